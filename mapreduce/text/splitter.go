@@ -1,0 +1,143 @@
+package text
+
+import (
+	"errors"
+	"fmt"
+	"math/bits"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/bobbin-mr/bobbin/internal/scan"
+)
+
+// A Splitter knows what separates words. It is safe for concurrent use.
+type Splitter struct {
+	ascii   scan.Set
+	wide    []rune         // other separators, as sorted pairs of first and last
+	pattern *regexp.Regexp // if set, it replaces the two above
+}
+
+// Whitespace is the splitter that [Words] uses.
+var Whitespace = &Splitter{ascii: scan.NewSet(" \t\n\r\f")}
+
+// Delimiters returns a splitter for which each character of chars, and nothing
+// else, separates words. Chars may hold Go's escapes, such as \t and \u3000,
+// because a shell makes those characters hard to type. A backslash that starts
+// no escape stands for itself.
+func Delimiters(chars string) (*Splitter, error) {
+	if chars == "" {
+		return nil, errors.New("no delimiters given")
+	}
+	if !utf8.ValidString(chars) {
+		return nil, fmt.Errorf("delimiters %q are not UTF-8", chars)
+	}
+	var ranges []rune
+	for chars != "" {
+		r, _, rest, err := strconv.UnquoteChar(chars, 0)
+		if err != nil {
+			r, rest = '\\', chars[1:]
+		}
+		if !slices.Contains(ranges, r) {
+			ranges = append(ranges, r, r)
+		}
+		chars = rest
+	}
+	slices.Sort(ranges)
+	return ofRanges(ranges), nil
+}
+
+// Regexp returns a splitter for which each match of expr, in the syntax of
+// package regexp, separates words. An expression that is one character class,
+// repeated or not, such as \W+, runs as fast as [Delimiters].
+func Regexp(expr string) (*Splitter, error) {
+	tree, err := syntax.Parse(expr, syntax.Perl)
+	if err != nil {
+		return nil, err
+	}
+	// Empty words are dropped, so a run of separators equals a single one.
+	for tree.Op == syntax.OpPlus || tree.Op == syntax.OpCapture {
+		tree = tree.Sub[0]
+	}
+	switch {
+	case tree.Op == syntax.OpCharClass:
+		return ofRanges(tree.Rune), nil
+	case tree.Op == syntax.OpLiteral && len(tree.Rune) == 1 && tree.Flags&syntax.FoldCase == 0:
+		return ofRanges([]rune{tree.Rune[0], tree.Rune[0]}), nil
+	}
+	pattern, err := regexp.Compile(expr)
+	if err != nil {
+		return nil, err
+	}
+	return &Splitter{pattern: pattern}, nil
+}
+
+// ofRanges takes separators as sorted pairs of first and last.
+func ofRanges(ranges []rune) *Splitter {
+	sp := new(Splitter)
+	for pair := range slices.Chunk(ranges, 2) {
+		for r := pair[0]; r <= pair[1] && r < utf8.RuneSelf; r++ {
+			sp.ascii.Add(byte(r))
+		}
+		if pair[1] >= utf8.RuneSelf {
+			sp.wide = append(sp.wide, pair...)
+		}
+	}
+	return sp
+}
+
+var allASCII = scan.Set{255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255}
+
+// wideSeparators returns a mask of the bytes from s[at] on that belong to
+// separators beyond ASCII. As in package regexp, a stray byte counts as U+FFFD.
+func (sp *Splitter) wideSeparators(s string, at int) (mask uint64) {
+	if sp.wide == nil {
+		return 0
+	}
+	rest := scan.Outside(&allASCII, s[at:])
+	for rest != 0 {
+		i := bits.TrailingZeros64(rest)
+		r, end := runeAround(s, at+i)
+		bytes := (uint64(1)<<(end-at-i) - 1) << i
+		if index, isEdge := slices.BinarySearch(sp.wide, r); isEdge || index%2 == 1 {
+			mask |= bytes
+		}
+		rest &^= bytes
+	}
+	return mask
+}
+
+// runeAround returns the character that s[i] is part of, and where it ends.
+func runeAround(s string, i int) (r rune, end int) {
+	start := i
+	for start > 0 && i-start < utf8.UTFMax-1 && !utf8.RuneStart(s[start]) {
+		start--
+	}
+	if r, size := utf8.DecodeRuneInString(s[start:]); start+size > i {
+		return r, start + size
+	}
+	return utf8.RuneError, i + 1
+}
+
+// Lower is [strings.ToLower], except that it keeps bytes that are not UTF-8,
+// which that function would merge into U+FFFD.
+func Lower(s string) string {
+	lower := strings.ToLower(s)
+	if lower == s || utf8.ValidString(s) {
+		return lower
+	}
+	var b strings.Builder
+	for s != "" {
+		r, size := utf8.DecodeRuneInString(s)
+		if r == utf8.RuneError {
+			b.WriteString(s[:size])
+		} else {
+			b.WriteString(strings.ToLower(s[:size]))
+		}
+		s = s[size:]
+	}
+	return b.String()
+}
