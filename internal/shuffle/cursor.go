@@ -1,0 +1,85 @@
+package shuffle
+
+import (
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+)
+
+// ErrDamaged means that sorted records were not read back as they were written.
+var ErrDamaged = errors.New("spilled records fail their checksum")
+
+// A cursor reads the records of one segment.
+type cursor struct {
+	key, value []byte
+
+	records []byte // what remains of the current block
+	ahead   []byte // read, and not yet checked
+	buffer  []byte
+	spool   *spool
+	offset  int64 // of the first byte not yet read
+	end     int64
+}
+
+// next moves to the next record, and reports whether there is one.
+func (c *cursor) next() (bool, error) {
+	if len(c.records) == 0 {
+		if len(c.ahead) == 0 && c.offset == c.end {
+			return false, nil
+		}
+		if err := c.nextBlock(); err != nil {
+			return false, err
+		}
+	}
+	b := c.records
+	keyLen, valueLen, header := uint64(b[0]), uint64(b[1]), 2
+	if keyLen|valueLen >= 0x80 {
+		var n int
+		keyLen, header = binary.Uvarint(b)
+		valueLen, n = binary.Uvarint(b[header:])
+		header += n
+	}
+	b = b[header:]
+	c.key, c.value, c.records = b[:keyLen], b[keyLen:keyLen+valueLen], b[keyLen+valueLen:]
+	return true, nil
+}
+
+func (c *cursor) nextBlock() error {
+	if err := c.need(blockHeader); err != nil {
+		return err
+	}
+	size := blockHeader + int(binary.LittleEndian.Uint32(c.ahead[1:]))
+	if c.ahead[0] != formatVersion || size == blockHeader {
+		return c.spool.store.explain(ErrDamaged)
+	}
+	if err := c.need(size); err != nil {
+		return err
+	}
+	sum := binary.LittleEndian.Uint32(c.ahead[5:])
+	c.records, c.ahead = c.ahead[blockHeader:size], c.ahead[size:]
+	if crc32.Checksum(c.records, castagnoli) != sum {
+		return c.spool.store.explain(ErrDamaged)
+	}
+	return nil
+}
+
+// need makes ahead hold at least n bytes.
+func (c *cursor) need(n int) error {
+	if len(c.ahead) >= n {
+		return nil
+	}
+	left := int64(len(c.ahead)) + c.end - c.offset
+	if int64(n) > left {
+		return c.spool.store.explain(ErrDamaged)
+	}
+	buffer := c.buffer
+	if n > len(buffer) {
+		buffer = make([]byte, n)
+	}
+	buffer = buffer[:min(int64(len(buffer)), left)]
+	unread := buffer[copy(buffer, c.ahead):]
+	err := c.spool.read(unread, c.offset)
+	c.offset += int64(len(unread))
+	c.ahead = buffer
+	return err
+}

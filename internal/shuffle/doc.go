@@ -1,0 +1,25 @@
+// Package shuffle carries records from mappers to reducers: it combines, sorts,
+// spills, merges and groups them, within memory that its caller hands it.
+//
+// It knows keys and values only as bytes, and orders keys only by comparing
+// bytes. Records with equal keys keep the order in which they were added.
+//
+//	Table ─▶ Sorter ─▶ runs in a Spool ─▶ Merge ─▶ Groups
+//
+// A Table folds values as they are emitted, so that what a combiner removes is
+// never sorted. It is capped and drained rather than grown: a table much larger
+// than the cache, and the one large sort after it, took twice as long as capped
+// tables and a merge.
+//
+// A run has one format whether it stays in memory or spills, so there is one
+// reader, and every job exercises the checksums that a spilled one relies on.
+package shuffle
+
+// Records is a stream of records in key order.
+type Records interface {
+	// Next returns the next record, which is valid until the following call.
+	Next() (key, value []byte, ok bool)
+}
+
+// A CombineFunc passes to emit, in key order, the records that replace in.
+type CombineFunc func(in Records, emit func(key, value []byte)) error

@@ -1,0 +1,151 @@
+package shuffle
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"math"
+)
+
+const (
+	// Each segment of a merge is read through a buffer between these sizes.
+	minReadBuffer = 2 * blockSize
+	maxReadBuffer = 128 << 10
+
+	maxFanIn = 1024
+
+	// tickBytes is how much a merge yields between looks at its context.
+	tickBytes = 256 << 10
+)
+
+// FanIn returns how many segments one merge can read within memory bytes.
+func FanIn(memory int) int { return max(2, min(memory/minReadBuffer, maxFanIn)) }
+
+// A Merge yields the records of several segments in key order. Of equal keys,
+// the earlier segment's come first.
+//
+// It is a tree of losers over the first eight bytes of each key, which settle
+// most matches without touching the keys.
+type Merge struct {
+	// Progress, if set, is told of the bytes yielded, some thousands at a time.
+	Progress func(bytes int64)
+
+	ctx     context.Context
+	cursors []cursor
+	ended   []bool
+	tree    []contender // the winner, then the loser at each inner node
+	span    Span
+	started bool
+	unsaid  int
+	err     error
+}
+
+type contender struct {
+	head   uint64
+	cursor int
+}
+
+// NewMerge merges the records of at most FanIn(len(memory)) segments that lie
+// within span. It ends early if ctx does.
+func NewMerge(ctx context.Context, segments []Segment, span Span, memory []byte) *Merge {
+	n := len(segments)
+	m := &Merge{ctx: ctx, span: span, cursors: make([]cursor, n), ended: make([]bool, n), tree: make([]contender, n)}
+	for i, s := range segments {
+		size := min(len(memory)/n, maxReadBuffer)
+		start, end := span.within(s)
+		m.cursors[i] = cursor{spool: s.spool, offset: start, end: end, buffer: memory[i*size:][:size:size]}
+	}
+	return m
+}
+
+// Next implements Records. When it reports no record, see Err.
+func (m *Merge) Next() (key, value []byte, ok bool) {
+	var winner contender
+	switch {
+	case m.started:
+		winner = m.advance(m.tree[0].cursor)
+		for node := (winner.cursor + len(m.tree)) / 2; node > 0; node /= 2 {
+			if other := m.tree[node]; other.head < winner.head || other.head == winner.head && m.before(other.cursor, winner.cursor) {
+				m.tree[node], winner = winner, other
+			}
+		}
+	case len(m.tree) == 0:
+		return nil, nil, false
+	default:
+		winner, m.started = m.play(1), true
+	}
+	m.tree[0] = winner
+	c := &m.cursors[winner.cursor]
+	if m.err != nil || m.ended[winner.cursor] || m.span.endsBefore(c.key) {
+		m.tick()
+		m.tree, m.started = nil, false
+		return nil, nil, false
+	}
+	if m.unsaid += 2 + len(c.key) + len(c.value); m.unsaid >= tickBytes {
+		m.tick()
+	}
+	return c.key, c.value, true
+}
+
+// Err returns the reason that the merge ended early, if it did.
+func (m *Merge) Err() error { return m.err }
+
+func (m *Merge) tick() {
+	if m.Progress != nil {
+		m.Progress(int64(m.unsaid))
+	}
+	m.unsaid = 0
+	if m.err == nil {
+		m.err = context.Cause(m.ctx)
+	}
+}
+
+// play fills the tree below node with each cursor's first record in the span,
+// and returns the winner there.
+func (m *Merge) play(node int) contender {
+	if i := node - len(m.tree); i >= 0 {
+		first := m.advance(i)
+		for !m.ended[i] && string(m.cursors[i].key) < m.span.from {
+			first = m.advance(i)
+		}
+		return first
+	}
+	winner, loser := m.play(2*node), m.play(2*node+1)
+	if m.before(loser.cursor, winner.cursor) {
+		winner, loser = loser, winner
+	}
+	m.tree[node] = loser
+	return winner
+}
+
+func (m *Merge) advance(i int) contender {
+	c := &m.cursors[i]
+	ok, err := c.next()
+	if !ok {
+		if err != nil {
+			m.err = err
+		}
+		m.ended[i] = true
+		return contender{math.MaxUint64, i}
+	}
+	return contender{head(c.key), i}
+}
+
+// before reports whether cursor a's record goes before cursor b's.
+func (m *Merge) before(a, b int) bool {
+	if m.ended[a] || m.ended[b] {
+		return m.ended[b]
+	}
+	order := bytes.Compare(m.cursors[a].key, m.cursors[b].key)
+	return order < 0 || order == 0 && a < b
+}
+
+// head returns the first eight bytes of key, padded with zeros, as a number.
+func head(key []byte) uint64 {
+	if cap(key) >= 8 {
+		return binary.BigEndian.Uint64(key[:8]) &^ (math.MaxUint64 >> (8 * uint(min(len(key), 8))))
+	}
+	var padded [8]byte
+	copy(padded[:], key)
+	return binary.BigEndian.Uint64(padded[:])
+}

@@ -1,0 +1,175 @@
+package shuffle
+
+import (
+	"cmp"
+	"encoding/binary"
+	"hash/crc32"
+	"slices"
+)
+
+// A run is sorted records: one Segment for each partition that has any, in the
+// order of the partitions. A segment is a sequence of blocks:
+//
+//	block:  version (1 byte) | length (4) | CRC-32C of the records (4) | record...
+//	record: key length (uvarint) | value length (uvarint) | key | value
+//
+// Fixed-width numbers are little-endian. A block is closed by the record that
+// takes it to blockSize, so one large record makes one large block.
+type run []Segment
+
+const (
+	formatVersion = 1
+	blockHeader   = 9
+	blockSize     = 16 << 10
+
+	// MaxRecord is the most bytes that a key and its value may take together.
+	MaxRecord = 1<<31 - 1
+
+	// A run keeps about maxMarks marks, and none with a key over maxMarkKey
+	// bytes, so its index stays small however much it holds.
+	maxMarks   = 2048
+	maxMarkKey = 256
+
+	// writeBuffer is the memory that a runWriter needs.
+	writeBuffer = 256 << 10
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// A Segment is the sorted records that one run holds for one partition.
+type Segment struct {
+	spool      *spool
+	partition  int
+	start, end int64
+	marks      []mark
+}
+
+// A mark is a block's place and first key. Marks let a merge begin in mid-segment.
+type mark struct {
+	key    string
+	offset int64
+}
+
+// Size returns the segment's length in bytes.
+func (s Segment) Size() int64 { return s.end - s.start }
+
+// TotalSize returns the length of all the segments together.
+func TotalSize(segments []Segment) (size int64) {
+	for _, s := range segments {
+		size += s.Size()
+	}
+	return size
+}
+
+// segmentsOf returns a partition's segments, in the order of the runs.
+func segmentsOf(runs []run, partition int) (segments []Segment) {
+	for _, r := range runs {
+		i, ok := slices.BinarySearchFunc(r, partition, func(s Segment, p int) int { return cmp.Compare(s.partition, p) })
+		if ok {
+			segments = append(segments, r[i])
+		}
+	}
+	return segments
+}
+
+// Stats counts what was written to disk.
+type Stats struct {
+	SpilledRecords, SpilledBytes int64
+}
+
+// A runWriter appends one run to a spool. After a failure it drops what it is
+// given, and finish reports the failure.
+type runWriter struct {
+	spool *spool
+	stats *Stats
+	run   run
+	err   error
+
+	memory  []byte
+	pending []byte // blocks that the spool has not got yet, normally in memory
+	records int64  // records in pending
+	block   int    // where the open block starts in pending, or -1
+
+	open             Segment
+	markGap, markDue int64
+}
+
+// newRunWriter starts a run of about expected bytes, buffered in memory.
+func newRunWriter(to *spool, memory []byte, expected int64, stats *Stats) *runWriter {
+	memory = memory[:0:writeBuffer]
+	return &runWriter{
+		spool: to, stats: stats, memory: memory, pending: memory, block: -1,
+		open: Segment{start: to.size}, markGap: expected / maxMarks,
+	}
+}
+
+func (w *runWriter) offset() int64 { return w.spool.size + int64(len(w.pending)) }
+
+func (w *runWriter) add(key, value []byte) {
+	if w.block < 0 {
+		w.openBlock(key)
+	}
+	b := binary.AppendUvarint(w.pending, uint64(len(key)))
+	b = binary.AppendUvarint(b, uint64(len(value)))
+	w.pending = append(append(b, key...), value...)
+	w.records++
+	if len(w.pending)-w.block >= blockSize {
+		w.closeBlock()
+	}
+}
+
+func (w *runWriter) openBlock(firstKey []byte) {
+	if at := w.offset(); at > w.open.start && at >= w.markDue && len(firstKey) <= maxMarkKey {
+		w.open.marks = append(w.open.marks, mark{string(firstKey), at})
+		w.markDue = at + w.markGap
+	}
+	w.block = len(w.pending)
+	w.pending = append(w.pending, make([]byte, blockHeader)...)
+}
+
+func (w *runWriter) closeBlock() {
+	header, records := w.pending[w.block:], w.pending[w.block+blockHeader:]
+	header[0] = formatVersion
+	binary.LittleEndian.PutUint32(header[1:], uint32(len(records)))
+	binary.LittleEndian.PutUint32(header[5:], crc32.Checksum(records, castagnoli))
+	w.block = -1
+	if len(w.pending) > writeBuffer-2*blockSize {
+		w.flush()
+	}
+}
+
+func (w *runWriter) flush() {
+	if w.err == nil {
+		w.err = w.spool.append(w.pending)
+	}
+	if w.spool.file != nil {
+		w.stats.SpilledRecords += w.records
+		w.stats.SpilledBytes += int64(len(w.pending))
+	}
+	w.pending, w.records = w.memory, 0
+}
+
+// addSegment writes records, through combine if there is one, as a partition's segment.
+func (w *runWriter) addSegment(partition int, records Records, combine CombineFunc) error {
+	if combine == nil {
+		for key, value, ok := records.Next(); ok && w.err == nil; key, value, ok = records.Next() {
+			w.add(key, value)
+		}
+	} else if err := combine(records, w.add); err != nil {
+		return err
+	}
+	if w.block >= 0 {
+		w.closeBlock()
+	}
+	w.open.spool, w.open.partition, w.open.end = w.spool, partition, w.offset()
+	if w.open.Size() > 0 {
+		w.run = append(w.run, w.open)
+	}
+	w.open = Segment{start: w.open.end}
+	return w.err
+}
+
+func (w *runWriter) finish() (run, error) {
+	w.flush()
+	return w.run, w.err
+}

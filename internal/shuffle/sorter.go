@@ -1,0 +1,174 @@
+package shuffle
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/bobbin-mr/bobbin/internal/offheap"
+)
+
+// MinMemory is the least memory that a Sorter works in.
+const MinMemory = 1 << 20
+
+// SorterConfig is what a Sorter needs.
+type SorterConfig struct {
+	// Memory is at least MinMemory bytes, aligned and sized in multiples of 64.
+	Memory     []byte
+	Output     *Output
+	Partitions int
+	// Partition returns a number below Partitions. It is not called if that is 1.
+	Partition func(key []byte) int
+	// Combine, if set, is applied to each new run, and Recombine where runs are merged.
+	Combine, Recombine CombineFunc
+}
+
+// A Sorter collects records in memory. Each time that fills, it writes them to
+// an Output as a run.
+//
+// Records fill the memory from the bottom, each as its key, the length of its
+// value (a uvarint) and the value. Their entries fill it from the top, so any
+// mix of sizes uses all of it. A flush needs as many entries again to sort in.
+type Sorter struct {
+	config  SorterConfig
+	ctx     context.Context
+	arena   []byte  // the records; its capacity is all the memory there is for them
+	entries []entry // the same memory
+	count   int
+	sorting sorting
+}
+
+const (
+	// recordOverhead is what a record takes beside its key and value, at most.
+	recordOverhead = 2*entrySize + binary.MaxVarintLen32
+	// arenaSlack follows the last record, so that any key can be read eight bytes at a time.
+	arenaSlack = 8
+)
+
+// NewSorter returns a sorter whose long merges stop when ctx ends.
+func NewSorter(ctx context.Context, config SorterConfig) *Sorter {
+	s := &Sorter{ctx: ctx, config: config}
+	s.useMemory(config.Memory)
+	return s
+}
+
+func (s *Sorter) useMemory(memory []byte) {
+	s.config.Memory = memory
+	s.arena = memory[writeBuffer:writeBuffer:len(memory)]
+	s.entries = offheap.As[entry](memory[writeBuffer:])
+}
+
+// room returns the bytes left for records and their overhead.
+func (s *Sorter) room() int { return cap(s.arena) - len(s.arena) - 2*entrySize*s.count - arenaSlack }
+
+// Add copies a record.
+func (s *Sorter) Add(key string, value []byte) error {
+	if size := len(key) + len(value); size+recordOverhead > s.room() {
+		if size > MaxRecord {
+			return fmt.Errorf("a key and value of %d bytes are over the limit of %d", size, MaxRecord)
+		}
+		if err := s.Flush(); err != nil {
+			return err
+		}
+		if size+recordOverhead > s.room() {
+			return s.addAlone([]byte(key), value)
+		}
+	}
+	s.index(len(s.arena), len(key))
+	s.arena = appendValue(append(s.arena, key...), value)
+	return nil
+}
+
+func appendValue(b, value []byte) []byte {
+	return append(binary.AppendUvarint(b, uint64(len(value))), value...)
+}
+
+// index enters the record whose key starts at offset in the arena.
+func (s *Sorter) index(offset, keyLen int) {
+	s.count++
+	s.entries[len(s.entries)-s.count] = entry{offset: uint32(offset), keyLen: uint32(keyLen)}
+}
+
+// addAlone makes a run of a record that is too large for the memory.
+func (s *Sorter) addAlone(key, value []byte) error {
+	return s.writeRun(0, func(w *runWriter) error {
+		return w.addSegment(s.partition(key), &oneRecord{key, value, true}, nil)
+	})
+}
+
+func (s *Sorter) partition(key []byte) int {
+	if s.config.Partitions == 1 {
+		return 0
+	}
+	return s.config.Partition(key)
+}
+
+// Flush writes what has been added as a run.
+func (s *Sorter) Flush() error {
+	if s.count == 0 {
+		return nil
+	}
+	arena, n := s.arena[:cap(s.arena)], s.count
+	added, entries := s.entries[len(s.entries)-n:], s.entries[len(s.entries)-2*n:len(s.entries)-n]
+	for i := range entries {
+		e := added[n-1-i]
+		e.rank = uint64(s.partition(e.key(arena)))
+		entries[i] = e
+	}
+	expected := int64(len(s.arena))
+	s.arena, s.count, s.sorting.arena = s.arena[:0], 0, arena
+	s.sorting.byRank(entries, added)
+	return s.writeRun(expected, func(w *runWriter) error {
+		for len(entries) > 0 {
+			partition, same := int(entries[0].rank), entries[:leadingEqual(entries, 0)]
+			entries = entries[len(same):]
+			s.sorting.byKey(same, added, 0)
+			if err := w.addSegment(partition, &sortedRecords{arena: arena, entries: same}, s.config.Combine); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (s *Sorter) writeRun(expected int64, fill func(*runWriter) error) error {
+	c := &s.config
+	if err := c.Output.write(c.Output.level(0), c.Memory, expected, fill); err != nil {
+		return err
+	}
+	return c.Output.compact(s.ctx, c.Partitions, c.Recombine, c.Memory)
+}
+
+// sortedRecords reads records in the order of their entries.
+type sortedRecords struct {
+	arena   []byte
+	entries []entry
+	next    int
+}
+
+func (r *sortedRecords) Next() (key, value []byte, ok bool) {
+	if r.next == len(r.entries) {
+		return nil, nil, false
+	}
+	if ahead := r.next + prefetchBatch; r.next%prefetchBatch == 0 && ahead < len(r.entries) {
+		prefetchKeys(r.arena, r.entries[ahead:min(ahead+prefetchBatch, len(r.entries))])
+	}
+	e := r.entries[r.next]
+	r.next++
+	rest := r.arena[e.offset+e.keyLen:]
+	length, n := binary.Uvarint(rest)
+	return e.key(r.arena), rest[n:][:length], true
+}
+
+// prefetchBatch is how many records are fetched together, one batch ahead of their use.
+const prefetchBatch = 16
+
+type oneRecord struct {
+	key, value []byte
+	unread     bool
+}
+
+func (r *oneRecord) Next() (key, value []byte, ok bool) {
+	ok, r.unread = r.unread, false
+	return r.key, r.value, ok
+}

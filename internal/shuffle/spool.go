@@ -1,0 +1,113 @@
+package shuffle
+
+import (
+	"fmt"
+	"os"
+	"sync/atomic"
+
+	"github.com/bobbin-mr/bobbin/internal/offheap"
+)
+
+// chunkSize is the unit in which spools take memory: one huge page.
+const chunkSize = 2 << 20
+
+// A Store is the memory and disk that a process's spools share.
+type Store struct {
+	free       atomic.Int64
+	createFile func() (*os.File, error)
+	explain    func(error) error
+}
+
+// NewStore returns a store that holds up to memory bytes, and puts the rest in
+// files from createFile, which must vanish when they are closed. Every failure
+// of such a file passes through explain, which can say how to mend it.
+func NewStore(memory int64, createFile func() (*os.File, error), explain func(error) error) *Store {
+	s := &Store{createFile: createFile, explain: explain}
+	s.free.Store(memory)
+	return s
+}
+
+func (s *Store) takeChunk() bool {
+	if s.free.Add(-chunkSize) >= 0 {
+		return true
+	}
+	s.free.Add(chunkSize)
+	return false
+}
+
+// A spool is an append-only sequence of bytes. It starts in memory, and goes on
+// in a file once the store has no more. Once written, many may read it at once.
+type spool struct {
+	store  *Store
+	chunks [][]byte
+	file   *os.File
+	size   int64
+}
+
+func (s *spool) inMemory() int64 { return int64(len(s.chunks)) * chunkSize }
+
+func (s *spool) append(p []byte) error {
+	for len(p) > 0 && s.file == nil {
+		if s.size == s.inMemory() {
+			if err := s.grow(); err != nil {
+				return err
+			}
+			continue
+		}
+		n := copy(s.chunks[len(s.chunks)-1][s.size%chunkSize:], p)
+		s.size += int64(n)
+		p = p[n:]
+	}
+	if len(p) == 0 {
+		return nil
+	}
+	if _, err := s.file.Write(p); err != nil {
+		return s.store.explain(err)
+	}
+	s.size += int64(len(p))
+	return nil
+}
+
+func (s *spool) grow() error {
+	if s.store.takeChunk() {
+		chunk, err := offheap.Alloc(chunkSize)
+		if err == nil {
+			s.chunks = append(s.chunks, chunk)
+		}
+		return err
+	}
+	file, err := s.store.createFile()
+	if err != nil {
+		return s.store.explain(err)
+	}
+	s.file = file
+	return nil
+}
+
+// read fills p with the bytes from offset on.
+func (s *spool) read(p []byte, offset int64) error {
+	for len(p) > 0 && offset < s.inMemory() {
+		n := copy(p, s.chunks[offset/chunkSize][offset%chunkSize:])
+		offset += int64(n)
+		p = p[n:]
+	}
+	if len(p) == 0 {
+		return nil
+	}
+	if _, err := s.file.ReadAt(p, offset-s.inMemory()); err != nil {
+		return s.store.explain(fmt.Errorf("reading spilled records: %w", err))
+	}
+	return nil
+}
+
+// release frees everything, and leaves the spool empty and ready for use.
+func (s *spool) release() {
+	for _, chunk := range s.chunks {
+		offheap.Free(chunk)
+	}
+	s.store.free.Add(s.inMemory())
+	if s.file != nil {
+		_ = s.file.Close() // its contents are no longer wanted
+	}
+	*s = spool{store: s.store}
+}

@@ -1,0 +1,183 @@
+package shuffle
+
+import (
+	"encoding/binary"
+	"math/rand/v2"
+	"unsafe"
+
+	"github.com/bobbin-mr/bobbin/internal/offheap"
+)
+
+const (
+	// Batch is the most records that a Table takes at once. Their slots are all
+	// prefetched before the first is used, so the cache misses overlap.
+	Batch = 128
+
+	// MaxTableValue is the size of the largest value that suits a Table.
+	MaxTableValue = 256
+
+	minSlots = 1 << 10
+)
+
+// TableConfig is what a Table needs.
+type TableConfig[V any] struct {
+	Combine func(V, V) V
+	// Encode appends a value's bytes, which number at most MaxEncoded.
+	Encode     func(b []byte, value *V) []byte
+	MaxEncoded int
+	// InputSize is the size of the task's input, which the table's first size follows.
+	InputSize int64
+}
+
+// A Table folds the values of equal keys, and passes the results to a Sorter
+// when it fills. V must hold no pointers.
+//
+// It is open addressing with linear probing, at most half full. Its hash is
+// seeded at random, so no input collides on every run.
+type Table[V any] struct {
+	// Drained counts the records passed to the sorter.
+	Drained int64
+
+	config TableConfig[V]
+	sorter *Sorter
+	memory []slot[V]
+	slots  []slot[V] // the part of memory in use
+	layout layout
+	used   int
+	owed   int // bytes of the sorter's room that the used slots will need
+	value  []byte
+	probes [Batch]probe
+}
+
+// A slot holds a key of up to maxInline bytes as a probe does. For a longer
+// one, hi is as in a probe, and lo has the key's offset in the sorter's arena
+// above its length. A free slot's hi is zero.
+type slot[V any] struct {
+	lo, hi uint64
+	value  V
+}
+
+// NewTable takes part of the memory of an empty sorter, to which nothing else
+// may then add.
+func NewTable[V any](sorter *Sorter, config TableConfig[V]) *Table[V] {
+	memory := sorter.config.Memory
+	share := len(memory) * 3 / 8 &^ 63
+	sorter.useMemory(memory[share:])
+	t := &Table[V]{config: config, sorter: sorter, memory: offheap.As[slot[V]](memory[:share])}
+	t.layout = layout{slotSize: uint64(unsafe.Sizeof(t.memory[0])), seeds: [2]uint64{rand.Uint64(), rand.Uint64()}}
+	t.reset(max(config.InputSize/16, minSlots))
+	return t
+}
+
+func (t *Table[V]) reset(slots int64) {
+	t.slots = t.memory[:min(slots, int64(len(t.memory)))]
+	clear(t.slots)
+	t.layout.base, t.layout.slots = unsafe.Pointer(&t.slots[0]), uint64(len(t.slots))
+	t.used, t.owed = 0, 0
+}
+
+// Add folds in at most Batch records. It keeps no reference to the keys.
+func (t *Table[V]) Add(keys []string, values []V) error {
+	for len(keys) > 0 {
+		n := t.fold(keys, values)
+		if n == len(keys) {
+			break
+		}
+		if t.used == 0 { // the key is larger than the memory
+			t.Drained++
+			t.value = t.config.Encode(t.value[:0], &values[n])
+			if err := t.sorter.Add(keys[n], t.value); err != nil {
+				return err
+			}
+			n++
+		}
+		if err := t.Flush(); err != nil {
+			return err
+		}
+		keys, values = keys[n:], values[n:]
+	}
+	return nil
+}
+
+// fold adds records until one does not fit, and returns how many did.
+func (t *Table[V]) fold(keys []string, values []V) int {
+	probes := t.probes[:len(keys)]
+	values = values[:len(keys)]
+	locate(&t.layout, keys, probes)
+	for i := range probes {
+		p := &probes[i]
+		if s := (*slot[V])(p.home); s.lo == p.lo && s.hi == p.hi {
+			s.value = t.config.Combine(s.value, values[i])
+		} else if !t.search(p, keys[i], &values[i]) {
+			return i
+		}
+	}
+	return len(keys)
+}
+
+// search adds a record that is not a short key in its home slot, if it fits.
+func (t *Table[V]) search(p *probe, key string, value *V) bool {
+	s, last := (*slot[V])(p.home), &t.slots[len(t.slots)-1]
+	for s.hi != 0 {
+		if s.hi == p.hi && (s.lo == p.lo || len(key) > maxInline && string(t.sorter.arena[s.lo>>32:][:uint32(s.lo)]) == key) {
+			s.value = t.config.Combine(s.value, *value)
+			return true
+		}
+		if s == last {
+			s = &t.slots[0]
+		} else {
+			s = (*slot[V])(unsafe.Add(unsafe.Pointer(s), unsafe.Sizeof(*s)))
+		}
+	}
+	sorter, valueRoom := t.sorter, binary.MaxVarintLen16+t.config.MaxEncoded
+	need := len(key) + t.config.MaxEncoded + recordOverhead
+	if t.used >= len(t.slots)/2 || t.owed+need > sorter.room() {
+		return false
+	}
+	t.used++
+	t.owed += need
+	s.lo, s.hi, s.value = p.lo, p.hi, *value
+	if len(key) > maxInline {
+		// The key goes where the sorter will want it, with room for its value.
+		s.lo = uint64(len(sorter.arena))<<32 | uint64(len(key))
+		sorter.arena = append(sorter.arena, key...)
+		sorter.arena = sorter.arena[:len(sorter.arena)+valueRoom]
+		t.owed -= len(key) + valueRoom
+	}
+	return true
+}
+
+// Flush writes what has been added as a run, and makes the table larger if it can.
+func (t *Table[V]) Flush() error {
+	t.drain()
+	t.reset(4 * int64(len(t.slots)))
+	return t.sorter.Flush()
+}
+
+// Close writes what has been added as a run. The table is of no use afterwards.
+func (t *Table[V]) Close() error {
+	t.drain()
+	return t.sorter.Flush()
+}
+
+func (t *Table[V]) drain() {
+	sorter := t.sorter
+	for i := range t.slots {
+		s := &t.slots[i]
+		if s.hi == 0 {
+			continue
+		}
+		t.value = t.config.Encode(t.value[:0], &s.value)
+		if tag := s.hi >> tagShift; tag == longTag {
+			offset, keyLen := int(s.lo>>32), int(uint32(s.lo))
+			sorter.index(offset, keyLen)
+			appendValue(sorter.arena[:offset+keyLen], t.value)
+		} else {
+			offset, keyLen := len(sorter.arena), int(tag-1)
+			sorter.index(offset, keyLen)
+			b := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(sorter.arena, s.lo), s.hi)
+			sorter.arena = appendValue(b[:offset+keyLen], t.value)
+		}
+	}
+	t.Drained += int64(t.used)
+}
