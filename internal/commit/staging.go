@@ -1,0 +1,133 @@
+package commit
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/bobbin-mr/bobbin/internal/storage"
+)
+
+const (
+	lockedPrefix = storage.StagingPrefix + "1-"
+	lockName     = "lock"
+	newName      = "new"
+	oldName      = "old"
+)
+
+// A Staging is the folder in which a job's attempts write their parts.
+type Staging struct {
+	FS  storage.FS
+	Dir string
+	// Durable says that parts are synced as they are closed.
+	Durable bool
+
+	unlock func()
+}
+
+// Prepare clears what dead jobs left beside the target, checks that the target
+// can be written, and makes a staging folder. The caller must Discard it.
+func (t Target) Prepare() (*Staging, error) {
+	parent := filepath.Dir(t.Path)
+	siblings := sweep(t.FS, parent)
+	replace, err := t.check()
+	if err != nil {
+		return nil, err
+	}
+	if !replace && hasEntry(siblings, filepath.Base(t.Path)) {
+		return nil, fmt.Errorf("output %s %w, as a symbolic link to nothing; remove it, or name a new folder", t.Name, ErrExists)
+	}
+	staging, err := stage(t.FS, parent)
+	if err != nil {
+		return nil, fmt.Errorf("cannot write the output %s, which is built beside its place, in %s: %w; use a sub-folder of a folder that you can write to",
+			t.Name, parent, storage.Cause(err))
+	}
+	staging.Durable = true
+	return staging, nil
+}
+
+// PrepareScratch makes a staging folder in dir, for output that will be printed.
+func PrepareScratch(dir string) (*Staging, error) {
+	sweep(storage.Local{}, dir)
+	return stage(storage.Local{}, dir)
+}
+
+func stage(fsys storage.FS, parent string) (*Staging, error) {
+	if err := fsys.MkdirAll(parent); err != nil {
+		return nil, err
+	}
+	for {
+		s := &Staging{FS: fsys, Dir: filepath.Join(parent, lockedPrefix+rand.Text())}
+		err := fsys.Mkdir(s.Dir, 0o700)
+		if err != nil {
+			return nil, err
+		}
+		if s.unlock, err = fsys.TryLock(s.path(lockName)); s.unlock != nil {
+			return s, nil
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, errors.Join(err, fsys.RemoveAll(s.Dir))
+		}
+		// Another job's sweep took the folder for a dead one before we locked it.
+	}
+}
+
+func (s *Staging) path(names ...string) string {
+	return filepath.Join(s.Dir, filepath.Join(names...))
+}
+
+// sweep discards the staging folders in dir whose locks are free, and returns
+// the entries that dir had. What cannot be cleared now waits for a later job.
+func sweep(fsys storage.FS, dir string) []fs.DirEntry {
+	entries, _ := fsys.List(dir)
+	for _, entry := range entries {
+		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), lockedPrefix) {
+			continue
+		}
+		s := &Staging{FS: fsys, Dir: filepath.Join(dir, entry.Name())}
+		if info, err := fsys.Stat(s.Dir); err != nil || !info.Mine {
+			continue
+		}
+		if s.unlock, _ = fsys.TryLock(s.path(lockName)); s.unlock != nil {
+			_ = s.Discard()
+		}
+	}
+	return entries
+}
+
+// Discard removes the staging folder. If it holds an old output that was moved
+// aside and never replaced, that is put back first.
+func (s *Staging) Discard() error {
+	err := s.restore()
+	if err == nil {
+		err = s.FS.RemoveAll(s.Dir)
+		if runtime.GOOS == "windows" { // where an open lock file cannot be removed
+			s.unlock()
+			err = s.FS.RemoveAll(s.Dir)
+		}
+	}
+	s.unlock()
+	return err
+}
+
+func (s *Staging) restore() error {
+	aside, err := s.FS.List(s.path(oldName))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	// Publishing takes new/ away, and only then is the old output unwanted.
+	if _, statErr := s.FS.Stat(s.path(newName)); err != nil || errors.Is(statErr, fs.ErrNotExist) {
+		return err
+	}
+	for _, old := range aside {
+		from := s.path(oldName, old.Name())
+		if err := s.FS.Rename(from, filepath.Join(filepath.Dir(s.Dir), old.Name())); err != nil && !errors.Is(err, fs.ErrExist) {
+			return fmt.Errorf("the earlier output is in %s and could not be put back: %w", from, err)
+		}
+	}
+	return nil
+}

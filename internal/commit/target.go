@@ -1,0 +1,116 @@
+// Package commit makes a job's output appear once, whole, or not at all.
+//
+// Attempts write their parts in a hidden staging folder beside the output:
+//
+//	.bobbin-staging-1-XXXX/    1 is the version of this layout
+//		lock                   held by the job's process while it lives
+//		ATTEMPT.PART           each attempt's files
+//		new/                   the winning parts and _SUCCESS, as they are published
+//		old/NAME               an output being replaced, where folders cannot be exchanged
+//
+// Publishing renames new/ to the output's name, so a job that fails or is
+// killed leaves no output folder. Hadoop's committers move files into a visible
+// folder one by one, and a failure there leaves half a result that blocks the rerun.
+package commit
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/storage"
+)
+
+// ErrExists is wrapped by the error for an output that is already there.
+var ErrExists = errors.New("already exists")
+
+// A Target is where a job's output will appear.
+type Target struct {
+	FS        storage.FS
+	Name      string // as the user wrote it
+	Path      string // the real path
+	Overwrite bool
+}
+
+// Locate returns the target that a path or URI names. It changes nothing.
+func Locate(settings *conf.Settings, typed string) (Target, error) {
+	fsys, name, err := storage.Resolve(settings, typed)
+	if err != nil {
+		return Target{}, err
+	}
+	t := Target{FS: fsys, Name: name, Overwrite: conf.Overwrite.Get(settings)}
+	if t.Path, err = realPath(fsys, name); err != nil {
+		return t, fmt.Errorf("output %s: %w", name, storage.Cause(err))
+	}
+	return t, nil
+}
+
+// realPath resolves the part of a path that exists.
+func realPath(fsys storage.FS, path string) (string, error) {
+	resolved, err := fsys.RealPath(path)
+	if clean := filepath.Clean(path); errors.Is(err, fs.ErrNotExist) && filepath.Dir(clean) != clean {
+		parent, err := realPath(fsys, filepath.Dir(clean))
+		return filepath.Join(parent, filepath.Base(clean)), err
+	}
+	return resolved, err
+}
+
+// check reports whether there is an output to replace, or why the target cannot be written.
+func (t Target) check() (replace bool, err error) {
+	info, err := t.FS.Stat(t.Path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return false, nil
+	case err != nil:
+		return false, fmt.Errorf("output %s: %w", t.Name, storage.Cause(err))
+	case !info.Mode.IsDir():
+		return false, fmt.Errorf("output %s %w and is not a folder; the output must be a new folder", t.Name, ErrExists)
+	case t.FS.IsMountPoint(t.Path):
+		return false, fmt.Errorf("output %s %w and is a mount point, which cannot be replaced; use a sub-folder, such as %s", t.Name, ErrExists, t.subFolder())
+	}
+	notOutput := t.checkIsOutput()
+	switch {
+	case notOutput != nil:
+		return false, fmt.Errorf("output directory %s %w, and -overwrite does not replace it, since %w; name a new folder, such as the sub-folder %s",
+			t.Name, ErrExists, notOutput, t.subFolder())
+	case !t.Overwrite:
+		return false, t.exists()
+	}
+	return true, nil
+}
+
+func (t Target) exists() error {
+	return fmt.Errorf("output directory %s %w; pass -overwrite to replace it once the job succeeds, or name a new folder", t.Name, ErrExists)
+}
+
+func (t Target) subFolder() string { return filepath.Join(t.Name, "out") }
+
+const successMarker = "_SUCCESS"
+
+// outputFile matches what Bobbin, Hadoop or a file manager leaves in an output folder.
+var outputFile = regexp.MustCompile(`^(_SUCCESS|.+-[mr]-\d{5,}(\.(gz|bz2|zst|deflate|snappy|lz4))?|part-\d{5,}|\..+\.crc|\.DS_Store)$`)
+
+// checkIsOutput returns an error unless the folder is empty or wholly a job's output.
+func (t Target) checkIsOutput() error {
+	entries, err := t.FS.List(t.Path)
+	if err != nil {
+		return fmt.Errorf("it cannot be read: %w", storage.Cause(err))
+	}
+	for _, entry := range entries {
+		if !entry.Type().IsRegular() || !outputFile.MatchString(entry.Name()) {
+			return fmt.Errorf("it holds %s, which is not a job's output", entry.Name())
+		}
+	}
+	if len(entries) > 0 && !hasEntry(entries, successMarker) {
+		return fmt.Errorf("it has no %s, so it is not a finished job's output", successMarker)
+	}
+	return nil
+}
+
+func hasEntry(entries []fs.DirEntry, name string) bool {
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
+}

@@ -1,0 +1,151 @@
+// Package counters names, adds up and prints a job's counters as Hadoop does.
+package counters
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// A Key identifies a counter by Hadoop's internal names.
+type Key struct{ Group, Name string }
+
+// The groups of the built-in counters.
+const (
+	FileSystemGroup = "org.apache.hadoop.mapreduce.FileSystemCounter"
+	JobGroup        = "org.apache.hadoop.mapreduce.JobCounter"
+	TaskGroup       = "org.apache.hadoop.mapreduce.TaskCounter"
+	InputGroup      = "org.apache.hadoop.mapreduce.lib.input.FileInputFormatCounter"
+	OutputGroup     = "org.apache.hadoop.mapreduce.lib.output.FileOutputFormatCounter"
+)
+
+var groupTitles = map[string]string{
+	FileSystemGroup: "File System Counters",
+	JobGroup:        "Job Counters ",
+	TaskGroup:       "Map-Reduce Framework",
+	InputGroup:      "File Input Format Counters ",
+	OutputGroup:     "File Output Format Counters ",
+}
+
+// The built-in counters, in the order in which they print.
+var (
+	FileBytesRead    = builtIn(FileSystemGroup, "FILE_BYTES_READ", "FILE: Number of bytes read")
+	FileBytesWritten = builtIn(FileSystemGroup, "FILE_BYTES_WRITTEN", "FILE: Number of bytes written")
+
+	FailedMaps      = builtIn(JobGroup, "NUM_FAILED_MAPS", "Failed map tasks")
+	FailedReduces   = builtIn(JobGroup, "NUM_FAILED_REDUCES", "Failed reduce tasks")
+	LaunchedMaps    = builtIn(JobGroup, "TOTAL_LAUNCHED_MAPS", "Launched map tasks")
+	LaunchedReduces = builtIn(JobGroup, "TOTAL_LAUNCHED_REDUCES", "Launched reduce tasks")
+
+	MapInputRecords      = builtIn(TaskGroup, "MAP_INPUT_RECORDS", "Map input records")
+	MapOutputRecords     = builtIn(TaskGroup, "MAP_OUTPUT_RECORDS", "Map output records")
+	MapOutputBytes       = builtIn(TaskGroup, "MAP_OUTPUT_BYTES", "Map output bytes")
+	MaterializedBytes    = builtIn(TaskGroup, "MAP_OUTPUT_MATERIALIZED_BYTES", "Map output materialized bytes")
+	CombineInputRecords  = builtIn(TaskGroup, "COMBINE_INPUT_RECORDS", "Combine input records")
+	CombineOutputRecords = builtIn(TaskGroup, "COMBINE_OUTPUT_RECORDS", "Combine output records")
+	ReduceInputGroups    = builtIn(TaskGroup, "REDUCE_INPUT_GROUPS", "Reduce input groups")
+	ShuffleBytes         = builtIn(TaskGroup, "REDUCE_SHUFFLE_BYTES", "Reduce shuffle bytes")
+	ReduceInputRecords   = builtIn(TaskGroup, "REDUCE_INPUT_RECORDS", "Reduce input records")
+	ReduceOutputRecords  = builtIn(TaskGroup, "REDUCE_OUTPUT_RECORDS", "Reduce output records")
+	SpilledRecords       = builtIn(TaskGroup, "SPILLED_RECORDS", "Spilled Records")
+	ShuffledMaps         = builtIn(TaskGroup, "SHUFFLED_MAPS", "Shuffled Maps ")
+	MergedMapOutputs     = builtIn(TaskGroup, "MERGED_MAP_OUTPUTS", "Merged Map outputs")
+
+	BytesRead     = builtIn(InputGroup, "BYTES_READ", "Bytes Read")
+	HiddenSkipped = builtIn(InputGroup, "HIDDEN_FILES_SKIPPED", "Hidden Files Skipped")
+	BytesWritten  = builtIn(OutputGroup, "BYTES_WRITTEN", "Bytes Written")
+)
+
+type description struct {
+	title string
+	order int
+}
+
+var descriptions = map[Key]description{}
+
+func builtIn(group, name, title string) Key {
+	key := Key{group, name}
+	descriptions[key] = description{title, len(descriptions)}
+	return key
+}
+
+// BuiltIn reports whether the counter is in one of the engine's groups.
+func (k Key) BuiltIn() bool { return groupTitles[k.Group] != "" }
+
+// Titles returns the names under which the group and the counter print.
+func (k Key) Titles() (group, name string) {
+	return cmp.Or(groupTitles[k.Group], k.Group), cmp.Or(descriptions[k].title, k.Name)
+}
+
+// A Set holds counters' values.
+type Set map[Key]int64
+
+// Add adds each of other's counters to s.
+func (s Set) Add(other Set) {
+	for key, n := range other {
+		s[key] += n
+	}
+}
+
+// Find returns a counter's value by its internal or its printed names, or 0.
+func (s Set) Find(group, name string) int64 {
+	if n, ok := s[Key{group, name}]; ok {
+		return n
+	}
+	for key, n := range s {
+		g, c := key.Titles()
+		if (group == key.Group || group == strings.TrimSpace(g)) && (name == key.Name || name == strings.TrimSpace(c)) {
+			return n
+		}
+	}
+	return 0
+}
+
+// Keys returns the counters in the order in which they print.
+func (s Set) Keys() []Key {
+	leading := map[string]int{FileSystemGroup: -3, JobGroup: -2, TaskGroup: -1}
+	return slices.SortedFunc(maps.Keys(s), func(a, b Key) int {
+		return cmp.Or(
+			cmp.Compare(leading[a.Group], leading[b.Group]), cmp.Compare(a.Group, b.Group),
+			cmp.Compare(descriptions[a].order, descriptions[b].order), cmp.Compare(a.Name, b.Name))
+	})
+}
+
+// String returns the counters as Hadoop prints them at the end of a job.
+func (s Set) String() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "Counters: %d", len(s))
+	keys := s.Keys()
+	for i, key := range keys {
+		group, name := key.Titles()
+		if i == 0 || key.Group != keys[i-1].Group {
+			fmt.Fprintf(&b, "\n\t%s", group)
+		}
+		fmt.Fprintf(&b, "\n\t\t%s=%d", name, s[key])
+	}
+	return b.String()
+}
+
+// MaxName is the most bytes in the name of a user's counter or group.
+const MaxName = 256
+
+// CheckLimit returns an error if s has over limit counters that are not built in.
+func (s Set) CheckLimit(limit int) error {
+	own := 0
+	for key := range s {
+		if !key.BuiltIn() {
+			own++
+		}
+	}
+	if own > limit {
+		return TooMany(limit)
+	}
+	return nil
+}
+
+// TooMany returns the error for a job with over limit counters of its own.
+func TooMany(limit int) error {
+	return fmt.Errorf("too many counters: the limit is %d; count such things by key, or raise mapreduce.job.counters.max", limit)
+}

@@ -1,0 +1,117 @@
+package input
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/bobbin-mr/bobbin/internal/storage"
+)
+
+const globChars = `*?[{\`
+
+// addGlob adds what a pattern matches. As in Hadoop, a folder that matches is
+// read whole, and a match is hidden by its last name alone. A pattern with **
+// matches only files.
+func (l *lister) addGlob(typed string) error {
+	base, pattern := l.splitGlob(filepath.ToSlash(typed))
+	noMatch := fmt.Errorf("%w: the pattern %s matches 0 files", ErrMissing, typed)
+	if !doublestar.ValidatePattern(pattern) {
+		return fmt.Errorf("%w: %s, and it is not a valid pattern", ErrMissing, typed)
+	}
+	root, err := l.fs.RealPath(base)
+	if err != nil {
+		return noMatch
+	}
+	matched := false
+	if slices.Contains(strings.Split(pattern, "/"), "**") {
+		err = l.addFolder(base, root, func(name string) bool {
+			relative, _ := filepath.Rel(base, name) // name was joined onto base
+			ok := doublestar.MatchUnvalidated(pattern, filepath.ToSlash(relative))
+			matched = matched || ok
+			return ok
+		})
+	} else {
+		matched, err = l.addMatches(base, root, pattern)
+	}
+	if err == nil && !matched {
+		return noMatch
+	}
+	return err
+}
+
+// splitGlob cuts off the leading folders that exist as typed, whatever they hold.
+func (l *lister) splitGlob(typed string) (base, pattern string) {
+	base, pattern = ".", typed
+	for i, c := range typed {
+		if c != '/' || i == len(typed)-1 {
+			continue
+		}
+		if info, err := l.fs.Stat(typed[:i+1]); err == nil && info.Mode.IsDir() {
+			base, pattern = filepath.FromSlash(typed[:i+1]), typed[i+1:]
+		}
+	}
+	return base, path.Clean(pattern)
+}
+
+func (l *lister) addMatches(base, root, pattern string) (matched bool, err error) {
+	matches, err := doublestar.Glob(globFS{l.fs, root}, pattern, doublestar.WithFailOnIOErrors())
+	if err != nil {
+		return false, fmt.Errorf("matching %s: %w", filepath.Join(base, pattern), err)
+	}
+	slices.Sort(matches)
+	for _, match := range slices.Compact(matches) {
+		named := path.Base(match) == path.Base(pattern)
+		if strings.Contains(match, storage.StagingPrefix) || !named && l.skipHidden(path.Base(match)) {
+			continue
+		}
+		matched = true
+		if err := l.addFound(filepath.Join(base, match), filepath.Join(root, match), true, nil); err != nil {
+			return true, err
+		}
+	}
+	return matched, nil
+}
+
+// globFS is as much of an fs.FS as matching needs.
+type globFS struct {
+	fs   storage.FS
+	root string
+}
+
+func (globFS) Open(string) (fs.File, error) { return nil, errors.ErrUnsupported }
+
+func (g globFS) ReadDir(name string) ([]fs.DirEntry, error) {
+	entries, err := g.fs.List(filepath.Join(g.root, name))
+	return entries, absentIfNoFolder(err)
+}
+
+func (g globFS) Stat(name string) (fs.FileInfo, error) {
+	info, err := g.fs.Stat(filepath.Join(g.root, name))
+	return globInfo{name: path.Base(name), mode: info.Mode}, absentIfNoFolder(err)
+}
+
+func absentIfNoFolder(err error) error {
+	if errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP) {
+		return fs.ErrNotExist
+	}
+	return err
+}
+
+// globInfo is as much of an fs.FileInfo as matching needs.
+type globInfo struct {
+	fs.FileInfo
+	name string
+	mode fs.FileMode
+}
+
+func (i globInfo) Name() string      { return i.name }
+func (i globInfo) Mode() fs.FileMode { return i.mode }
+func (i globInfo) IsDir() bool       { return i.mode.IsDir() }

@@ -1,0 +1,169 @@
+package input
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/bobbin-mr/bobbin/internal/storage"
+)
+
+// ErrChanged is wrapped by the error for a file that is not as it was listed.
+var ErrChanged = errors.New("changed while the job was reading it")
+
+// An opened split is its text, as UTF-8, from the split's offset to the end of the file.
+type opened struct {
+	text    io.Reader
+	closers []io.Closer
+	// limit is the last offset at which a line of the split may start.
+	limit      int64
+	transcoded bool
+}
+
+func (o *opened) close() {
+	for _, c := range o.closers {
+		_ = c.Close() // nothing was written
+	}
+}
+
+// open sets up o, which must be closed even after an error.
+func (r *Reader) open(split Split, o *opened) error {
+	o.limit = math.MaxInt64
+	raw := r.Stdin
+	if split.Path != storage.Stdio {
+		file, err := split.FS.Open(split.Path)
+		if err != nil {
+			return storage.Cause(err)
+		}
+		o.closers, raw = append(o.closers, file), file
+		if split.splittable() {
+			return r.openPlain(split, file, o)
+		}
+	}
+	buffered := bufio.NewReaderSize(counting{raw, r.Consumed}, 32<<10)
+	decompress, _ := decompressorFor(split.Name)
+	if _, err := buffered.Peek(1); decompress != nil && err == nil {
+		unpacked, err := decompress(buffered)
+		if err != nil {
+			return damaged(err)
+		}
+		o.closers = append(o.closers, unpacked)
+		buffered = bufio.NewReaderSize(archive{unpacked}, 16)
+	} else if err != nil {
+		o.text = bytes.NewReader(nil)
+		return ignoreEOF(err)
+	}
+	head, err := buffered.Peek(len(utf8Mark))
+	if o.text = buffered; err != nil { // Peek has taken the error, so do not read on
+		o.text = bytes.NewReader(head)
+	}
+	r.transcode(head, o)
+	return ignoreEOF(err)
+}
+
+func (r *Reader) openPlain(split Split, file io.ReaderAt, o *opened) error {
+	head := r.head[:min(split.Size, int64(len(r.head)))]
+	if _, err := file.ReadAt(head, 0); err != nil {
+		return storage.Cause(err)
+	}
+	o.text = io.NewSectionReader(file, split.Offset, split.Size-split.Offset)
+	if !r.transcodes(head) {
+		o.limit = split.Offset + split.Length
+		r.uncounted = split.Length
+		return nil
+	}
+	// Only a reader from the start knows where characters begin, so the first
+	// split takes the whole file.
+	if o.text = (counting{o.text, r.Consumed}); split.Offset > 0 {
+		o.text = bytes.NewReader(nil)
+	}
+	r.transcode(head, o)
+	return nil
+}
+
+const utf8Mark = "\xef\xbb\xbf"
+
+// transcodes reports whether text that starts with head is not UTF-8. A
+// byte-order mark outranks the setting.
+func (r *Reader) transcodes(head []byte) bool {
+	return bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff")) ||
+		r.Encoding != nil && string(head) != utf8Mark
+}
+
+func (r *Reader) transcode(head []byte, o *opened) {
+	if o.transcoded = r.transcodes(head); o.transcoded {
+		o.text = transform.NewReader(o.text, decoderOf(r.Encoding))
+	}
+}
+
+func decoderOf(e encoding.Encoding) transform.Transformer {
+	if e == nil {
+		return unicode.BOMOverride(transform.Nop)
+	}
+	// The mark of UTF-32 starts as that of UTF-16 does.
+	if text, err := e.NewDecoder().String("\xff\xfe\x00\x00a\x00\x00\x00"); err == nil && text == "a" {
+		return e.NewDecoder()
+	}
+	return unicode.BOMOverride(e.NewDecoder())
+}
+
+// verify returns an error if the file is not the one that was listed. An empty
+// one is exempt: files under /proc have no size, and a new time at each look.
+func (f *File) verify() error {
+	if f.Stream || f.Size == 0 {
+		return nil
+	}
+	now, err := f.FS.Stat(f.Path)
+	switch {
+	case err != nil:
+		return fmt.Errorf("input %s %w: %w", f.Name, ErrChanged, storage.Cause(err))
+	case now.Size != f.Size:
+		return fmt.Errorf("input %s %w: it had %d bytes and now has %d; run the job on a copy that stays as it is", f.Name, ErrChanged, f.Size, now.Size)
+	case now.Version != f.Version:
+		return fmt.Errorf("input %s %w: it was rewritten or replaced; run the job on a copy that stays as it is", f.Name, ErrChanged)
+	}
+	return nil
+}
+
+type counting struct {
+	io.Reader
+	count func(int64)
+}
+
+func (c counting) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.count(int64(n))
+	return n, err
+}
+
+// An archive says what its decompressor's errors mean.
+type archive struct{ io.Reader }
+
+func (a archive) Read(p []byte) (int, error) {
+	n, err := a.Reader.Read(p)
+	if ignoreEOF(err) != nil {
+		err = damaged(err)
+	}
+	return n, err
+}
+
+func damaged(err error) error {
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return fmt.Errorf("the archive is damaged, cut short or not what its suffix says: %w", err)
+}
+
+func ignoreEOF(err error) error {
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}

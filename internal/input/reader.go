@@ -1,0 +1,232 @@
+package input
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+	"unsafe"
+
+	"golang.org/x/text/encoding"
+
+	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/scan"
+)
+
+const (
+	// blockSize bytes are read at a time: few system calls, and still in the cache.
+	blockSize = 256 << 10
+	minRead   = 4 << 10
+	lineEnds  = "\r\n"
+)
+
+// A Reader reads the splits of one task, one after another.
+//
+// Lines are strings within blocks that are never written again, so users may
+// keep them, and reading copies nothing.
+type Reader struct {
+	Encoding encoding.Encoding // nil for UTF-8
+	MaxLine  int
+	Stdin    io.Reader
+	// Consumed is told of the bytes of input files as they are read.
+	Consumed func(bytes int64)
+	// BetweenBlocks is called before each block. An error ends the reading.
+	BetweenBlocks func() error
+	// BadText is told, at most once, of text that is not in the expected encoding.
+	BadText func(message string)
+
+	// Offset is where the current line starts, in the text of the current split's file.
+	Offset int64
+	// Lines counts the lines of all splits so far.
+	Lines int64
+
+	split     Split
+	source    opened
+	buffer    []byte // read and not yet returned; its spare capacity is unused
+	position  int64  // of the buffer's start
+	searched  int    // bytes of the buffer known to end no line
+	skipping  bool   // the buffer starts in a line of the previous split
+	eof, done bool
+	uncounted int64 // bytes of a plain split that Consumed has not been told of
+	warned    bool
+	err       error
+
+	head  [len(utf8Mark)]byte
+	found [findWindow + scan.Width]uint32
+}
+
+// Read opens a split for the time that use runs, and returns the first failure.
+func (r *Reader) Read(split Split, use func() error) error {
+	r.split, r.source, r.err = split, opened{}, nil
+	r.buffer, r.searched, r.eof, r.done = r.buffer[len(r.buffer):], 0, false, false
+	r.Offset, r.position, r.skipping = split.Offset, split.Offset, split.Offset > 0
+	defer r.source.close()
+
+	var err error
+	if openErr := r.open(split, &r.source); openErr != nil {
+		r.fail(openErr)
+	} else {
+		err = use()
+	}
+	r.count(r.uncounted)
+	// A changed file is the cause of whatever else went wrong.
+	if changed := split.verify(); changed != nil {
+		return changed
+	}
+	if r.err != nil {
+		return r.err
+	}
+	return err
+}
+
+// Place names the current line, for a message.
+func (r *Reader) Place() string { return r.placeOf(r.Offset) }
+
+func (r *Reader) placeOf(offset int64) string {
+	if decompress, _ := decompressorFor(r.split.Name); decompress != nil || r.source.transcoded {
+		return fmt.Sprintf("%s at byte offset %d of its decoded text", r.split.Name, offset)
+	}
+	return fmt.Sprintf("%s at byte offset %d", r.split.Name, offset)
+}
+
+func (r *Reader) fail(err error) {
+	r.err = fmt.Errorf("reading %s: %w", r.placeOf(r.position+int64(len(r.buffer))), err)
+}
+
+func (r *Reader) failLongLine(offset int64) {
+	r.err = fmt.Errorf("reading %s: the line is over the limit of %d bytes; if that is no mistake, raise %s",
+		r.placeOf(offset), r.MaxLine, conf.MaxLine.Name)
+}
+
+func (r *Reader) count(bytes int64) {
+	bytes = min(bytes, r.uncounted)
+	r.uncounted -= bytes
+	r.Consumed(bytes)
+}
+
+// nextBlock returns whole lines and the offset of the first, or "" at the end.
+func (r *Reader) nextBlock() (block string, offset int64) {
+	for !r.done && r.err == nil {
+		if r.err = r.BetweenBlocks(); r.err != nil {
+			break
+		}
+		if r.fill(); r.err != nil {
+			break
+		}
+		if r.skipping && !r.skipLine() {
+			continue
+		}
+		if n := r.wholeLines(); n > 0 {
+			block, offset = unsafe.String(&r.buffer[0], n), r.position
+			r.drop(n)
+			r.checkText(block, offset)
+			return block, offset
+		}
+		if r.searched > r.MaxLine+len(utf8Mark) {
+			r.failLongLine(r.position)
+		}
+	}
+	return "", 0
+}
+
+func (r *Reader) drop(n int) {
+	r.buffer, r.position, r.searched = r.buffer[n:], r.position+int64(n), max(r.searched-n, 0)
+}
+
+// fill reads up to a block, and little past the split's end.
+func (r *Reader) fill() {
+	held := len(r.buffer)
+	if cap(r.buffer)-held < minRead {
+		size := max(blockSize, min(2*held, r.MaxLine+blockSize))
+		r.buffer = append(make([]byte, 0, size), r.buffer...)
+	}
+	toLimit := max(0, min(r.source.limit-r.position-int64(held), blockSize))
+	space := r.buffer[held:min(cap(r.buffer), held+min(blockSize, int(toLimit)+max(minRead, held)))]
+	for len(space) > 0 && !r.eof && r.err == nil {
+		n, err := r.source.text.Read(space)
+		r.buffer, space = r.buffer[:len(r.buffer)+n], space[n:]
+		if r.eof = errors.Is(err, io.EOF); err != nil && !r.eof {
+			r.fail(err)
+		}
+	}
+	r.count(int64(len(r.buffer) - held))
+}
+
+// settled returns the buffer, less a last CR that an LF may yet follow.
+func (r *Reader) settled() []byte {
+	if r.eof {
+		return r.buffer
+	}
+	return bytes.TrimSuffix(r.buffer, []byte("\r"))
+}
+
+// endOfLine returns the index that follows the first line end from b[from] on, or -1.
+func endOfLine(b []byte, from int) int {
+	i := bytes.IndexAny(b[from:], lineEnds)
+	switch {
+	case i < 0:
+		return -1
+	case bytes.HasPrefix(b[from+i:], []byte("\r\n")):
+		return from + i + 2
+	}
+	return from + i + 1
+}
+
+// skipLine drops bytes of the previous split's last line, and reports whether
+// a line of this split now starts the buffer.
+func (r *Reader) skipLine() bool {
+	b := r.settled()
+	end := endOfLine(b, 0)
+	if r.skipping = end < 0; r.skipping {
+		end = len(b)
+	}
+	r.drop(end)
+	r.done = r.position > r.source.limit || r.eof && r.skipping
+	return !r.done && !r.skipping
+}
+
+// wholeLines returns how many bytes of the buffer are whole lines of the split.
+func (r *Reader) wholeLines() int {
+	b, from := r.settled(), r.searched
+	r.searched = len(b)
+	if toLimit := r.source.limit - r.position; toLimit < int64(len(b)) {
+		if end := endOfLine(b, max(from, int(toLimit))); end >= 0 {
+			r.done = true
+			return end
+		}
+	}
+	if r.done = r.eof; r.done {
+		return len(b)
+	}
+	if i := bytes.LastIndexAny(b[from:], lineEnds); i >= 0 {
+		return from + i + 1
+	}
+	return 0
+}
+
+func (r *Reader) checkText(block string, offset int64) {
+	switch {
+	case r.warned:
+	case r.source.transcoded:
+		if i := strings.Index(block, string(utf8.RuneError)); i >= 0 {
+			r.warned = true
+			r.BadText(fmt.Sprintf("%s has U+FFFD, which stands for bytes that its encoding does not allow; check %s",
+				r.placeOf(offset+int64(i)), conf.InputEncoding.Name))
+		}
+	case !utf8.ValidString(block):
+		r.warned = true
+		r.BadText(fmt.Sprintf("%s is not UTF-8, and such bytes pass through unchanged; if it is text in another encoding, name that, as in -D %s=gbk",
+			r.placeOf(offset+int64(validPrefix(block))), conf.InputEncoding.Name))
+	}
+}
+
+func validPrefix(s string) int {
+	for i, r := range s {
+		if r == utf8.RuneError && !strings.HasPrefix(s[i:], string(utf8.RuneError)) {
+			return i
+		}
+	}
+	return len(s)
+}

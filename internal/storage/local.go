@@ -1,0 +1,123 @@
+package storage
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+)
+
+// Local is the operating system's files.
+type Local struct{}
+
+// Stat implements FS.
+func (Local) Stat(path string) (Info, error) {
+	stat, err := os.Stat(path)
+	if err != nil {
+		return Info{}, err
+	}
+	id, mine := identify(stat)
+	return Info{Mode: stat.Mode(), Mine: mine, Version: Version{Size: stat.Size(), Modified: stat.ModTime().UnixNano(), ID: id}}, nil
+}
+
+// List implements FS.
+func (Local) List(dir string) ([]fs.DirEntry, error) { return os.ReadDir(dir) }
+
+// RealPath implements FS.
+func (Local) RealPath(path string) (string, error) {
+	// Links are resolved first: making a path absolute would cancel a link against a "..".
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil || filepath.IsAbs(path) {
+		return path, err
+	}
+	if os.IsPathSeparator(path[0]) || filepath.VolumeName(path) != "" { // partly absolute, on Windows
+		return filepath.Abs(path)
+	}
+	here, err := os.Getwd()
+	if err == nil {
+		here, err = filepath.EvalSymlinks(here)
+	}
+	return filepath.Join(here, path), err
+}
+
+// IsMountPoint implements FS.
+func (Local) IsMountPoint(dir string) bool { return filepath.Dir(dir) == dir || isMountPoint(dir) }
+
+// Open implements FS.
+func (Local) Open(path string) (Reader, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+// Create implements FS.
+func (Local) Create(path string) (Writer, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	return &localWriter{File: file}, nil
+}
+
+// A localWriter has the disk work while the job does, which leaves little for Sync to wait for.
+type localWriter struct {
+	*os.File
+	written, started int64
+}
+
+const writebackEvery = 8 << 20
+
+func (w *localWriter) Write(p []byte) (int, error) {
+	n, err := w.File.Write(p)
+	if w.written += int64(n); w.written-w.started >= writebackEvery {
+		startWriteback(w.File, w.started, w.written-w.started)
+		w.started = w.written
+	}
+	return n, err
+}
+
+// Mkdir implements FS.
+func (Local) Mkdir(dir string, perm fs.FileMode) error { return os.Mkdir(dir, perm) }
+
+// MkdirAll implements FS.
+func (Local) MkdirAll(dir string) error { return os.MkdirAll(dir, 0o777) }
+
+// RemoveAll implements FS.
+func (Local) RemoveAll(path string) error { return os.RemoveAll(path) }
+
+// Rename implements FS.
+func (Local) Rename(from, to string) error { return linkError("rename", from, to, renameNew(from, to)) }
+
+// Exchange implements FS.
+func (Local) Exchange(a, b string) error { return linkError("exchange", a, b, exchange(a, b)) }
+
+func linkError(op, from, to string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &os.LinkError{Op: op, Old: from, New: to, Err: err}
+}
+
+// SyncDir implements FS.
+func (Local) SyncDir(dir string) error { return syncDir(dir) }
+
+// TryLock implements FS.
+func (Local) TryLock(path string) (unlock func(), err error) {
+	// NFS grants an exclusive lock only on a file that is open for writing.
+	lock := flock.New(path, flock.SetFlag(os.O_CREATE|os.O_RDWR))
+	if locked, err := lock.TryLock(); !locked {
+		return nil, err
+	}
+	unlock = func() { _ = lock.Unlock() } // closing the file frees the lock in any case
+	// The last holder may have deleted the file between our opening and locking it.
+	held, heldErr := lock.Stat()
+	named, namedErr := os.Stat(path)
+	if heldErr != nil || namedErr != nil || !os.SameFile(held, named) {
+		unlock()
+		return nil, heldErr
+	}
+	return unlock, nil
+}

@@ -1,0 +1,15 @@
+package storage
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+func renameExclusive(from, to string) error { return unix.RenamexNp(from, to, unix.RENAME_EXCL) }
+
+func renameSwap(a, b string) error { return unix.RenamexNp(a, b, unix.RENAME_SWAP) }
+
+func isMountPoint(dir string) bool { return onOtherDeviceThanParent(dir) }
+
+func startWriteback(*os.File, int64, int64) {}
