@@ -1,0 +1,113 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/bobbin-mr/bobbin/internal/commit"
+	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/counters"
+	"github.com/bobbin-mr/bobbin/internal/input"
+	"github.com/bobbin-mr/bobbin/internal/shuffle"
+)
+
+// A mapping is a map attempt at work.
+type mapping struct {
+	*attempt
+	scope  *Scope
+	reader *input.Reader
+	mapper Mapper
+}
+
+func (a *attempt) runMap(ctx context.Context) error {
+	m := &mapping{attempt: a, scope: a.newScope(ctx, a.result.Counters)}
+	m.reader = &input.Reader{
+		Encoding: conf.InputEncoding.Get(a.job.Settings),
+		MaxLine:  conf.MaxLine.Get(a.job.Settings),
+		Stdin:    a.job.Stdin,
+		Consumed: a.advance,
+		BadText:  func(message string) { a.job.Notify("encoding", message) },
+		BetweenBlocks: func() error {
+			m.mapper.Release()
+			return m.scope.Err()
+		},
+	}
+	var cost int64
+	for _, split := range a.task.Splits {
+		a.progress.Total.Add(split.Length)
+		cost += split.Cost()
+	}
+	var err error
+	if a.job.Reduces == 0 {
+		err = m.scope.run(m.toParts)
+	} else {
+		err = m.toShuffle(cost)
+	}
+	read := a.progress.Done.Load()
+	a.result.Counters.Add(counters.Set{counters.MapInputRecords: m.reader.Lines, counters.BytesRead: read, counters.FileBytesRead: read})
+	return err
+}
+
+func (m *mapping) mapSplit(split input.Split) error {
+	m.scope.Split, m.scope.Place = split, m.reader.Place
+	err := m.reader.Read(split, func() error {
+		err := m.mapper.Map(split, m.reader)
+		m.mapper.Release()
+		return err
+	})
+	if err == nil {
+		m.scope.Place = nil
+	}
+	m.scope.Fail(err)
+	return m.scope.Err()
+}
+
+// toParts writes each split's records as a part.
+func (m *mapping) toParts() error {
+	for _, split := range m.task.Splits {
+		err := m.writePart(split.Number, func(w *commit.PartWriter) error {
+			m.mapper = m.job.Program.MapToText(m.scope, w)
+			if err := m.mapSplit(split); err != nil {
+				return err
+			}
+			return m.mapper.Close()
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// toShuffle sorts the records of all the splits, and keeps them for the reducers.
+func (m *mapping) toShuffle(cost int64) error {
+	region, err := m.regions.take()
+	if err != nil {
+		return err
+	}
+	defer m.regions.give(region)
+	output, program := m.store.NewOutput(), m.job.Program
+	err = m.scope.run(func() error {
+		sorter := shuffle.NewSorter(m.scope.Context, shuffle.SorterConfig{
+			Memory: region, Output: output,
+			Partitions: m.job.Reduces, Partition: program.Partitioner(m.scope, m.job.Reduces),
+			Combine: program.Combiner(m.scope, true), Recombine: program.Combiner(m.scope, false),
+		})
+		m.mapper = program.MapToSorter(m.scope, sorter, cost)
+		for _, split := range m.task.Splits {
+			if err := m.mapSplit(split); err != nil {
+				return err
+			}
+		}
+		return m.mapper.Close()
+	})
+	if err != nil {
+		output.Release()
+		return err
+	}
+	m.countSpills(output.Stats)
+	m.result.Counters[counters.MaterializedBytes] = output.Size()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.outputs[m.task.Attempt] = output
+	return nil
+}

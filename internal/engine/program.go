@@ -1,0 +1,55 @@
+// Package engine runs one attempt of one task: it reads splits into a program's
+// mappers, sorts what they emit, merges it into reducers, and writes parts.
+//
+// It sees a job only as a Program, whose records are bytes, and has no say in
+// which task runs where or when. Local mode and a cluster's workers run the same
+// code, and differ in where a reducer finds the mappers' output.
+package engine
+
+import (
+	"io"
+
+	"github.com/bobbin-mr/bobbin/internal/input"
+	"github.com/bobbin-mr/bobbin/internal/shuffle"
+)
+
+// A Program is a job with its types erased. Tasks call it concurrently, each
+// with a Scope of its own.
+type Program interface {
+	Shape() Shape
+	// MapToSorter returns a mapper that adds its records to a sorter. Size is
+	// about how many bytes of input it will get.
+	MapToSorter(s *Scope, to *shuffle.Sorter, size int64) Mapper
+	// MapToText returns a mapper that prints its records.
+	MapToText(s *Scope, to io.Writer) Mapper
+	// Partitioner returns a function from a key to a number below n.
+	Partitioner(s *Scope, n int) func(key []byte) int
+	// Combiner returns what shrinks a sorted run, or nil. If fresh is set, the
+	// run will have come straight from MapToSorter, which may have combined it.
+	Combiner(s *Scope, fresh bool) shuffle.CombineFunc
+	// Reduce prints the records that it makes of groups.
+	Reduce(s *Scope, groups *shuffle.Groups, to io.Writer) error
+}
+
+// A Mapper maps the splits of one task.
+type Mapper interface {
+	// Map maps the split that r has open.
+	Map(split input.Split, r *input.Reader) error
+	// Release passes on whatever refers to the input read so far.
+	Release()
+	// Close passes on everything.
+	Close() error
+}
+
+// Shape is what planning needs to know of a program.
+type Shape struct {
+	Name string
+	// Sources is the number of its mappers.
+	Sources    int
+	HasReducer bool
+	// SplitReduce says that the reducer keeps no state between groups, so that
+	// several cores may share one partition.
+	SplitReduce bool
+	// GroupLen returns how many of a key's bytes decide its group. It is nil if all do.
+	GroupLen func(key []byte) int
+}

@@ -1,0 +1,126 @@
+package engine
+
+import (
+	"context"
+	"io"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bobbin-mr/bobbin/internal/commit"
+	"github.com/bobbin-mr/bobbin/internal/counters"
+	"github.com/bobbin-mr/bobbin/internal/shuffle"
+)
+
+// spanSize is how much of a partition one core reduces at a time.
+const spanSize = 4 << 20
+
+func (a *attempt) runReduce(ctx context.Context) error {
+	segments := a.gather()
+	size := shuffle.TotalSize(segments)
+	maps := int64(len(a.task.Maps))
+	a.result.Counters.Add(counters.Set{counters.ShuffleBytes: size, counters.ShuffledMaps: maps, counters.MergedMapOutputs: maps})
+
+	cores := 1
+	if a.shape.SplitReduce {
+		cores = int(max(1, min(int64(a.task.Cores), size/spanSize)))
+	}
+	memory := make([][]byte, cores)
+	for i := range memory {
+		var err error
+		if memory[i], err = a.regions.take(); err != nil {
+			return err
+		}
+		defer a.regions.give(memory[i])
+	}
+	lanes := newLanes(memory)
+
+	merged := a.store.NewOutput()
+	defer merged.Release()
+	scope := a.newScope(ctx, a.result.Counters)
+	err := scope.run(func() (err error) {
+		fanIn, combine := shuffle.FanIn(len(lanes[0].reading)), a.job.Program.Combiner(scope, false)
+		segments, err = merged.Narrow(ctx, segments, fanIn, combine, memory[0])
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	a.countSpills(merged.Stats)
+	a.progress.Total.Store(shuffle.TotalSize(segments))
+	return a.writePart(a.task.Attempt.Index, func(w *commit.PartWriter) error { return a.reduce(ctx, segments, lanes, w) })
+}
+
+// gather returns the segments of the attempt's partition, in input order.
+func (a *attempt) gather() (segments []shuffle.Segment) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, id := range a.task.Maps {
+		segments = append(segments, a.outputs[id].Segments(a.task.Attempt.Index)...)
+	}
+	return segments
+}
+
+// A lane is the memory of one goroutine that reduces.
+type lane struct {
+	reading, writing []byte
+}
+
+// newLanes gives each core two lanes, so that it has work while one waits its
+// turn to write. A single core has nothing to wait for.
+func newLanes(regions [][]byte) (lanes []lane) {
+	if len(regions) == 1 {
+		return []lane{{reading: regions[0]}}
+	}
+	for _, r := range regions {
+		quarter := len(r) / 4
+		lanes = append(lanes, lane{r[:quarter], r[quarter : 2*quarter]}, lane{r[2*quarter : 3*quarter], r[3*quarter:]})
+	}
+	return lanes
+}
+
+// reduce has the lanes take spans of keys in turn, and writes their text in order.
+func (a *attempt) reduce(ctx context.Context, segments []shuffle.Segment, lanes []lane, part io.Writer) error {
+	spans := []shuffle.Span{{}}
+	if len(lanes) > 1 {
+		spans = shuffle.Spans(segments, spanSize, a.shape.GroupLen)
+	}
+	relay := newRelay(part, len(spans))
+	group, ctx := errgroup.WithContext(ctx)
+	var taken atomic.Int64
+	counts := make([]counters.Set, len(lanes))
+	for i, l := range lanes {
+		counts[i] = counters.Set{}
+		scope := a.newScope(ctx, counts[i])
+		group.Go(func() error {
+			return scope.run(func() error {
+				for n := int(taken.Add(1) - 1); n < len(spans); n = int(taken.Add(1) - 1) {
+					merge := shuffle.NewMerge(ctx, segments, spans[n], l.reading)
+					if err := a.reduceSpan(scope, merge, relay.leg(ctx, n, l.writing)); err != nil {
+						return err
+					}
+				}
+				return nil
+			})
+		})
+	}
+	err := group.Wait()
+	for _, c := range counts {
+		a.result.Counters.Add(c)
+	}
+	return err
+}
+
+func (a *attempt) reduceSpan(scope *Scope, merge *shuffle.Merge, to *leg) error {
+	merge.Progress = a.advance
+	groups := shuffle.NewGroups(merge, a.shape.GroupLen)
+	err := a.job.Program.Reduce(scope, groups, to)
+	// Values that were cut short are the cause of whatever the reducer made of that.
+	scope.Fail(merge.Err())
+	if scope.Fail(err); scope.Stopped() {
+		return scope.Err()
+	}
+	scope.Counters[counters.ReduceInputGroups] += groups.GroupCount
+	scope.Counters[counters.ReduceInputRecords] += groups.RecordCount
+	return to.finish()
+}

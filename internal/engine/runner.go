@@ -1,0 +1,166 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/bobbin-mr/bobbin/internal/commit"
+	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/counters"
+	"github.com/bobbin-mr/bobbin/internal/ids"
+	"github.com/bobbin-mr/bobbin/internal/input"
+	"github.com/bobbin-mr/bobbin/internal/shuffle"
+	"github.com/bobbin-mr/bobbin/internal/storage"
+)
+
+// A Job is what all of a job's tasks share.
+type Job struct {
+	ID       ids.Job
+	Program  Program
+	Settings *conf.Settings
+	Reduces  int
+	Staging  *commit.Staging
+	Stdin    io.Reader
+	Logger   *slog.Logger
+	// Notify takes a warning for the user, who should see only the first on each topic.
+	Notify func(topic, message string)
+}
+
+// A Task is the work of one attempt.
+type Task struct {
+	Attempt ids.Attempt
+	// Splits are what a map task reads.
+	Splits []input.Split
+	// Maps are the attempts whose output a reduce task reads, in input order.
+	Maps []ids.Attempt
+	// Cores is how many cores a reduce task may use.
+	Cores int
+}
+
+// A Result is what a successful attempt adds to its job.
+type Result struct {
+	Counters counters.Set
+	Parts    []commit.Part
+}
+
+// Progress is how far an attempt has got. Others may read it while the attempt runs.
+type Progress struct {
+	// Done and Total are in bytes of the attempt's input.
+	Done, Total atomic.Int64
+}
+
+// Fraction returns the share that is done, from 0 to 1.
+func (p *Progress) Fraction() float64 {
+	return min(float64(p.Done.Load())/float64(max(p.Total.Load(), 1)), 1)
+}
+
+// A Runner runs attempts of one job's tasks within one budget. Its callers keep
+// the cores in use within the budget's.
+type Runner struct {
+	job     Job
+	shape   Shape
+	store   *shuffle.Store
+	regions regions
+	heap    heapWatch
+
+	mu      sync.Mutex // guards outputs
+	outputs map[ids.Attempt]*shuffle.Output
+}
+
+// NewRunner returns a runner that spills to the given folders. The caller must Close it.
+func NewRunner(job Job, budget Budget, scratch []string) *Runner {
+	var turn atomic.Int64
+	create := func() (*os.File, error) {
+		dir := scratch[turn.Add(1)%int64(len(scratch))]
+		if err := os.MkdirAll(dir, 0o777); err != nil {
+			return nil, err
+		}
+		return storage.CreateScratch(dir)
+	}
+	return &Runner{
+		job: job, shape: job.Program.Shape(),
+		store:   shuffle.NewStore(budget.Runs, create, func(err error) error { return ScratchError(scratch, err) }),
+		regions: regions{size: budget.Region},
+		heap:    heapWatch{budget: budget, before: liveHeap()},
+		outputs: map[ids.Attempt]*shuffle.Output{},
+	}
+}
+
+// ScratchError explains a failure to use the scratch folders.
+func ScratchError(scratch []string, err error) error {
+	return fmt.Errorf("scratch folder %s: %w; set %s to a folder that you can write to and that has room",
+		strings.Join(scratch, ", "), err, conf.ScratchDirs.Name)
+}
+
+// Close frees the runner's memory and files. No attempt may be running.
+func (r *Runner) Close() {
+	for _, output := range r.outputs {
+		output.Release()
+	}
+	r.regions.free()
+}
+
+// Run runs an attempt, until it ends or notices that ctx has.
+func (r *Runner) Run(ctx context.Context, task Task, progress *Progress) (Result, error) {
+	a := &attempt{Runner: r, task: task, progress: progress, result: Result{Counters: counters.Set{}}}
+	var err error
+	if task.Attempt.Phase == ids.Map {
+		err = a.runMap(ctx)
+	} else {
+		err = a.runReduce(ctx)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	for _, part := range a.result.Parts {
+		a.result.Counters[counters.BytesWritten] += part.Size
+		a.result.Counters[counters.FileBytesWritten] += part.Size
+	}
+	return a.result, nil
+}
+
+// An attempt is a task being run.
+type attempt struct {
+	*Runner
+	task     Task
+	progress *Progress
+	result   Result
+}
+
+func (a *attempt) newScope(ctx context.Context, into counters.Set) *Scope {
+	s := &Scope{
+		Context: ctx, Settings: a.job.Settings, AttemptID: a.job.ID.Attempt(a.task.Attempt), Partition: -1,
+		Counters: into, maxCounters: conf.MaxCounters.Get(a.job.Settings), own: map[counters.Key]*int64{},
+	}
+	if a.task.Attempt.Phase == ids.Reduce {
+		s.Partition = a.task.Attempt.Index
+	}
+	s.Logger = a.job.Logger.With("attempt", s.AttemptID)
+	return s
+}
+
+// advance records that bytes of the attempt's input have been read.
+func (a *attempt) advance(bytes int64) {
+	a.progress.Done.Add(bytes)
+	if warning := a.heap.check(); warning != "" {
+		a.job.Notify("memory", warning)
+	}
+}
+
+func (a *attempt) countSpills(stats shuffle.Stats) {
+	a.result.Counters[counters.SpilledRecords] += stats.SpilledRecords
+	a.result.Counters[counters.FileBytesWritten] += stats.SpilledBytes
+}
+
+func (a *attempt) writePart(number int, fill func(*commit.PartWriter) error) error {
+	name := fmt.Sprintf("%s-%c-%05d", conf.BaseName.Get(a.job.Settings), a.task.Attempt.Phase, number)
+	part, err := a.job.Staging.Write(a.task.Attempt, name, fill)
+	a.result.Parts = append(a.result.Parts, part)
+	return err
+}

@@ -1,0 +1,126 @@
+package jobclient
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/bobbin-mr/bobbin/internal/commit"
+	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/console"
+	"github.com/bobbin-mr/bobbin/internal/engine"
+	"github.com/bobbin-mr/bobbin/internal/input"
+	"github.com/bobbin-mr/bobbin/internal/storage"
+)
+
+// A Submission is a job to run. Package mapreduce fills it in.
+type Submission struct {
+	Program engine.Program
+	// Settings have passed Check, and no longer change.
+	Settings *conf.Settings
+	// Keys are the settings that the program itself declares.
+	Keys []string
+	// Inputs holds the paths for each of the program's mappers.
+	Inputs [][]string
+	Output string
+
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Logger, if set, takes the messages that would go to Stderr.
+	Logger *slog.Logger
+}
+
+// A plan is a submission whose input has been found.
+type plan struct {
+	Submission
+	display display
+	target  commit.Target // unset if the output is printed
+	splits  []input.Split
+	reduces int
+	hidden  int
+}
+
+func (p *plan) prints() bool { return p.Output == storage.Stdio }
+
+// Submit checks a job's input and output, and starts it. Ending ctx kills it.
+func Submit(ctx context.Context, s Submission) (*Job, error) {
+	p := &plan{Submission: s, display: display{logger: s.Logger}}
+	if s.Logger == nil {
+		c := console.New(s.Stderr, conf.LogLevel.Get(s.Settings))
+		p.display.logger = c.Logger()
+		if !p.prints() || console.Columns(s.Stdout) == 0 { // a bar would garble the output
+			p.display.console = c
+		}
+	}
+	if err := p.survey(ctx); err != nil {
+		return nil, err
+	}
+	if conf.Framework.Get(s.Settings) != "local" {
+		return nil, s.Settings.Invalid(conf.Framework.Name, errors.New("this build runs jobs only in local mode; pass -D framework.name=local"))
+	}
+	job, err := p.startLocal(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return job, nil
+}
+
+// survey finds the input, cuts it, and says what is about to run.
+func (p *plan) survey(ctx context.Context) error {
+	warnings, err := p.Settings.Review(p.Keys...)
+	if err != nil {
+		return err
+	}
+	defer func() { // a misspelt key may be why the survey fails
+		for _, warning := range warnings {
+			p.display.logger.Warn(warning)
+		}
+	}()
+	if !p.prints() {
+		if p.target, err = commit.Locate(p.Settings, p.Output); err != nil {
+			return err
+		}
+	}
+	listing, err := input.List(ctx, p.Settings, p.Inputs, p.target.Path)
+	if err != nil {
+		return err
+	}
+	warnings, p.hidden = append(warnings, listing.Warnings...), listing.Hidden
+	shape := p.Program.Shape()
+	_, size, _ := listing.Size()
+	switch p.reduces = conf.Reduces.Get(p.Settings); {
+	case !shape.HasReducer:
+		if entry, _ := p.Settings.Entry(conf.Reduces.Name); p.reduces != 0 && entry.Source != conf.FromDefault && !entry.Shared {
+			warnings = append(warnings, fmt.Sprintf("%s has no effect, since %s has no reducer", conf.Reduces.Name, shape.Name))
+		}
+		p.reduces = 0
+	case p.reduces == conf.Auto:
+		p.reduces = int(size>>30) + 1
+	}
+	if p.splits, err = listing.Splits(p.Settings, p.reduces > 0); err != nil {
+		return err
+	}
+	p.display.logger.Info(fmt.Sprintf("Running %s with %s=%s (from %s) on %s", cmp.Or(conf.JobName.Get(p.Settings), shape.Name),
+		conf.Framework.Name, conf.Framework.Get(p.Settings), conf.Framework.Source(p.Settings), describe(listing)))
+	return nil
+}
+
+func describe(listing *input.Listing) string {
+	files, size, streams := listing.Size()
+	text := fmt.Sprintf("%s in %s", humanize.Bytes(uint64(size)), english.Plural(files, "file", ""))
+	if streams && files == 1 {
+		text = "a stream of unknown size"
+	} else if streams {
+		text = "at least " + text
+	}
+	if listing.Hidden > 0 {
+		text += fmt.Sprintf(", skipping %d hidden", listing.Hidden)
+	}
+	return text
+}
