@@ -1,0 +1,174 @@
+package mapreduce
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/bobbin-mr/bobbin/internal/commit"
+	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/input"
+	"github.com/bobbin-mr/bobbin/jobclient"
+)
+
+// Errors that [Job.Submit] and a job's end may wrap, for [errors.Is]. An error
+// that a mapper or reducer returns is wrapped too.
+var (
+	ErrUsage        = errors.New("bad usage")
+	ErrBadSetting   = conf.ErrInvalid
+	ErrInputMissing = input.ErrMissing
+	ErrOutputExists = commit.ErrExists
+	ErrKilled       = jobclient.ErrKilled
+)
+
+// A Job is a named set of stages. It holds no state, and may be run any number
+// of times, at once too.
+type Job struct {
+	name, about string
+	program     program
+	flags       []jobFlag
+	changes     []func(*Settings)
+	checks      []func(*Settings) error
+	err         error
+}
+
+// Define makes a job, and checks its types and options. It never panics, so that
+// it can initialize a variable: see [Job.Err].
+func Define(name string, last Stage, options ...Option) *Job {
+	j := &Job{name: name}
+	for _, option := range options {
+		option.apply(j)
+	}
+	switch {
+	case name == "" || strings.HasPrefix(name, "-"):
+		j.err = errors.New("a job needs a name that does not start with a dash")
+	case last == nil:
+		j.err = errors.New("the job has no stages")
+	default:
+		j.program, j.err = last.compile(name)
+	}
+	if j.err = errors.Join(j.err, j.checkFlagNames()); j.err != nil {
+		_, file, line, _ := runtime.Caller(1)
+		j.err = fmt.Errorf("the job %q, defined at %s:%d, is refused: %w", name, filepath.Base(file), line, j.err)
+	}
+	return j
+}
+
+func (j *Job) checkFlagNames() error {
+	taken := []string{"", "D", "conf", "config", "loglevel", "overwrite", "h", "help"}
+	for _, f := range j.flags {
+		if slices.Contains(taken, f.name) || strings.ContainsAny(f.name, "= ") || f.name[0] == '-' {
+			return fmt.Errorf("the flag %s cannot be called -%s, which is taken or malformed", f.key, f.name)
+		}
+		taken = append(taken, f.name)
+	}
+	return nil
+}
+
+// Name returns the job's name.
+func (j *Job) Name() string { return j.name }
+
+// Summary returns the first line of the job's [About].
+func (j *Job) Summary() string {
+	line, _, _ := strings.Cut(j.about, "\n")
+	return line
+}
+
+// Err says why [Define] refused the job, as it does one with a type that cannot
+// be encoded. Every way of running such a job returns this before any work.
+func (j *Job) Err() error { return j.err }
+
+// Config is what one run of a job needs.
+type Config struct {
+	// Inputs are files, folders, globs, comma lists of those, or "-" for Stdin.
+	// A job with a [Union] takes one for each mapper, in order.
+	Inputs []string
+	// Output is a folder that does not exist yet, or "-" for Stdout.
+	Output string
+	// Settings are copied. If nil, they are those of the site files.
+	Settings *Settings
+
+	// Stdin, Stdout and Stderr are the process's if nil.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Logger, if set, takes the messages that would be printed on Stderr.
+	Logger *slog.Logger
+}
+
+// Submit checks the settings, input and output, starts the job, and returns.
+// Wait for it with [jobclient.Job.Watch] or [jobclient.Job.Wait]. Ending ctx kills it.
+//
+// Submit never exits, handles no signal, and changes nothing about the process.
+func (j *Job) Submit(ctx context.Context, config Config) (*jobclient.Job, error) {
+	submission, err := j.submission(config)
+	if err != nil {
+		return nil, err
+	}
+	return jobclient.Submit(ctx, submission)
+}
+
+func (j *Job) submission(config Config) (s jobclient.Submission, err error) {
+	if j.err != nil {
+		return s, j.err
+	}
+	s = jobclient.Submission{
+		Program: j.program, Output: config.Output, Logger: config.Logger,
+		Stdin: cmp.Or[io.Reader](config.Stdin, os.Stdin), Stdout: cmp.Or[io.Writer](config.Stdout, os.Stdout), Stderr: cmp.Or[io.Writer](config.Stderr, os.Stderr),
+	}
+	switch names := j.program.inputNames(); {
+	case len(config.Inputs) == 0 || config.Output == "":
+		return s, usageError{fmt.Errorf("%s needs an input and an output", j.name)}
+	case len(names) == 1:
+		s.Inputs = [][]string{config.Inputs}
+	case len(names) == len(config.Inputs):
+		s.Inputs = slices.Collect(slices.Chunk(config.Inputs, 1))
+	default:
+		return s, usageError{fmt.Errorf("%s takes %d inputs (%s) and was given %d; join the paths of one input with commas",
+			j.name, len(names), strings.Join(names, ", "), len(config.Inputs))}
+	}
+	for _, f := range j.flags {
+		s.Keys = append(s.Keys, f.key)
+	}
+	s.Settings, err = j.settle(config.Settings)
+	return s, err
+}
+
+// settle returns the checked settings of one run.
+func (j *Job) settle(given *Settings) (_ *conf.Settings, err error) {
+	if given == nil {
+		if given, err = LoadSettings(); err != nil {
+			return nil, err
+		}
+	}
+	s := given.Clone()
+	for _, change := range j.changes {
+		change(s)
+	}
+	s.frozen = true
+	errs := []error{s.values.Check()}
+	for _, f := range j.flags {
+		errs = append(errs, f.check(s))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	for _, check := range j.checks {
+		if err := check(s); err != nil {
+			return nil, usageError{err}
+		}
+	}
+	return s.values, nil
+}
+
+// A usageError is an [ErrUsage] that keeps its own words.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() []error { return []error{e.error, ErrUsage} }

@@ -1,0 +1,174 @@
+package mapreduce
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/console"
+	"github.com/bobbin-mr/bobbin/jobclient"
+)
+
+// Main is a job's whole main function. It reads
+//
+//	[PROGRAM] [flags] [-D key=value]... IN... OUT
+//
+// from the command line, runs the job, shows progress and counters, and exits:
+// with 0, with 1 if the job failed, or with 2 for bad usage. PROGRAM is a job's
+// name, and is there if Main has several. Ctrl-C and SIGTERM kill the job.
+//
+// Main limits Go's heap to its share of the memory budget, unless GOMEMLIMIT is set.
+func Main(jobs ...*Job) { MainArgs(filepath.Base(os.Args[0]), os.Args[1:], jobs...) }
+
+// MainArgs is [Main] for a sub-command of a larger program. Command is what the
+// user typed before args, for the help.
+func MainArgs(command string, args []string, jobs ...*Job) {
+	c := &invocation{command: command, jobs: jobs}
+	os.Exit(c.report(c.run(args)))
+}
+
+// An invocation is one run of Main.
+type invocation struct {
+	command string
+	jobs    []*Job
+	job     *Job // once it is chosen
+	flags   *flag.FlagSet
+}
+
+func (c *invocation) run(args []string) error {
+	args, err := c.choose(args)
+	if err != nil {
+		return err
+	}
+	config, err := c.parse(args)
+	if err != nil {
+		return usageError{err}
+	}
+	submission, err := c.job.submission(config)
+	if err != nil {
+		return err
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(jobclient.HeapLimit(submission.Settings))
+	}
+	// A reader that goes away, as head does, must not end the process before it has cleaned up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	job, err := jobclient.Submit(ctx, submission)
+	if err == nil {
+		_, err = job.Watch()
+	}
+	return err
+}
+
+// choose picks the job, and returns the arguments that follow its name.
+func (c *invocation) choose(args []string) ([]string, error) {
+	for _, job := range c.jobs {
+		if job.err != nil {
+			return nil, job.err
+		}
+	}
+	if len(c.jobs) == 1 {
+		c.job = c.jobs[0]
+		return args, nil
+	}
+	if len(args) == 0 {
+		return nil, usageError{errors.New("name the program to run")}
+	}
+	if slices.Contains([]string{"-h", "-help", "--help"}, args[0]) {
+		return nil, flag.ErrHelp
+	}
+	i := slices.IndexFunc(c.jobs, func(j *Job) bool { return j.name == args[0] })
+	if i < 0 {
+		return nil, usageError{fmt.Errorf("there is no program %q; its name comes first", args[0])}
+	}
+	c.job, c.command = c.jobs[i], c.command+" "+args[0]
+	return args[1:], nil
+}
+
+func (c *invocation) parse(args []string) (Config, error) {
+	c.flags = flag.NewFlagSet(c.command, flag.ContinueOnError)
+	given := map[string]string{}
+	for _, f := range c.job.flags {
+		define := c.flags.Func
+		if f.isBool {
+			define = c.flags.BoolFunc
+		}
+		define(f.name, f.usage, func(value string) error {
+			given[f.key] = value
+			return nil
+		})
+	}
+	settings, paths, err := ParseArgs(c.flags, args)
+	if err != nil {
+		return Config{}, err
+	}
+	for key, value := range given {
+		settings.values.Set(key, conf.Entry{Value: value, Source: conf.FromFlag, Literal: true})
+	}
+	config := Config{Settings: settings}
+	if last := len(paths) - 1; last >= 0 {
+		config.Inputs, config.Output = paths[:last], paths[last]
+	}
+	return config, nil
+}
+
+// report tells the user how the invocation ended, and returns the exit code.
+func (c *invocation) report(err error) int {
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, flag.ErrHelp):
+		fmt.Print(c.help())
+		return 0
+	}
+	fmt.Fprintf(os.Stderr, "%s: %s\n", c.command, console.Safe(err.Error()))
+	switch {
+	case errors.Is(err, ErrUsage) && c.job == nil:
+		fmt.Fprint(os.Stderr, c.help())
+	case errors.Is(err, ErrUsage):
+		fmt.Fprintf(os.Stderr, "%s\nFor the flags, run: %s -help\n", c.usage(), c.command)
+	case !errors.Is(err, ErrBadSetting):
+		return 1
+	}
+	return 2
+}
+
+func (c *invocation) usage() string {
+	inputs := c.job.program.inputNames()
+	if len(inputs) == 1 {
+		inputs[0] += "..."
+	}
+	return fmt.Sprintf("Usage: %s [flags] [-D key=value]... %s OUT", c.command, strings.Join(inputs, " "))
+}
+
+func (c *invocation) help() string {
+	var b strings.Builder
+	if c.job == nil {
+		fmt.Fprintf(&b, "Usage: %s PROGRAM [flags] [-D key=value]... IN... OUT\n\nPrograms:\n", c.command)
+		for _, job := range c.jobs {
+			fmt.Fprintf(&b, "  %-16s %s\n", job.name, job.Summary())
+		}
+		return b.String()
+	}
+	fmt.Fprintf(&b, "%s\n\n", c.usage())
+	if c.job.about != "" {
+		fmt.Fprintf(&b, "%s\n\n", c.job.about)
+	}
+	b.WriteString("An input is a file, a folder, a glob, a comma list of those, or - for standard input.\n" +
+		"OUT is a folder that does not exist yet, or - for standard output.\n\nFlags:\n")
+	c.flags.SetOutput(&b)
+	c.flags.PrintDefaults()
+	return b.String()
+}

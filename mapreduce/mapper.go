@@ -1,0 +1,115 @@
+package mapreduce
+
+import (
+	"io"
+	"unsafe"
+
+	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/counters"
+	"github.com/bobbin-mr/bobbin/internal/engine"
+	"github.com/bobbin-mr/bobbin/internal/input"
+	"github.com/bobbin-mr/bobbin/internal/shuffle"
+)
+
+// A mapper runs a job's sources into one emitter.
+type mapper[K, V any] struct {
+	sources []source[K, V]
+	out     *Emitter[K, V]
+	close   func() error
+}
+
+func (m *mapper[K, V]) Map(split input.Split, r *input.Reader) error {
+	return m.sources[split.Source].run(r, m.out)
+}
+
+func (m *mapper[K, V]) Release() { m.out.release() }
+
+func (m *mapper[K, V]) Close() error {
+	m.out.task.scope.Counters[counters.MapOutputRecords] += m.out.count
+	return m.close()
+}
+
+func (p *typed[K, V]) MapToText(s *engine.Scope, to io.Writer) engine.Mapper {
+	text := newTextOutput[K, V](s, p.printers, to)
+	return &mapper[K, V]{p.sources, text.Emitter, text.close}
+}
+
+func (p *typed[K, V]) MapToSorter(s *engine.Scope, to *shuffle.Sorter, size int64) engine.Mapper {
+	if p.usesTable(s) {
+		return p.mapToTable(s, to, size)
+	}
+	often := p.combine != nil && conf.Combining.Get(s.Settings) == "often"
+	var key, value []byte
+	var bytes int64
+	m := &mapper[K, V]{sources: p.sources}
+	m.out = newEmitter(&Task{s}, 1, func(keys []K, values []V) error {
+		key = p.key.Append(key[:0], unsafe.Pointer(&keys[0]))
+		value = p.value.Append(value[:0], unsafe.Pointer(&values[0]))
+		bytes += int64(p.key.WritableSize(len(key)) + p.value.WritableSize(len(value)))
+		if err := to.Add(view(key), value); err != nil || !often || m.out.count%3 != 0 {
+			return err
+		}
+		return to.Flush()
+	})
+	m.close = func() error {
+		s.Counters.Add(counters.Set{counters.MapOutputBytes: bytes, counters.CombineInputRecords: 0, counters.CombineOutputRecords: 0})
+		return to.Flush()
+	}
+	return m
+}
+
+// view returns b as a string, for a callee that does not keep it.
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+func (p *typed[K, V]) combinerFor(s *engine.Scope) func(V, V) V {
+	if p.combine == nil || conf.Combining.Get(s.Settings) == "never" {
+		return nil
+	}
+	return p.combine
+}
+
+// usesTable reports whether values are combined as they are emitted. Those with
+// pointers are combined once sorted instead: in a table they would pin memory
+// that no budget knows of, and change if the mapper reused them.
+func (p *typed[K, V]) usesTable(s *engine.Scope) bool {
+	var value V
+	return p.combine != nil && conf.Combining.Get(s.Settings) == "normal" &&
+		p.value.FlatSize >= 0 && unsafe.Sizeof(value) <= shuffle.MaxTableValue
+}
+
+func (p *typed[K, V]) mapToTable(s *engine.Scope, to *shuffle.Sorter, size int64) engine.Mapper {
+	table := shuffle.NewTable(to, shuffle.TableConfig[V]{
+		Combine: p.combine, MaxEncoded: p.value.FlatSize, InputSize: size,
+		Encode: func(b []byte, value *V) []byte { return p.value.Append(b, unsafe.Pointer(value)) },
+	})
+	batch := shuffle.Batch
+	if p.key.Mutable {
+		batch = 1
+	}
+	var scratch []byte
+	var keyBytes int64
+	views := make([]string, batch)
+	out := newEmitter(&Task{s}, batch, func(keys []K, values []V) error {
+		encoded := views[:len(keys)]
+		if p.key.IsString {
+			encoded = unsafe.Slice((*string)(unsafe.Pointer(&keys[0])), len(keys))
+		} else {
+			scratch = scratch[:0]
+			for i := range keys {
+				start := len(scratch)
+				scratch = p.key.Append(scratch, unsafe.Pointer(&keys[i]))
+				encoded[i] = view(scratch[start:])
+			}
+		}
+		keyBytes += int64(p.key.WritableSizes(encoded))
+		return table.Add(encoded, values)
+	})
+	return &mapper[K, V]{p.sources, out, func() error {
+		err := table.Close()
+		s.Counters.Add(counters.Set{
+			counters.MapOutputBytes:      keyBytes + out.count*int64(p.value.WritableSize(0)),
+			counters.CombineInputRecords: out.count, counters.CombineOutputRecords: table.Drained,
+		})
+		return err
+	}}
+}

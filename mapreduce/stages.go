@@ -1,0 +1,166 @@
+package mapreduce
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"path/filepath"
+	"reflect"
+	"runtime"
+	"slices"
+
+	"github.com/bobbin-mr/bobbin/internal/input"
+)
+
+// A Stage is the last stage of a job: a [Reduced], or a [Mapped] for a job
+// whose mappers write its output.
+type Stage interface {
+	compile(name string) (program, error)
+}
+
+// Mapped is the records that a job's mappers emit, with keys of type K and
+// values of type V. Its methods return a changed copy.
+type Mapped[K, V any] struct {
+	sources   []source[K, V]
+	combine   func(V, V) V
+	partition func(K, int) int
+	groupBy   int
+	err       error
+}
+
+// A source is an input with its mapper.
+type source[K, V any] struct {
+	name string
+	run  func(r *input.Reader, out *Emitter[K, V]) error
+}
+
+// Map calls mapper for each record of an input. An error fails the job.
+func Map[R, K, V any](from Format[R], mapper func(record R, out *Emitter[K, V]) error) Mapped[K, V] {
+	return mapped(from, mapper, func(r *input.Reader, out *Emitter[K, V]) (err error) {
+		scope := out.task.scope
+		from.read(r, func(record R) bool {
+			err = mapper(record, out)
+			return err == nil && !scope.Stopped()
+		})
+		return err
+	})
+}
+
+// MapSplit calls mapper once for each split of an input, with the loop over
+// the split's records in its hands. What precedes the loop is set-up, and what
+// follows it is clean-up. The records can be ranged over once.
+func MapSplit[R, K, V any](from Format[R], mapper func(task *Task, records iter.Seq[R], out *Emitter[K, V]) error) Mapped[K, V] {
+	return mapped(from, mapper, func(r *input.Reader, out *Emitter[K, V]) error {
+		scope, spent := out.task.scope, false
+		defer func() { spent = true }()
+		return mapper(out.task, func(yield func(R) bool) {
+			if spent {
+				panic(errOnce("a split's records"))
+			}
+			spent = true
+			from.read(r, func(record R) bool { return yield(record) && !scope.Stopped() })
+		}, out)
+	})
+}
+
+func errOnce(what string) error {
+	return fmt.Errorf("%s are streamed, so they can be ranged over only once, and only in their turn; collect what you need again in a slice", what)
+}
+
+func mapped[R, K, V any](from Format[R], mapper any, run func(*input.Reader, *Emitter[K, V]) error) Mapped[K, V] {
+	if from.read == nil || reflect.ValueOf(mapper).IsNil() {
+		return Mapped[K, V]{err: errors.New("a map stage needs a format, such as Lines(), and a mapper")}
+	}
+	return Mapped[K, V]{sources: []source[K, V]{{from.name, func(r *input.Reader, out *Emitter[K, V]) error {
+		return out.task.blame(mapper, run(r, out))
+	}}}}
+}
+
+// describe names a user's function and says where it is.
+func describe(function any) string {
+	f := runtime.FuncForPC(reflect.ValueOf(function).Pointer())
+	file, line := f.FileLine(f.Entry())
+	return fmt.Sprintf("%s (%s:%d)", filepath.Base(f.Name()), filepath.Base(file), line)
+}
+
+// Union joins inputs that each have their own mapper. The job then takes one
+// path, or comma list, for each, in this order. The values of a key reach the
+// reducer in this order too.
+func Union[K, V any](inputs ...Mapped[K, V]) (all Mapped[K, V]) {
+	for _, m := range inputs {
+		if m.combine != nil || m.partition != nil || m.groupBy != 0 {
+			m.err = errors.New("the inputs of a Union share one shuffle, so call Combine, Partition and GroupBy on the Union")
+		}
+		all.sources, all.err = slices.Concat(all.sources, m.sources), errors.Join(all.err, m.err)
+	}
+	return all
+}
+
+// Combine has values with equal keys folded into one as early as possible,
+// which is what makes counting fast. The combiner must be associative and
+// commutative, and the reducer must give the same result with it as without.
+func (m Mapped[K, V]) Combine(combiner func(a, b V) V) Mapped[K, V] {
+	m.combine = combiner
+	return m
+}
+
+// Partition has partitioner choose each key's reducer, from 0 to reducers-1.
+// It is not called when there is one reducer. Without it, keys are hashed as
+// Hadoop hashes them.
+func (m Mapped[K, V]) Partition(partitioner func(key K, reducers int) int) Mapped[K, V] {
+	m.partition = partitioner
+	return m
+}
+
+// GroupBy makes one group, for one reducer, of the struct keys that agree in
+// their first fields. The other fields order the group, which is a secondary sort.
+func (m Mapped[K, V]) GroupBy(fields int) Mapped[K, V] {
+	if m.groupBy = fields; fields < 1 {
+		m.err = fmt.Errorf("GroupBy(%d) needs at least one field", fields)
+	}
+	return m
+}
+
+// Reduced is the records that a job's reducers emit.
+type Reduced struct {
+	build func(name string) (program, error)
+}
+
+func (r Reduced) compile(name string) (program, error) {
+	if r.build == nil {
+		return nil, errors.New("a Reduced must come from Reduce or ReducePartition")
+	}
+	return r.build(name)
+}
+
+// Reduce calls reducer for each group of values that share a key. The output is
+// in key order, though several cores may share the calls of one partition.
+// An error fails the job.
+func Reduce[K, V, OutK, OutV any](m Mapped[K, V], reducer func(group Group[K, V], out *Emitter[OutK, OutV]) error) Reduced {
+	return reduced(m, reducer, true, func(r *reduction[K, V], out *Emitter[OutK, OutV]) (err error) {
+		for err == nil && r.nextGroup() {
+			err = reducer(r.group(), out)
+		}
+		return err
+	})
+}
+
+// ReducePartition calls reducer once for each partition, even an empty one, with
+// the loop over its groups, in key order, in its hands. What precedes the loop is
+// set-up, and what follows it is clean-up. The groups can be ranged over once.
+func ReducePartition[K, V, OutK, OutV any](m Mapped[K, V], reducer func(task *Task, groups iter.Seq[Group[K, V]], out *Emitter[OutK, OutV]) error) Reduced {
+	return reduced(m, reducer, false, func(r *reduction[K, V], out *Emitter[OutK, OutV]) error {
+		spent := false
+		defer func() { spent = true }()
+		return reducer(out.task, func(yield func(Group[K, V]) bool) {
+			if spent {
+				panic(errOnce("a partition's groups"))
+			}
+			for spent = true; r.nextGroup(); {
+				if !yield(r.group()) {
+					return
+				}
+			}
+		}, out)
+	})
+}

@@ -1,0 +1,51 @@
+package mapreduce
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"github.com/bobbin-mr/bobbin/internal/engine"
+)
+
+// A Task is a mapper's or reducer's view of its job. It is for the goroutine
+// that it was given to, until the call that it was given in returns.
+type Task struct {
+	scope *engine.Scope
+}
+
+// Context ends when the job fails or is killed. Loops over records then end by
+// themselves; pass it to anything else that is slow.
+func (t *Task) Context() context.Context { return t.scope.Context }
+
+// Settings returns the job's settings, which cannot be changed.
+func (t *Task) Settings() *Settings { return &Settings{values: t.scope.Settings, frozen: true} }
+
+// Logger returns a logger whose messages reach the user, marked with the attempt.
+func (t *Task) Logger() *slog.Logger { return t.scope.Logger }
+
+// Count adds n to a counter of your own. Only attempts that succeed are counted.
+func (t *Task) Count(group, name string, n int64) { t.scope.Count(group, name, n) }
+
+// InputFile returns the path of the file that a mapper is reading, starting as
+// the input was typed. For a reducer it returns "".
+func (t *Task) InputFile() string {
+	if t.scope.Split.File == nil {
+		return ""
+	}
+	return t.scope.Split.Name
+}
+
+// Partition returns a reducer's number, from 0. For a mapper it returns -1.
+func (t *Task) Partition() int { return t.scope.Partition }
+
+// AttemptID returns the ID of this run of this task.
+func (t *Task) AttemptID() string { return t.scope.AttemptID }
+
+// blame adds to the error that a user's function returned which it was, and on what record.
+func (t *Task) blame(function any, err error) error {
+	if err == nil {
+		return nil
+	}
+	return t.scope.Placed(fmt.Errorf("%s returned: %w", describe(function), err))
+}
