@@ -1,0 +1,93 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/console"
+)
+
+func confCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "conf",
+		Usage:     "show each setting's value and where it came from",
+		UsageText: "bobbin conf [-json] [-config DIR] [-conf FILE] [-D key=value]... [KEY]...",
+		Description: `Shows the settings that a job with the same options would get.
+
+Examples:
+  bobbin conf
+  bobbin conf framework.name
+  bobbin conf -json -conf job.xml mapreduce.job.reduces`,
+		SkipFlagParsing: true, // the options are a job's, and are parsed as a job parses them
+		HideHelpCommand: true,
+		Action:          runConf,
+	}
+}
+
+type shownSetting struct {
+	Key    string `json:"key"`
+	Value  string `json:"value"`
+	Source string `json:"source"`
+}
+
+func runConf(_ context.Context, c *cli.Command) error {
+	flags := flag.NewFlagSet("", flag.ContinueOnError)
+	options, asJSON := conf.NewOptions(flags), flags.Bool("json", false, "")
+	keys, err := conf.ParseFlags(flags, c.Args().Slice())
+	if errors.Is(err, flag.ErrHelp) {
+		return cli.ShowSubcommandHelp(c)
+	} else if err != nil {
+		return usagef(c, "%v", err)
+	}
+	settings, err := options.Load()
+	if err != nil {
+		return err
+	}
+	if len(keys) == 0 {
+		keys = settings.Keys()
+	}
+	var shown []shownSetting
+	for _, key := range keys {
+		entry, ok := settings.Entry(key)
+		if meant := conf.Suggest(key); !ok && meant != "" {
+			return fmt.Errorf("%s is not set; did you mean %s?", key, meant)
+		} else if !ok {
+			return fmt.Errorf("%s is not set", key)
+		}
+		shown = append(shown, shownSetting{conf.Canonical(key), settings.Shown(key), entry.Source})
+	}
+	warnings, reviewErr := settings.Review()
+	for _, warning := range warnings {
+		fmt.Fprintln(os.Stderr, "bobbin:", console.Safe(warning))
+	}
+	if *asJSON {
+		err = printJSON(shown)
+	} else {
+		err = printSettings(shown)
+	}
+	return errors.Join(err, settings.Check(), reviewErr)
+}
+
+func printSettings(shown []shownSetting) error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for _, s := range shown {
+		if quoted := strconv.Quote(s.Value); s.Value != strings.TrimSpace(s.Value) || strings.ContainsAny(s.Value, "\t\n") {
+			s.Value = quoted
+		}
+		setting, gap := console.Safe(s.Key+"="+s.Value), "\t"
+		if len(setting) > 100 { // which would push every other source off the screen
+			gap = "  "
+		}
+		fmt.Fprintf(table, "%s%s(from %s)\n", setting, gap, console.Safe(s.Source))
+	}
+	return table.Flush()
+}

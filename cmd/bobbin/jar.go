@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/bobbin-mr/bobbin/apps/wordcount"
+	"github.com/bobbin-mr/bobbin/internal/launch"
+	"github.com/bobbin-mr/bobbin/mapreduce"
+)
+
+var builtIns = []*mapreduce.Job{wordcount.Job}
+
+func builtIn(name string) *mapreduce.Job {
+	if i := slices.IndexFunc(builtIns, func(j *mapreduce.Job) bool { return j.Name() == name }); i >= 0 {
+		return builtIns[i]
+	}
+	return nil
+}
+
+func jarCommand() *cli.Command {
+	var list strings.Builder
+	for _, job := range builtIns {
+		fmt.Fprintf(&list, "  %-12s %s\n", job.Name(), job.Summary())
+	}
+	return &cli.Command{
+		Name:      "jar",
+		Usage:     "run a job",
+		UsageText: "bobbin jar JOB [PROGRAM] [-D key=value]... [-conf FILE] [ARGS]",
+		Description: `JOB is a built-in job, an executable or a Go package folder. PROGRAM names one of
+its jobs, if it has several. "bobbin jar JOB -help" lists a job's own flags.
+
+Built-in jobs:
+` + list.String() + `
+Examples:
+  bobbin jar wordcount in out
+  bobbin jar wordcount -lower -D mapreduce.job.reduces=3 'logs/*.gz' out
+  echo a,b,a | bobbin jar wordcount -delimiters , - -
+  bobbin jar ./myjob -overwrite in out`,
+		SkipFlagParsing: true,
+		HideHelpCommand: true,
+		Action:          runJar,
+	}
+}
+
+func runJar(ctx context.Context, c *cli.Command) error {
+	name, args := c.Args().First(), c.Args().Tail()
+	switch {
+	case asksForHelp(name):
+		return cli.ShowSubcommandHelp(c)
+	case name == "" || strings.HasPrefix(name, "-"):
+		return usagef(c, "name a job first, as in: bobbin jar wordcount in out")
+	case builtIn(name) != nil:
+		mapreduce.MainArgs("bobbin jar "+name, args, builtIn(name))
+	case strings.EqualFold(filepath.Ext(name), ".jar"):
+		return usagef(c, "%s is a Java jar, and Bobbin runs no Java. It runs built-in jobs (%s), and jobs written in Go, "+
+			"as an executable or a package folder; \"bobbin new DIR\" starts one", name, builtInNames())
+	}
+	if _, err := os.Stat(name); err != nil {
+		return usagef(c, "%s is not a built-in job (%s), a file or a folder", name, builtInNames())
+	}
+	program, err := launch.Executable(ctx, name)
+	if err != nil {
+		return err
+	}
+	return launch.Become(program, args)
+}
+
+func asksForHelp(arg string) bool { return slices.Contains([]string{"-h", "-help", "--help"}, arg) }
+
+func builtInNames() string {
+	var names []string
+	for _, job := range builtIns {
+		names = append(names, job.Name())
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,12 @@
+// Package bobbin holds the source of the SDK, so that the bobbin command can
+// hand a copy to a new job. To write a job, import package mapreduce.
+package bobbin
+
+import "embed"
+
+// Source is what a job needs of this module in order to build.
+//
+//go:embed go.mod go.sum mapreduce jobclient appmaster
+//go:embed internal/codec internal/commit internal/conf internal/console internal/counters internal/engine
+//go:embed internal/ids internal/input internal/offheap internal/scan internal/shuffle internal/storage
+var Source embed.FS
