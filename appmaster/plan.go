@@ -12,24 +12,26 @@ const (
 // Pack groups consecutive splits into map tasks for the given number of workers.
 //
 // Few tasks combine best, since each has its own table, and many balance best.
-// So each worker first gets one large task, and what is left is dealt in ever
-// smaller ones to whichever is free.
+// So each worker gets large tasks for three quarters of its share, and the rest
+// is dealt in small ones to whichever is free.
 func Pack(splits []input.Split, workers int) (tasks [][]input.Split) {
 	var left int64
 	for _, split := range splits {
 		left += split.Cost()
 	}
-	least := max(minTask, left/int64(16*workers))
-	if workers == 1 {
-		least = left
+	large := left / int64(workers)
+	small, tail := large, int64(0)
+	if workers > 1 && large > 32*minTask {
+		large, small, tail = large*3/4, large/8, left/4
 	}
-	var target int64
 	for len(splits) > 0 {
-		if len(tasks)%workers == 0 {
-			target = min(max(left*3/4/int64(workers), least), maxTask)
+		target := large
+		if left-tail < min(large, maxTask)/2 {
+			target = small
 		}
+		target = min(max(target, minTask), maxTask)
 		n, cost := 1, splits[0].Cost()
-		for ; n < len(splits) && cost+splits[n].Cost()/2 <= target; n++ {
+		for ; n < len(splits) && (cost+splits[n].Cost()/2 <= target || left-cost <= target/2); n++ {
 			cost += splits[n].Cost()
 		}
 		tasks, splits, left = append(tasks, splits[:n]), splits[n:], left-cost

@@ -1,12 +1,7 @@
 package engine
 
 import (
-	"fmt"
-	"runtime/metrics"
 	"sync"
-	"sync/atomic"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/bobbin-mr/bobbin/internal/offheap"
 )
@@ -78,30 +73,3 @@ func (r *regions) free() {
 	r.idle = nil
 }
 
-// A heapWatch notices when users' code keeps more than the budget leaves it.
-type heapWatch struct {
-	budget Budget
-	before uint64 // what the process held before the job
-	calls  atomic.Int64
-	told   atomic.Bool
-}
-
-func liveHeap() uint64 {
-	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(sample)
-	return sample[0].Value.Uint64()
-}
-
-// check returns a warning, once, when the heap has outgrown its share.
-func (w *heapWatch) check() string {
-	if w.calls.Add(1)%8 != 0 {
-		return ""
-	}
-	held := int64(liveHeap() - w.before)
-	if held <= w.budget.Heap || w.told.Swap(true) {
-		return ""
-	}
-	return fmt.Sprintf("the job holds %s of records and its own data, and its budget of %s leaves %s for those. "+
-		"A string that is kept pins the whole block that it was read in, so keep strings.Clone(s) instead, or raise %s",
-		humanize.IBytes(uint64(held)), humanize.IBytes(uint64(w.budget.Total)), humanize.IBytes(uint64(w.budget.Heap)), w.budget.Setting)
-}

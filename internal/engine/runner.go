@@ -104,6 +104,7 @@ func (r *Runner) Close() {
 		output.Release()
 	}
 	r.regions.free()
+	r.heap.ballast.Store(nil)
 }
 
 // Run runs an attempt, until it ends or notices that ctx has.
@@ -148,7 +149,7 @@ func (a *attempt) newScope(ctx context.Context, into counters.Set) *Scope {
 // advance records that bytes of the attempt's input have been read.
 func (a *attempt) advance(bytes int64) {
 	a.progress.Done.Add(bytes)
-	if warning := a.heap.check(); warning != "" {
+	if warning := a.heap.check(bytes); warning != "" {
 		a.job.Notify("memory", warning)
 	}
 }

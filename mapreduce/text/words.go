@@ -21,7 +21,8 @@ func (sp *Splitter) Words(s string) iter.Seq[string] {
 	// One small loop with one yield, so that the compiler inlines it, and the
 	// caller's loop body, into the caller.
 	return func(yield func(string) bool) {
-		for w := (window{}); w.next < len(s); {
+		var w window // as a loop variable it would be copied on each turn
+		for w.next < len(s) {
 			starts, ends := w.advance(sp, s)
 			for ; ends != 0; starts, ends = starts&(starts-1), ends&(ends-1) {
 				if !yield(s[w.from+bits.TrailingZeros64(starts) : w.to+bits.TrailingZeros64(ends)]) {
