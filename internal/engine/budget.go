@@ -72,4 +72,3 @@ func (r *regions) free() {
 	}
 	r.idle = nil
 }
-
