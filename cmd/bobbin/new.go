@@ -45,6 +45,10 @@ func runNew(ctx context.Context, c *cli.Command) error {
 	if !filepath.IsAbs(dir) && !strings.HasPrefix(dir, ".") {
 		dir = "./" + dir
 	}
-	fmt.Printf("The job is in %s.\n  Run it:   bobbin jar %s IN OUT\n  Test it:  go -C %s test\n", filepath.Join(dir, "main.go"), dir, dir)
+	typed := dir
+	if strings.Contains(dir, " ") {
+		typed = `"` + dir + `"`
+	}
+	fmt.Printf("The job is in %s.\n  Run it:   bobbin jar %s IN OUT\n  Test it:  go -C %[2]s test\n", filepath.Join(dir, "main.go"), typed)
 	return nil
 }

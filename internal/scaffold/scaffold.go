@@ -7,6 +7,7 @@ package scaffold
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"embed"
 	"errors"
 	"fmt"
@@ -95,10 +96,18 @@ func AddSDK(ctx context.Context, dir string) error {
 	if err := addChecksums(filepath.Join(dir, "go.sum")); err != nil {
 		return err
 	}
+	// Listing a package that imports the SDK records the modules that the SDK
+	// needs. "go get" would ask the network for the SDK itself, and "go mod tidy"
+	// would drop it from a module that does not import it yet.
+	importer := "_imports-" + rand.Text()
+	defer os.RemoveAll(filepath.Join(dir, importer)) //nolint:errcheck // Go ignores such a folder
+	source := fmt.Sprintf("package p\nimport (_ %q; _ %q)\n", module+"/mapreduce/mrtest", module+"/mapreduce/text")
+	if err := writeFile(filepath.Join(dir, importer, "p.go"), []byte(source)); err != nil {
+		return err
+	}
 	steps := [][]string{
 		{"mod", "edit", "-require=" + module + "@v0.0.0", "-replace=" + module + "=./" + CopyDir},
-		// Listing the SDK's packages records the modules that they need.
-		{"list", "-mod=mod", "-deps", module + "/mapreduce", module + "/mapreduce/text", module + "/mapreduce/mrtest"},
+		{"list", "-mod=mod", "-deps", "./" + importer},
 	}
 	if _, err := os.Stat(filepath.Join(dir, "vendor", "modules.txt")); err == nil {
 		steps = append(steps, []string{"mod", "vendor"})

@@ -1,0 +1,80 @@
+version: "2"
+
+run:
+  build-tags: [interop, faults]
+
+linters:
+  default: standard
+  enable:
+    - copyloopvar
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - wastedassign
+  settings:
+    errcheck:
+      exclude-functions:
+        - (*os.File).Close # of a file that was only read; writes go through storage.Writer
+        - (*archive/zip.ReadCloser).Close
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+    revive:
+      rules:
+        - name: exported
+        - name: package-comments
+        - name: error-return
+        - name: error-strings
+        - name: receiver-naming
+        - name: unreachable-code
+        - name: unused-parameter
+        - name: var-naming
+    # Imports run cmd/bobbin → apps → mapreduce → jobclient → appmaster → internal.
+    depguard:
+      rules:
+        apps-use-the-public-sdk:
+          files: ["**/apps/**", "**/examples/**"]
+          deny:
+            - pkg: github.com/bobbin-mr/bobbin/internal
+        sdk:
+          files: ["**/mapreduce/**"]
+          deny:
+            - pkg: github.com/bobbin-mr/bobbin/apps
+        jobclient:
+          files: ["**/jobclient/**"]
+          deny:
+            - pkg: github.com/bobbin-mr/bobbin/apps
+            - pkg: github.com/bobbin-mr/bobbin/mapreduce
+        below-the-client:
+          files: ["**/appmaster/**", "**/internal/**"]
+          deny:
+            - pkg: github.com/bobbin-mr/bobbin/apps
+            - pkg: github.com/bobbin-mr/bobbin/mapreduce
+            - pkg: github.com/bobbin-mr/bobbin/jobclient
+        internal:
+          files: ["**/internal/**"]
+          deny:
+            - pkg: github.com/bobbin-mr/bobbin/appmaster
+        below-the-engine:
+          files: ["**/internal/{storage,conf,shuffle,input,commit}/**"]
+          deny:
+            - pkg: github.com/bobbin-mr/bobbin/internal/engine
+        pure-cores:
+          files: ["**/appmaster/tracker/**", "!$test"]
+          deny:
+            - pkg: os
+            - pkg: net
+            - pkg: sync
+            - pkg: context
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

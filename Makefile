@@ -1,0 +1,47 @@
+GOLANGCI_LINT ?= golangci-lint
+PLATFORMS = linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+
+.PHONY: help build test race vet lint test-interop test-faults test-portable cross bench docs
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build bin/bobbin
+	CGO_ENABLED=0 go build -trimpath -buildvcs=auto -o bin/ ./cmd/bobbin
+
+test: ## Run the tests that need only Go
+	CGO_ENABLED=0 go test ./...
+
+race: ## Run them under the race detector, which needs a C compiler
+	go test -race ./...
+
+vet: ## Run go vet, and check that go.mod is tidy
+	go vet -tags interop,faults ./...
+	go mod tidy -diff
+
+lint: ## Run golangci-lint
+	$(GOLANGCI_LINT) run
+
+test-interop: ## Compare with real Hadoop, which needs a JDK and Maven
+	test/hadoop/hadoop >/dev/null
+	CGO_ENABLED=0 go test -count=1 -tags interop -run Interop ./test
+
+test-faults: ## Fill real disks, which needs Linux and root
+	CGO_ENABLED=0 go test -count=1 -tags faults -run Fault ./test
+
+test-portable: ## Test the twins of the assembly, and run on arm64 under qemu-user
+	CGO_ENABLED=0 go test -tags purego ./internal/scan ./internal/shuffle ./mapreduce/text
+	CGO_ENABLED=0 GOARCH=arm64 go test -exec qemu-aarch64 -short ./internal/codec ./internal/commit ./mapreduce
+
+cross: ## Build for the other platforms, into bin/OS-ARCH/
+	set -e; for platform in $(PLATFORMS); do \
+		export CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
+		go build -o bin/$$GOOS-$$GOARCH/ ./cmd/bobbin; \
+	done
+
+bench: build ## Time Bobbin beside other engines; RUN=regexp picks suites
+	bench/setup
+	go run ./bench -run '$(RUN)'
+
+docs: ## Regenerate the settings reference
+	go test ./test -run SettingsReference -update

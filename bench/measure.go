@@ -1,0 +1,129 @@
+//go:build unix
+
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"fmt"
+	"hash/crc32"
+	"log"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"syscall"
+	"time"
+)
+
+// A contender is a way to do some work.
+type contender struct {
+	name string
+	runs int
+	// command returns the command line that writes the folder out.
+	command func(in, out string) []string
+}
+
+// A result is a contender's median time, its highest peak, and what it wrote.
+type result struct {
+	name    string
+	took    time.Duration
+	peakMiB int64
+	output  summary
+}
+
+func (r result) over(other result) float64 { return float64(r.took) / float64(other.took) }
+
+func fastest(results ...result) result {
+	return slices.MinFunc(results, func(a, b result) int { return cmp.Compare(a.took, b.took) })
+}
+
+// race runs the contenders in turns, so that a slow spell of the machine falls
+// on all of them, and checks that each did the work that the first did.
+func (b *bench) race(work, in string, contenders ...contender) []result {
+	results, times := make([]result, len(contenders)), make([][]time.Duration, len(contenders))
+	out := filepath.Join(b.scratch, "out")
+	for round, more := 0, true; more; round++ {
+		more = false
+		for i, c := range contenders {
+			if round >= c.runs {
+				continue
+			}
+			check(os.RemoveAll(out))
+			took, peak := timed(c.command(in, out), out)
+			times[i], results[i].peakMiB, more = append(times[i], took), max(results[i].peakMiB, peak), true
+			if round == 0 {
+				results[i].output = summarize(out)
+			}
+		}
+	}
+	for i, c := range contenders {
+		r := &results[i]
+		r.name, r.took = c.name, median(times[i])
+		if !r.output.resembles(results[0].output) {
+			log.Fatalf("%s: %s wrote %+v, and %s wrote %+v", work, c.name, r.output, results[0].name, results[0].output)
+		}
+		fmt.Printf("| %s | %s | %s | %d MiB |\n", work, c.name, seconds(r.took), r.peakMiB)
+	}
+	return results
+}
+
+func median(times []time.Duration) time.Duration {
+	slices.Sort(times)
+	return times[len(times)/2]
+}
+
+func seconds(d time.Duration) string {
+	if d < time.Second {
+		return fmt.Sprintf("%.3g ms", d.Seconds()*1000)
+	}
+	return fmt.Sprintf("%.3g s", d.Seconds())
+}
+
+// timed runs a command until its output is on disk.
+func timed(args []string, out string) (took time.Duration, peakMiB int64) {
+	syscall.Sync()
+	command := exec.Command(args[0], args[1:]...)
+	start := time.Now()
+	if log, err := command.CombinedOutput(); err != nil {
+		check(fmt.Errorf("%q: %w\n%s", args, err, log[max(len(log)-4000, 0):]))
+	}
+	eachPart(out, func(part *os.File) { check(part.Sync()) })
+	return time.Since(start), command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10
+}
+
+func eachPart(out string, visit func(*os.File)) {
+	for _, name := range must(filepath.Glob(filepath.Join(out, "part*"))) {
+		part := must(os.Open(name))
+		visit(part)
+		check(part.Close())
+	}
+}
+
+// A summary describes lines of a word, a tab and a count.
+type summary struct {
+	distinct, total int64
+	checksum        uint32
+}
+
+func summarize(out string) (s summary) {
+	eachPart(out, func(part *os.File) {
+		lines := bufio.NewScanner(part)
+		for lines.Buffer(nil, 1<<26); lines.Scan(); s.distinct++ {
+			line := lines.Bytes()
+			s.total += must(strconv.ParseInt(string(line[bytes.LastIndexByte(line, '\t')+1:]), 10, 64))
+			s.checksum = crc32.Update(s.checksum, crc32.IEEETable, line)
+		}
+		check(lines.Err())
+	})
+	return s
+}
+
+// resembles allows for the few control characters and stray bytes that engines treat differently.
+func (s summary) resembles(other summary) bool {
+	near := func(a, b int64) bool { return math.Abs(float64(a-b)) <= 1e-4*float64(b) }
+	return s.total > 0 && near(s.distinct, other.distinct) && near(s.total, other.total)
+}

@@ -1,0 +1,171 @@
+package mapreduce_test
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/bobbin-mr/bobbin/internal/testkit"
+	mr "github.com/bobbin-mr/bobbin/mapreduce"
+)
+
+// A modelled job comes with what it should print for a word, given the
+// positions, among all the input's lines, at which the word stands.
+type modelled struct {
+	job   *mr.Job
+	print func(word string, at []int) string
+}
+
+// numbered emits each word of a line "N word...", with N.
+func numbered[K, V any](record func(word string, n int) (K, V)) mr.Mapped[K, V] {
+	return emitting(func(line string, out *mr.Emitter[K, V]) {
+		number, rest, _ := strings.Cut(line, " ")
+		n, _ := strconv.Atoi(number)
+		for word := range strings.FieldsSeq(rest) {
+			out.Emit(record(word, n))
+		}
+	})
+}
+
+// digest folds numbers in a way that shows their order.
+func digest(numbers func(func(int) bool)) (sum uint32) {
+	for n := range numbers {
+		sum = 31*sum + uint32(n)
+	}
+	return sum
+}
+
+type wordAndLine struct {
+	Word string
+	Line int `mapreduce:"desc"`
+}
+
+var models = map[string]modelled{
+	"combined in a table": {
+		mr.Define("j", mr.Reduce(numbered(func(w string, _ int) (string, int32) { return w, 1 }).Combine(mr.Add), mr.Sum)),
+		func(word string, at []int) string { return fmt.Sprintf("%s\t%d\n", word, len(at)) },
+	},
+	"combined once sorted": {
+		mr.Define("j", mr.Reduce(numbered(func(w string, n int) (string, string) { return w, fmt.Sprintf("%07d", n) }).
+			Combine(func(a, b string) string { return max(a, b) }), mr.Identity)),
+		func(word string, at []int) string { return fmt.Sprintf("%s\t%07d\n", word, at[len(at)-1]) },
+	},
+	"values in input order": {
+		mr.Define("j", mr.Reduce(numbered(func(w string, n int) (string, int) { return w, n }),
+			func(g mr.Group[string, int], out *mr.Emitter[string, uint32]) error {
+				out.Emit(g.Key, digest(g.Values()))
+				return nil
+			})),
+		func(word string, at []int) string { return fmt.Sprintf("%s\t%d\n", word, digest(slices.Values(at))) },
+	},
+	"secondary sort, combined": {
+		mr.Define("j", mr.Reduce(numbered(func(w string, n int) (wordAndLine, uint8) { return wordAndLine{w, n}, 1 }).
+			Combine(mr.Add).GroupBy(1).Partition(func(k wordAndLine, n int) int { return hadoopPartition(k.Word, n) }),
+			func(g mr.Group[wordAndLine, uint8], out *mr.Emitter[string, uint32]) error {
+				var at []int
+				for key, times := range g.All() {
+					at = append(at, slices.Repeat([]int{key.Line}, int(times))...)
+				}
+				slices.Reverse(at)
+				out.Emit(g.Key.Word, digest(slices.Values(at)))
+				return nil
+			})),
+		func(word string, at []int) string { return fmt.Sprintf("%s\t%d\n", word, digest(slices.Values(at))) },
+	},
+}
+
+func hadoopPartition(word string, n int) int {
+	hash := int32(1)
+	for _, c := range []byte(word) {
+		hash = 31*hash + int32(int8(c))
+	}
+	return int(hash&0x7fffffff) % n
+}
+
+type corpus struct {
+	files   []string
+	at      map[string][]int
+	lines   int64
+	records int64
+}
+
+func newCorpus(seed uint64, files, linesEach, vocabulary int) (c corpus) {
+	random := rand.New(rand.NewPCG(seed, 0))
+	stems := []string{"", "w", "é", "\xff", "\x00", "a-long-prefix-that-many-words-share/and-then-some-more/"}
+	c.at = map[string][]int{}
+	for range files {
+		var file strings.Builder
+		for range linesEach {
+			c.lines++
+			file.WriteString(strconv.Itoa(int(c.lines)))
+			for range random.IntN(9) {
+				n := random.IntN(1 + random.IntN(vocabulary))
+				word := stems[n%len(stems)] + strconv.FormatInt(int64(n), 36)
+				c.at[word] = append(c.at[word], int(c.lines))
+				c.records++
+				file.WriteString(" " + word)
+			}
+			file.WriteString([]string{"\n", "\r\n", "\r"}[random.IntN(3)])
+		}
+		c.files = append(c.files, file.String())
+	}
+	return c
+}
+
+func (c corpus) check(t testkit.T, model modelled, reduces int, tuning settings) outcome {
+	t.Helper()
+	parts := make([]strings.Builder, reduces)
+	for _, word := range slices.SortedFunc(maps.Keys(c.at), cmp.Compare) {
+		parts[hadoopPartition(word, reduces)].WriteString(model.print(word, c.at[word]))
+	}
+	want := testkit.Files{"_SUCCESS": ""}
+	for i := range parts {
+		want[fmt.Sprintf("part-r-%05d", i)] = parts[i].String()
+	}
+	tuning["mapreduce.job.reduces"] = reduces
+	got := run(t, model.job, tuning, c.files...)
+	testkit.Must(t, got.err)
+	testkit.Equal(t, got.files, want)
+	testkit.Equal(t,
+		[]int64{got.framework("Map input records"), got.framework("Map output records"), got.framework("Reduce input groups"), got.framework("Reduce output records")},
+		[]int64{c.lines, c.records, int64(len(c.at)), int64(len(c.at))})
+	testkit.Equal(t, got.framework("Reduce input records"), c.records-got.framework("Combine input records")+got.framework("Combine output records"))
+	return got
+}
+
+func tuned(cores, memory, split int) settings {
+	return settings{
+		"mapreduce.local.map.tasks.maximum": cores, "mapreduce.local.reduce.tasks.maximum": cores,
+		"mapreduce.local.memory.mb": memory, "mapreduce.input.fileinputformat.split.maxsize": split,
+	}
+}
+
+func TestAnySplitSizeBudgetAndCoresGiveTheModelsBytes(t *testing.T) {
+	testkit.Property(t, func(t *rapid.T) {
+		lines := rapid.SampledFrom([]int{0, 1, 20, 400, 6000}).Draw(t, "lines")
+		c := newCorpus(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(1, 4).Draw(t, "files"), lines, rapid.IntRange(1, 1e5).Draw(t, "vocabulary"))
+		model := models[rapid.SampledFrom(slices.Sorted(maps.Keys(models))).Draw(t, "job")]
+		c.check(t, model, rapid.IntRange(1, 5).Draw(t, "reduces"), tuned(
+			rapid.IntRange(1, 8).Draw(t, "cores"), rapid.IntRange(64, 2048).Draw(t, "memory"), rapid.IntRange(1+lines/10, 1+lines*100).Draw(t, "split")))
+	})
+}
+
+// This input is large enough to spill, and for cores to share one partition.
+func TestSpillingGivesTheModelsBytes(t *testing.T) {
+	c := newCorpus(7, 2, 110_000, 1<<22)
+	for name, model := range models {
+		t.Run(name, func(t *testing.T) {
+			if c.check(t, model, 1, tuned(4, 64, 1<<20)).framework("Spilled Records") == 0 {
+				t.Error("nothing was spilled")
+			}
+			testkit.Equal(t, c.check(t, model, 2, tuned(3, 1024, 1<<30)).framework("Spilled Records"), 0)
+		})
+	}
+}

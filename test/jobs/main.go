@@ -1,0 +1,79 @@
+// Jobs holds the programs that the tests run as a user's executable.
+package main
+
+import (
+	"errors"
+	"iter"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	mr "github.com/bobbin-mr/bobbin/mapreduce"
+	"github.com/bobbin-mr/bobbin/mapreduce/text"
+)
+
+func main() {
+	mr.Main(slices.Concat([]*mr.Job{
+		mr.Define("count", mr.Reduce(mr.Map(mr.Lines(), obey), mr.Sum), mr.About("Counts words, with no combiner.")),
+		mr.Define("stall", mr.Reduce(mr.Map(mr.Lines(), obey), stall), gate),
+		mr.Define("keep", mr.MapSplit(mr.Lines(), keep)),
+		mr.Define("hotkey", mr.Reduce(mr.Map(mr.Lines(), underOneKey), measure)),
+	}, typedJobs)...)
+}
+
+// obey emits words, and fails where the input tells it to.
+func obey(line mr.Line, out *mr.Emitter[string, int64]) error {
+	for word := range text.Words(line.Text) {
+		switch word {
+		case "FAIL":
+			return errors.New("told to fail")
+		case "PANIC":
+			panic("told to panic")
+		}
+		out.Emit(word, 1)
+	}
+	return nil
+}
+
+var gate = mr.NewFlag("stall.gate", "", "a file that is created on stalling; its removal ends the stall")
+
+// stall sums, and at the word STALL waits, deaf to cancellation, for its gate to be removed.
+func stall(word mr.Group[string, int64], out *mr.Emitter[string, int64]) error {
+	if path := gate.Get(out.Task().Settings()); word.Key == "STALL" {
+		if err := os.WriteFile(path, nil, 0o666); err != nil {
+			return err
+		}
+		for _, err := os.Stat(path); err == nil; _, err = os.Stat(path) {
+			time.Sleep(5 * time.Millisecond)
+		}
+	}
+	return mr.Sum(word, out)
+}
+
+// keep holds on to a few lines of each block.
+func keep(_ *mr.Task, lines iter.Seq[mr.Line], out *mr.Emitter[string, mr.None]) error {
+	var kept []string
+	for line := range lines {
+		if strings.HasSuffix(line.Text, "00") {
+			kept = append(kept, line.Text)
+		}
+	}
+	out.Emit(strconv.Itoa(len(kept)), mr.None{})
+	return nil
+}
+
+func underOneKey(line mr.Line, out *mr.Emitter[mr.None, string]) error {
+	out.Emit(mr.None{}, line.Text)
+	return nil
+}
+
+func measure(all mr.Group[mr.None, string], out *mr.Emitter[int, int]) error {
+	lines, bytes := 0, 0
+	for line := range all.Values() {
+		lines, bytes = lines+1, bytes+len(line)+1
+	}
+	out.Emit(lines, bytes)
+	return nil
+}

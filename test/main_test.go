@@ -1,0 +1,105 @@
+// Package test holds the tests that use the bobbin command as its users do.
+package test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/bobbin-mr/bobbin/internal/testkit"
+)
+
+// root is the top of the repository, and bin holds bobbin and the test's jobs.
+var root, bin string
+
+func TestMain(m *testing.M) {
+	if err := setUp(); err != nil {
+		log.Fatal(err)
+	}
+	code := m.Run()
+	if err := os.RemoveAll(bin); err != nil {
+		log.Fatal(err)
+	}
+	os.Exit(code)
+}
+
+func setUp() (err error) {
+	if root, err = filepath.Abs(".."); err != nil {
+		return err
+	}
+	if bin, err = os.MkdirTemp("", "bobbin-test-"); err != nil {
+		return err
+	}
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", bin, "./cmd/bobbin", "./test/jobs")
+	build.Dir, build.Env = root, append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, out)
+	}
+	// No settings of the person who runs the tests may reach them.
+	return errors.Join(os.Chmod(bin, 0o755), os.Setenv("BOBBIN_CONF_DIR", bin), os.Unsetenv("BOBBIN_LOG_LEVEL"))
+}
+
+// A process is a command that a test started, and that does not outlive the test.
+type process struct {
+	*exec.Cmd
+	stdout, stderr bytes.Buffer
+}
+
+func command(t *testing.T, dir, program string, args ...string) *process {
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	t.Cleanup(cancel)
+	p := &process{Cmd: exec.CommandContext(ctx, program, args...)}
+	p.Dir, p.Stdout, p.Stderr, p.WaitDelay = dir, &p.stdout, &p.stderr, 5*time.Second
+	return p
+}
+
+func bobbin(t *testing.T, dir string, args ...string) *process {
+	return command(t, dir, filepath.Join(bin, "bobbin"), args...)
+}
+
+// testJob runs one of the programs in ./jobs.
+func testJob(t *testing.T, dir string, args ...string) *process {
+	return bobbin(t, dir, append([]string{"jar", filepath.Join(bin, "jobs")}, args...)...)
+}
+
+// exits waits for the process, which it starts if need be, to exit with a code
+// and to have said each phrase on standard error.
+func (p *process) exits(t *testing.T, code int, phrases ...string) *process {
+	t.Helper()
+	if p.Process == nil {
+		testkit.Must(t, p.Start())
+	}
+	if err := p.Wait(); p.ProcessState.ExitCode() != code {
+		t.Fatalf("%v: %v, want exit code %d\n%s%s", p.Args, err, code, &p.stdout, &p.stderr)
+	}
+	testkit.Fails(t, errors.New(p.stderr.String()), phrases...)
+	return p
+}
+
+// counter returns the value that was last printed for a counter.
+func (p *process) counter(t *testing.T, name string) (n int64) {
+	t.Helper()
+	pieces := strings.Split(p.stderr.String(), "\t"+name+"=")
+	if _, err := fmt.Sscan(pieces[len(pieces)-1], &n); err != nil || len(pieces) == 1 {
+		t.Fatalf("no counter %q in:\n%s", name, &p.stderr)
+	}
+	return n
+}
+
+// eventually waits for a condition.
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("timed out waiting until %s", what)
+		}
+	}
+}
