@@ -54,7 +54,8 @@ func (t *textOutput[K, V]) print(keys []K, values []V) error {
 	} else if p.key == nil {
 		return nil
 	}
-	if t.text = append(b, '\n'); len(t.text) < textBuffer {
+	b = append(b, '\n')
+	if t.text = b; len(b) < textBuffer {
 		return nil
 	}
 	return t.close()

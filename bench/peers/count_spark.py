@@ -6,7 +6,7 @@ import sys
 from pyspark.sql import SparkSession
 
 QUERY = r"""
-    select concat(w, '\t', count(*)) from {text} lateral view explode(split(value, '[ \t\f]+')) as w
+    select concat(w, '\t', count(*)) from {text} lateral view explode(split(value, r'[ \t\f]+')) as w
     where w != '' group by w order by w
 """
 

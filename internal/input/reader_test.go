@@ -92,12 +92,6 @@ func TestEachLineIsInTheSplitThatHadoopPutsItIn(t *testing.T) {
 	})
 }
 
-func encode(t *testing.T, e encoding.Encoding, text string) string {
-	encoded, err := e.NewEncoder().String(text)
-	testkit.Must(t, err)
-	return encoded
-}
-
 func gzipped(t *testing.T, text string) string {
 	var b bytes.Buffer
 	w := gzip.NewWriter(&b)
@@ -119,14 +113,19 @@ const bzipped = "\x42\x5a\x68\x39\x31\x41\x59\x26\x53\x59\x2f\xdd\x18\x68\x00\x0
 func TestOneTextSavedManyWays(t *testing.T) {
 	t.Chdir(t.TempDir())
 	const text = "纺 织\nwarp\n\n上 weft\nwarp\n" // 上 holds the byte of an LF in UTF-16
+	encode := func(e encoding.Encoding) string {
+		encoded, err := e.NewEncoder().String(text)
+		testkit.Must(t, err)
+		return encoded
+	}
 	little, big := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
 	for _, c := range []struct{ name, content, encoding string }{
 		{"lf", text, "utf-8"}, {"crlf", strings.ReplaceAll(text, "\n", "\r\n"), "utf-8"}, {"cr", strings.ReplaceAll(text, "\n", "\r"), "utf-8"},
 		{"unended", strings.TrimSuffix(text, "\n"), "utf-8"}, {"marked", utf8Mark + text, "utf-8"}, {"marked-gbk", utf8Mark + text, "gbk"},
-		{"le", encode(t, little, text), "utf-8"}, {"be", encode(t, big, text), "gbk"},
-		{"bare-le", encode(t, little, text)[2:], "utf-16le"}, {"gbk", encode(t, simplifiedchinese.GBK, text), "GBK"},
-		{"32", encode(t, utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), text), "utf-32"},
-		{"joined.GZ", gzipped(t, text[:5]) + gzipped(t, text[5:]), "utf-8"}, {"le.gz", gzipped(t, encode(t, little, text)), "utf-8"},
+		{"le", encode(little), "utf-8"}, {"be", encode(big), "gbk"},
+		{"bare-le", encode(little)[2:], "utf-16le"}, {"gbk", encode(simplifiedchinese.GBK), "GBK"},
+		{"32", encode(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)), "utf-32"},
+		{"joined.GZ", gzipped(t, text[:5]) + gzipped(t, text[5:]), "utf-8"}, {"le.gz", gzipped(t, encode(little)), "utf-8"},
 		{"joined.zst", zstded(t, text[:5]) + zstded(t, text[5:]), "utf-8"},
 	} {
 		got, err := read(t, c.name, c.content, conf.MaxSplit.Name, "3", conf.InputEncoding.Name, c.encoding)
