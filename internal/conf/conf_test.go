@@ -69,7 +69,7 @@ func TestBadFilesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"<configuration>\n<property></configuration>": "line 2",
 		"":                        "no <configuration>",
-		site("<setting/>"):       "<setting>",
+		site("<setting/>"):        "<setting>",
 		site(property("", "one")): "no <name>",
 		site(`<xi:include href="core-site.xml"/>`): "include itself",
 	} {

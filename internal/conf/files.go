@@ -34,6 +34,8 @@ func Load(dir string) (*Settings, error) {
 	s := new(Settings)
 	dir, origin := findDir(dir)
 	if dir != "" {
+		absolute, _ := filepath.Abs(dir) // if that fails, so does reading it
+		s.Set(CredentialsDir.Name, Entry{Value: absolute, Source: "the config folder", Literal: true, Shared: true})
 		if err := s.addSiteFiles(dir); err != nil {
 			return nil, fmt.Errorf("reading the settings in %s (%s): %w", dir, origin, err)
 		}
@@ -61,6 +63,35 @@ func findDir(given string) (dir, origin string) {
 		}
 	}
 	return "", ""
+}
+
+// StateDir is where this user's daemons keep their data.
+func StateDir() string {
+	if dir := os.Getenv("XDG_STATE_HOME"); dir != "" {
+		return filepath.Join(dir, "bobbin")
+	}
+	home, _ := os.UserHomeDir() // with none, the path is relative
+	return filepath.Join(home, ".local", "state", "bobbin")
+}
+
+// LocalClusterDir is the folder of the cluster that "bobbin cluster start" makes by default.
+func LocalClusterDir() string { return filepath.Join(StateDir(), "cluster") }
+
+// SiteFile returns the text of a site file with the given keys and values, in pairs.
+func SiteFile(pairs ...string) []byte {
+	type property struct {
+		Name  string `xml:"name"`
+		Value string `xml:"value"`
+	}
+	var file struct {
+		XMLName    xml.Name   `xml:"configuration"`
+		Properties []property `xml:"property"`
+	}
+	for pair := range slices.Chunk(pairs, 2) {
+		file.Properties = append(file.Properties, property{pair[0], pair[1]})
+	}
+	text, _ := xml.MarshalIndent(file, "", "  ") // which has only strings
+	return slices.Concat([]byte(xml.Header), text, []byte("\n"))
 }
 
 // siteOrder is the order of the files that have one; others come before bobbin-site.xml.

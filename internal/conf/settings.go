@@ -167,10 +167,16 @@ func systemVariable(name string) (string, bool) {
 
 var sensitive = regexp.MustCompile(`(?i)secret|password|passwd|token$|credential$|\.key$|oauth`)
 
-// Shown returns a setting's value as it may be displayed: a credential, such as
-// a real Hadoop's site files hold, is withheld.
+// Sensitive reports whether a key looks like one for a credential, such as a
+// real Hadoop's site files hold.
+func Sensitive(key string) bool {
+	_, declared := declarations[Canonical(key)]
+	return !declared && sensitive.MatchString(key)
+}
+
+// Shown returns a setting's value as it may be displayed.
 func (s *Settings) Shown(key string) string {
-	if _, declared := declarations[Canonical(key)]; !declared && sensitive.MatchString(key) {
+	if Sensitive(key) {
 		return "<redacted>"
 	}
 	value, _ := s.Lookup(key)

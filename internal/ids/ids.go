@@ -1,4 +1,4 @@
-// Package ids names jobs, tasks and attempts as Hadoop does.
+// Package ids names applications, containers, jobs, tasks and attempts as Hadoop does.
 package ids
 
 import (

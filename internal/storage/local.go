@@ -1,6 +1,8 @@
 package storage
 
 import (
+	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -120,4 +122,42 @@ func (Local) TryLock(path string) (unlock func(), err error) {
 		return nil, heldErr
 	}
 	return unlock, nil
+}
+
+// Locked reports whether someone holds TryLock's lock on the file at path.
+func Locked(path string) bool {
+	lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
+	free, err := lock.TryRLock()
+	_ = lock.Close() // closing the file frees the lock in any case
+	return err == nil && !free
+}
+
+// WriteFile replaces a private local file, durably and in one step.
+func WriteFile(path string, data []byte) error {
+	_, err := Install(filepath.Dir(path), func(w io.Writer) (string, error) {
+		_, err := w.Write(data)
+		return path, err
+	})
+	return err
+}
+
+// Install makes a private local file appear whole and durable. Fill writes it,
+// in the folder temp, and returns the path that it should have.
+func Install(temp string, fill func(io.Writer) (path string, err error)) (string, error) {
+	file, err := os.CreateTemp(temp, ".new-")
+	if err != nil {
+		return "", err
+	}
+	path, err := fill(file)
+	if err == nil {
+		err = file.Sync()
+	}
+	if err = errors.Join(err, file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name()) // the first error is the one to report
+		return "", err
+	}
+	return path, syncDir(filepath.Dir(path))
 }

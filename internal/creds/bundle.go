@@ -1,0 +1,170 @@
+// Package creds makes and reads a cluster's credentials: its certificate
+// authority, a bundle for each role, and the tokens of users and jobs.
+//
+// A certificate names a role and not a host. Daemons are known by stored IDs,
+// and come and go on any address, so a caller checks that it has reached a
+// resource manager of this cluster, whatever the machine is called.
+package creds
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A Role is a kind of daemon.
+type Role string
+
+// The roles, which also name their bundles' folders.
+const (
+	ResourceManager Role = "resourcemanager"
+	NodeManager     Role = "nodemanager"
+)
+
+// Name is the DNS name that stands for the role in certificates.
+func (r Role) Name() string { return string(r) + ".bobbin.internal" }
+
+// The files of bundles.
+const (
+	AuthorityFile = "ca.crt"        // in every bundle
+	TokenFile     = "token"         // a client's
+	identityFile  = "identity.pem"  // a daemon's certificate and key
+	gossipFile    = "gossip.key"    // a daemon's
+	rootKeyFile   = "manager.key"   // from which resource managers derive their keys
+	founderFile   = "founder.json"  // what the first admin's token says
+	signerFile    = "authority.pem" // in no bundle
+	TokenVariable = "BOBBIN_TOKEN"
+)
+
+// An Authority is what a cluster's certificates are checked against.
+type Authority struct {
+	PEM  []byte
+	pool *x509.CertPool
+}
+
+// NewAuthority parses a certificate.
+func NewAuthority(pem []byte) (Authority, error) {
+	a := Authority{PEM: pem, pool: x509.NewCertPool()}
+	if !a.pool.AppendCertsFromPEM(pem) {
+		return a, errors.New("it holds no certificate")
+	}
+	return a, nil
+}
+
+// LoadAuthority reads the authority of the bundle in dir.
+func LoadAuthority(dir string) (Authority, error) {
+	path := filepath.Join(dir, AuthorityFile)
+	pem, err := os.ReadFile(path)
+	if err != nil {
+		return Authority{}, fmt.Errorf("%w; pass -config with one of the folders that \"bobbin init\" made", err)
+	}
+	a, err := NewAuthority(pem)
+	if err != nil {
+		return a, fmt.Errorf("%s: %w", path, err)
+	}
+	return a, nil
+}
+
+// Dialing returns the TLS settings for calling a daemon of the given role.
+func (a Authority) Dialing(role Role) *tls.Config {
+	return &tls.Config{MinVersion: tls.VersionTLS13, RootCAs: a.pool, ServerName: role.Name()}
+}
+
+// A Bundle is a daemon's credentials.
+type Bundle struct {
+	Authority
+	Dir         string
+	Certificate tls.Certificate
+	GossipKey   []byte
+}
+
+// LoadBundle reads the bundle in dir, which must be for the role, and private.
+func LoadBundle(dir string, role Role) (*Bundle, error) {
+	if dir == "" {
+		return nil, fmt.Errorf("a %s needs its bundle: pass -config with the folder %[1]s that \"bobbin init\" made", role)
+	}
+	b := &Bundle{Dir: dir}
+	var err error
+	if b.Authority, err = LoadAuthority(dir); err != nil {
+		return nil, err
+	}
+	identity, err := readPrivate(dir, identityFile)
+	if err != nil {
+		return nil, err
+	}
+	if b.Certificate, err = tls.X509KeyPair(identity, identity); err != nil {
+		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, identityFile), err)
+	}
+	if _, err := b.Certificate.Leaf.Verify(x509.VerifyOptions{Roots: b.pool, DNSName: role.Name()}); err != nil {
+		return nil, fmt.Errorf("%s is not a valid bundle for a %s: %w", dir, role, err)
+	}
+	b.GossipKey, err = readKey(dir, gossipFile)
+	return b, err
+}
+
+// readPrivate refuses a file that every user, and so every job, could read.
+func readPrivate(dir, name string) ([]byte, error) {
+	path := filepath.Join(dir, name)
+	if info, err := os.Stat(path); err == nil && info.Mode()&0o007 != 0 {
+		return nil, fmt.Errorf("%s is open to every user of this machine, jobs too; run: chmod -R o-rwx %s", path, dir)
+	}
+	return os.ReadFile(path)
+}
+
+const keySize = 32
+
+func readKey(dir, name string) ([]byte, error) {
+	text, err := readPrivate(dir, name)
+	if err != nil {
+		return nil, err
+	}
+	key, err := hex.DecodeString(strings.TrimSpace(string(text)))
+	if err != nil || len(key) != keySize {
+		return nil, fmt.Errorf("%s is not %d bytes in hex", filepath.Join(dir, name), keySize)
+	}
+	return key, nil
+}
+
+// Dialing returns the TLS settings with which this daemon calls one of the given role.
+func (b *Bundle) Dialing(role Role) *tls.Config {
+	config := b.Authority.Dialing(role)
+	config.Certificates = []tls.Certificate{b.Certificate}
+	return config
+}
+
+// Serving returns the TLS settings for taking calls. Callers that have no
+// certificate must show a token.
+func (b *Bundle) Serving() *tls.Config {
+	return &tls.Config{
+		MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{b.Certificate},
+		ClientCAs: b.pool, ClientAuth: tls.VerifyClientCertIfGiven,
+	}
+}
+
+// HasRole reports whether the other end of a connection proved that it has the role.
+func HasRole(state *tls.ConnectionState, role Role) bool {
+	return state != nil && len(state.VerifiedChains) > 0 && slices.Contains(state.VerifiedChains[0][0].DNSNames, role.Name())
+}
+
+// LoadToken returns the user's token: that in the environment, or in the bundle in dir.
+func LoadToken(dir string) (string, error) {
+	token := os.Getenv(TokenVariable)
+	if token == "" {
+		text, err := os.ReadFile(filepath.Join(dir, TokenFile))
+		if err != nil {
+			return "", fmt.Errorf("no token: %w; set %s, or ask an admin for one (bobbin token create)", err, TokenVariable)
+		}
+		token = string(text)
+	}
+	token = strings.TrimSpace(strings.TrimPrefix(token, "\ufeff"))
+	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return "", fmt.Errorf("the token in %s or %s is not one line of plain text", TokenVariable, filepath.Join(dir, TokenFile))
+	}
+	return token, nil
+}

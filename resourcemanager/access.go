@@ -1,0 +1,177 @@
+package resourcemanager
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"connectrpc.com/connect"
+
+	"github.com/bobbin-mr/bobbin/internal/creds"
+	"github.com/bobbin-mr/bobbin/internal/rpc"
+	"github.com/bobbin-mr/bobbin/internal/wire"
+	"github.com/bobbin-mr/bobbin/resourcemanager/replica"
+	"github.com/bobbin-mr/bobbin/resourcemanager/state"
+)
+
+// routes says who may call what. A request is admitted before its body is read.
+func (m *manager) routes() http.Handler {
+	routes := http.NewServeMux()
+	guarded := func(admit admission) func(string, http.Handler) {
+		return func(path string, handler http.Handler) { routes.Handle(path, rpc.Guard(handler, admit)) }
+	}
+	guarded(m.admitUser)(wire.NewClientServiceHandler(clientService{}, rpc.Options()))
+	guarded(m.admitNode)(wire.NewNodeServiceHandler(nodeService{}, rpc.Options()))
+	guarded(m.admitMaster)(wire.NewMasterServiceHandler(masterService{}, rpc.Options(), connect.WithReadMaxBytes(wire.MaxReport)))
+	guarded(m.admitToContent)(wire.NewContentServiceHandler(contentService{m}, rpc.Options()))
+	guarded(m.admitMember)(wire.NewPeerServiceHandler(peerService{m}, rpc.Options()))
+	guarded(m.admitMember)(replica.Path, m.replica)
+	return routes
+}
+
+type admission = func(*http.Request) (context.Context, func(), error)
+
+// A caller is who a request is from. A daemon has neither token nor master.
+type caller struct {
+	// leader is nil for another member, who may call any.
+	*leader
+	token  *wire.Token
+	master *state.MasterRef
+}
+
+type callerKey struct{}
+
+func callerOf(ctx context.Context) caller {
+	c, _ := ctx.Value(callerKey{}).(caller)
+	return c
+}
+
+var errRevoked = rpc.Errorf(connect.CodeUnauthenticated, "the token has been revoked; ask an admin for a new one")
+
+func needRole(r *http.Request, role creds.Role) error {
+	if !creds.HasRole(r.TLS, role) {
+		return rpc.Errorf(connect.CodePermissionDenied, "only a %s of this cluster may call this", role)
+	}
+	return nil
+}
+
+func (m *manager) admitMember(r *http.Request) (context.Context, func(), error) {
+	return r.Context(), func() {}, needRole(r, creds.ResourceManager)
+}
+
+func (m *manager) admitNode(r *http.Request) (context.Context, func(), error) {
+	if err := needRole(r, creds.NodeManager); err != nil {
+		return nil, nil, err
+	}
+	return m.admitToLeader(r, func(*caller) error { return nil })
+}
+
+func (m *manager) admitMaster(r *http.Request) (context.Context, func(), error) {
+	application, attempt, ok := m.keys.VerifyJob(rpc.Token(r))
+	if !ok {
+		return nil, nil, rpc.Errorf(connect.CodeUnauthenticated, "this needs a job's own token")
+	}
+	return m.admitToLeader(r, func(c *caller) error {
+		c.master = &state.MasterRef{Application: application, Attempt: attempt}
+		_, err := m.state.Mastered(c.master)
+		return coded(err)
+	})
+}
+
+func (m *manager) admitUser(r *http.Request) (context.Context, func(), error) {
+	id, err := m.keys.Verify(rpc.Token(r))
+	if rpc.Token(r) == "" {
+		err = errors.New("this needs a token")
+	}
+	if err != nil {
+		return nil, nil, connect.NewError(connect.CodeUnauthenticated, err)
+	}
+	return m.admitToLeader(r, func(c *caller) error {
+		if c.token = m.state.Tokens[id]; c.token == nil {
+			return errRevoked
+		}
+		return nil
+	})
+}
+
+func (m *manager) admitToContent(r *http.Request) (context.Context, func(), error) {
+	switch reading := r.URL.Path == wire.ContentServiceGetProcedure; {
+	case reading && creds.HasRole(r.TLS, creds.ResourceManager):
+		return m.admitMember(r)
+	case reading && creds.HasRole(r.TLS, creds.NodeManager):
+		return m.admitNode(r)
+	}
+	return m.admitUser(r)
+}
+
+// admitToLeader serves a call only if this member leads and identify accepts it.
+// The call ends with the term, and when its token expires or is revoked.
+func (m *manager) admitToLeader(r *http.Request, identify func(*caller) error) (context.Context, func(), error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	c := caller{leader: m.leader}
+	if c.leader == nil {
+		return nil, nil, rpc.NotLeader(m.replica.LeaderAddress())
+	}
+	if err := identify(&c); err != nil {
+		return nil, nil, err
+	}
+	ctx, cancel := context.WithCancelCause(context.WithValue(r.Context(), callerKey{}, c))
+	// Closing the body frees a handler that waits for more of the request.
+	stopReading := context.AfterFunc(ctx, func() { _ = r.Body.Close() })
+	stopTerm := context.AfterFunc(c.ctx, func() { cancel(rpc.NotLeader("")) })
+	var expiry *time.Timer
+	if c.token != nil {
+		c.calls.add(c.token.Id, &cancel)
+		expiry = time.AfterFunc(time.Until(time.UnixMilli(c.token.Expires)), func() {
+			cancel(rpc.Errorf(connect.CodeUnauthenticated, "the token has expired; ask an admin for a new one"))
+		})
+	}
+	return ctx, func() {
+		stopReading()
+		stopTerm()
+		cancel(nil)
+		if c.token != nil {
+			expiry.Stop()
+			m.mu.Lock()
+			defer m.mu.Unlock()
+			c.calls.remove(c.token.Id, &cancel)
+		}
+	}, nil
+}
+
+func (c caller) isAdmin() bool { return c.token.Role == creds.Admin }
+
+func (c caller) denied(what string) error {
+	return rpc.Errorf(connect.CodePermissionDenied, "%s, whose role is %s, may not %s", c.token.User, c.token.Role, what)
+}
+
+func (c caller) maySubmit() error {
+	if c.token.Role == creds.Viewer {
+		return c.denied("submit jobs")
+	}
+	return nil
+}
+
+// sees reports whether the caller may know of an application and how it is doing.
+func (c caller) sees(app *state.App) bool {
+	return c.token.Role != creds.User || app.User == c.token.User
+}
+
+// owns reports whether the caller may kill an application and read what it says.
+func (c caller) owns(app *state.App) bool {
+	return c.isAdmin() || c.token.Role == creds.User && app.User == c.token.User
+}
+
+// find returns an application if the caller is allowed to do what it says. The caller holds the lock.
+func (c caller) find(id, doing string, allowed func(*state.App) bool) (*state.App, error) {
+	app, err := c.state.Find(id)
+	if err != nil {
+		return nil, coded(err)
+	}
+	if !allowed(app) {
+		return nil, c.denied(doing + " " + id)
+	}
+	return app, nil
+}

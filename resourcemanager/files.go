@@ -1,0 +1,103 @@
+package resourcemanager
+
+import (
+	"context"
+	"os"
+
+	"connectrpc.com/connect"
+
+	"github.com/bobbin-mr/bobbin/internal/rpc"
+	"github.com/bobbin-mr/bobbin/internal/wire"
+	"github.com/bobbin-mr/bobbin/resourcemanager/state"
+)
+
+// contentService is how files enter and leave the content store.
+type contentService struct{ *manager }
+
+func (s contentService) Missing(ctx context.Context, request *wire.Digests) (*wire.Digests, error) {
+	c, missing := callerOf(ctx), new(wire.Digests)
+	if err := c.maySubmit(); err != nil {
+		return nil, err
+	}
+	for _, digest := range request.Digests {
+		if !s.content.Has(state.Item{User: c.token.User, Digest: digest}) {
+			missing.Digests = append(missing.Digests, digest)
+		}
+	}
+	return missing, nil
+}
+
+func (s contentService) Put(ctx context.Context, stream *connect.ClientStream[wire.Chunk]) (*wire.Item, error) {
+	c := callerOf(ctx)
+	if err := c.maySubmit(); err != nil {
+		return nil, err
+	}
+	item, err := s.content.Put(state.Item{User: c.token.User}, rpc.ChunkReader(stream))
+	if ctx.Err() != nil {
+		return nil, rpc.Ended(ctx)
+	}
+	return &wire.Item{Digest: item.Digest}, s.content.explain(err)
+}
+
+func (s contentService) PutBobbin(ctx context.Context, _ *wire.Empty) (*wire.PutBobbinResponse, error) {
+	c := callerOf(ctx)
+	if err := c.maySubmit(); err != nil {
+		return nil, err
+	}
+	path, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	item, err := s.content.Put(state.Item{User: c.token.User}, file)
+	return &wire.PutBobbinResponse{Digest: item.Digest, Platform: wire.Platform}, s.content.explain(err)
+}
+
+func (s contentService) Get(ctx context.Context, request *wire.Item, stream *connect.ServerStream[wire.Chunk]) error {
+	c, item := callerOf(ctx), state.Item{User: request.User, Digest: request.Digest}
+	if c.token != nil {
+		if err := c.maySubmit(); err != nil {
+			return err
+		}
+		item.User = c.token.User
+	}
+	if c.leader != nil { // another member gets only what is here
+		if err := s.content.obtain(ctx, item); err != nil {
+			return err
+		}
+	}
+	path, err := s.content.Path(item)
+	var file *os.File
+	if err == nil {
+		file, err = os.Open(path)
+	}
+	if err != nil {
+		return rpc.Errorf(connect.CodeNotFound, "there is no such file")
+	}
+	defer file.Close()
+	return rpc.SendChunks(file, stream.Send)
+}
+
+// peerService is what members ask of each other, beside Raft.
+type peerService struct{ *manager }
+
+func (s peerService) Describe(context.Context, *wire.Empty) (*wire.Peer, error) {
+	peer := &wire.Peer{Id: s.ID, Blank: s.replica.Blank()}
+	if index := s.appliedIndex(); s.content.complete() {
+		peer.Complete = index
+	}
+	return peer, nil
+}
+
+func (s peerService) Hold(ctx context.Context, request *wire.HoldRequest) (*wire.Empty, error) {
+	for _, item := range request.Items {
+		if err := s.content.obtain(ctx, state.Item{User: item.User, Digest: item.Digest}); err != nil {
+			return nil, err
+		}
+	}
+	return &wire.Empty{}, nil
+}

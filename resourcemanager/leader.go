@@ -1,0 +1,306 @@
+package resourcemanager
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"connectrpc.com/connect"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/rpc"
+	"github.com/bobbin-mr/bobbin/internal/wire"
+	"github.com/bobbin-mr/bobbin/resourcemanager/replica"
+	"github.com/bobbin-mr/bobbin/resourcemanager/scheduler"
+	"github.com/bobbin-mr/bobbin/resourcemanager/state"
+)
+
+// maxCommands is how many proposals, and again how many grants, one entry takes.
+const maxCommands = 1024
+
+// A leader is the soft state of one term of leadership.
+type leader struct {
+	*manager
+	ctx  context.Context // ends with the term
+	term uint64
+	work rpc.Bell
+
+	proposals []proposal
+	scheduler *scheduler.Scheduler
+	// What has changed since the scheduler was last told.
+	staleApps, staleNodes map[string]bool
+	limits                map[string]int
+
+	nodes    map[string]*nodeSession
+	masters  map[string]*masterSession           // by application
+	watchers listeners[rpc.Bell]                 // by application
+	calls    listeners[*context.CancelCauseFunc] // by token
+	silence  silences
+}
+
+type proposal struct {
+	command *state.Command
+	result  chan<- state.Result // nil if no one waits
+}
+
+// listeners holds a set for each key.
+type listeners[T comparable] map[string]map[T]bool
+
+func (l listeners[T]) add(key string, item T) {
+	if l[key] == nil {
+		l[key] = map[T]bool{}
+	}
+	l[key][item] = true
+}
+
+func (l listeners[T]) remove(key string, item T) {
+	if delete(l[key], item); len(l[key]) == 0 {
+		delete(l, key)
+	}
+}
+
+// lead runs the cluster until ctx ends or an entry cannot be committed.
+func (m *manager) lead(ctx context.Context) error {
+	ctx, end := context.WithCancelCause(ctx)
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	defer end(rpc.NotLeader(""))
+	l := &leader{
+		manager: m, ctx: ctx, term: m.replica.CurrentTerm(), work: rpc.NewBell(), scheduler: scheduler.New(),
+		staleApps: map[string]bool{}, staleNodes: map[string]bool{}, silence: newSilences(),
+		nodes: map[string]*nodeSession{}, masters: map[string]*masterSession{},
+		watchers: listeners[rpc.Bell]{}, calls: listeners[*context.CancelCauseFunc]{},
+	}
+	// Once this is applied, so is all that earlier leaders committed.
+	if _, err := l.commit([]*state.Command{{Kind: &state.Command_Found{Found: m.founder}}}); err != nil {
+		return err
+	}
+	l.takeOffice()
+	defer l.leaveOffice()
+	helpers.Go(l.watchSilence)
+	helpers.Go(func() { m.replica.Mend(ctx, m.appliedIndex) })
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-l.work:
+			if err := l.turn(); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (m *manager) appliedIndex() uint64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.state.Index
+}
+
+func (l *leader) takeOffice() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.manager.leader = l
+	for id := range l.state.Nodes {
+		l.observeNode(id)
+	}
+	for id, app := range l.state.Apps {
+		if !app.Over() {
+			l.observeApp(id)
+		}
+	}
+	l.Logger.Info("Leading the cluster", "term", l.term)
+}
+
+func (l *leader) leaveOffice() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.manager.leader = nil
+	l.Logger.Info("No longer leading", "term", l.term)
+}
+
+// turn commits, as one entry, what has been proposed and a pass of the scheduler.
+// Only one entry is on its way at a time, so each pass sees all earlier grants,
+// and whatever arrives meanwhile shares the next one's sync.
+func (l *leader) turn() error {
+	l.mu.Lock()
+	grants := l.schedule()
+	batch := l.proposals[:min(len(l.proposals), maxCommands)]
+	if l.proposals = l.proposals[len(batch):]; len(l.proposals) > 0 {
+		l.work.Ring()
+	}
+	l.mu.Unlock()
+
+	commands := make([]*state.Command, 0, len(batch)+len(grants))
+	for _, p := range batch {
+		commands = append(commands, p.command)
+	}
+	if commands = append(commands, grants...); len(commands) == 0 {
+		return nil
+	}
+	changes, err := l.commit(commands)
+	if err != nil {
+		return err
+	}
+	for i, p := range batch {
+		if p.result != nil {
+			p.result <- changes.Results[i]
+		}
+	}
+	return nil
+}
+
+func (l *leader) commit(commands []*state.Command) (*state.Changes, error) {
+	data, err := proto.Marshal(&state.Entry{
+		Version: state.Version, Time: time.Now().UnixMilli(), History: int32(conf.History.Get(l.Settings)), Commands: commands,
+	})
+	if err != nil {
+		return nil, err
+	}
+	future := l.replica.Apply(data, 0)
+	if err := replica.Wait(l.ctx, future); err != nil {
+		return nil, err
+	}
+	// An election that was lost and won again in between may have let another leader in.
+	changes, applied := future.Response().(*state.Changes)
+	if !applied || l.replica.CurrentTerm() != l.term {
+		return nil, errors.New("the term has ended")
+	}
+	return changes, nil
+}
+
+// queue proposes a command whose result no one needs. The caller holds the lock.
+func (l *leader) queue(command *state.Command) {
+	l.proposals = append(l.proposals, proposal{command: command})
+	l.work.Ring()
+}
+
+// propose commits a command, and returns the application that it concerned, if
+// any. If the term ends first the command may yet be committed, so callers repeat
+// it, and each must be harmless to repeat.
+func (l *leader) propose(ctx context.Context, command *state.Command) (string, error) {
+	result := make(chan state.Result, 1)
+	l.mu.Lock()
+	l.proposals = append(l.proposals, proposal{command, result})
+	l.mu.Unlock()
+	l.work.Ring()
+	select {
+	case r := <-result:
+		return r.Application, coded(r.Err)
+	case <-ctx.Done():
+		return "", rpc.Ended(ctx)
+	}
+}
+
+// coded gives the state's refusals their codes in the protocol.
+func coded(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, state.ErrOver):
+		return connect.NewError(wire.CodeOver, err)
+	case errors.Is(err, state.ErrNotFound):
+		return connect.NewError(connect.CodeNotFound, err)
+	case errors.Is(err, state.ErrStale):
+		return connect.NewError(connect.CodeUnauthenticated, err)
+	}
+	return connect.NewError(connect.CodeFailedPrecondition, err)
+}
+
+// observe passes on what an entry changed. The caller holds the lock.
+func (l *leader) observe(changes *state.Changes) {
+	for id := range changes.Apps {
+		l.observeApp(id)
+	}
+	for id := range changes.Nodes {
+		l.observeNode(id)
+	}
+	for _, id := range changes.Revoked {
+		for cancel := range l.calls[id] {
+			(*cancel)(errRevoked)
+		}
+	}
+}
+
+func (l *leader) observeApp(id string) {
+	l.staleApps[id] = true
+	l.work.Ring()
+	l.silence.observeApp(id, l.state.Apps[id])
+	if session := l.masters[id]; session != nil {
+		session.changed.Ring()
+	}
+	l.ringWatchers(id)
+}
+
+func (l *leader) ringWatchers(id string) {
+	for bell := range l.watchers[id] {
+		bell.Ring()
+	}
+}
+
+func (l *leader) observeNode(id string) {
+	l.staleNodes[id] = true
+	l.work.Ring()
+	node := l.state.Nodes[id]
+	l.silence.nodes.expect(id, node != nil && node.Active())
+	if session := l.nodes[id]; session != nil {
+		session.changed.Ring()
+	}
+}
+
+// brief tells the scheduler what has changed. The caller holds the lock.
+func (l *leader) brief() {
+	for _, id := range slices.Sorted(maps.Keys(l.staleNodes)) {
+		if node := l.state.Nodes[id]; node == nil || !node.Active() {
+			l.scheduler.RemoveNode(id)
+		} else {
+			l.scheduler.SetNode(scheduler.Node{
+				ID: id, Address: node.Address, Kind: scheduler.Kind{Platform: node.Platform, AdminsOnly: node.AdminsOnly},
+				Capacity: state.SizeOf(node.Capacity), Used: node.Used, Masters: node.Masters, Trouble: l.trouble(node),
+			})
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(l.staleApps)) {
+		if app := l.state.Apps[id]; app == nil || app.Over() {
+			l.scheduler.RemoveApp(id)
+		} else {
+			l.scheduler.SetApp(l.demand(app))
+		}
+	}
+	clear(l.staleNodes)
+	clear(l.staleApps)
+}
+
+func shapeOf(spec *wire.ApplicationSpec, admin bool) scheduler.Shape {
+	return scheduler.Shape{
+		Need:     scheduler.Need{Platform: spec.Platform, Admin: admin},
+		MasterMB: spec.Master.Size.MemoryMb, Worker: state.SizeOf(spec.Worker.Size),
+	}
+}
+
+// schedule runs a pass, and returns its grants. The caller holds the lock.
+func (l *leader) schedule() (grants []*state.Command) {
+	l.brief()
+	plan := l.scheduler.Pass(maxCommands)
+	for _, g := range plan.Grants {
+		c := &wire.Container{Application: g.App, Node: g.Node}
+		if !g.Master {
+			session := l.masters[g.App]
+			c.Ask, session.pending = session.pending[0], session.pending[1:]
+		}
+		grants = append(grants, &state.Command{Kind: &state.Command_Grant{Grant: c}})
+	}
+	for _, limits := range []map[string]int{l.limits, plan.Limits} {
+		for id := range limits {
+			if session := l.masters[id]; session != nil && l.limits[id] != plan.Limits[id] {
+				session.changed.Ring()
+			}
+		}
+	}
+	l.limits = plan.Limits
+	return grants
+}

@@ -1,0 +1,182 @@
+// Package resourcemanager is the daemon that shares a cluster's nodes among
+// applications. One, three or five of them replicate the cluster's state by Raft.
+//
+// Raft holds what must not be lost: applications, grants, nodes and tokens. What
+// masters want and how far they have got is soft state, which they send in full
+// to each new leader. A member that does not lead only replicates, and tells
+// callers who does.
+//
+// One mutex guards the state and all that the leader keeps beside it. Nothing
+// slow is done under it: a call proposes a command, and waits with it released.
+package resourcemanager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/creds"
+	"github.com/bobbin-mr/bobbin/internal/daemon"
+	"github.com/bobbin-mr/bobbin/internal/rpc"
+	"github.com/bobbin-mr/bobbin/internal/wire"
+	"github.com/bobbin-mr/bobbin/resourcemanager/content"
+	"github.com/bobbin-mr/bobbin/resourcemanager/replica"
+	"github.com/bobbin-mr/bobbin/resourcemanager/state"
+)
+
+type manager struct {
+	*daemon.Daemon
+	keys    *creds.Keys
+	founder *wire.Token
+	replica *replica.Replica
+	content *replicatedContent
+	agents  *rpc.Client // calls node managers
+	fail    context.CancelCauseFunc
+
+	mu     sync.Mutex // guards what follows, and all of the leader's fields that change
+	state  *state.State
+	leader *leader // nil unless this member leads, and has applied its whole log
+	stuck  bool    // an entry could not be applied
+}
+
+// Run runs a resource manager until ctx ends.
+func Run(ctx context.Context, settings *conf.Settings, logger *slog.Logger) error {
+	d, err := daemon.Open(daemon.ResourceManager, settings, logger)
+	if err != nil {
+		return err
+	}
+	defer d.Close()
+	m := &manager{Daemon: d, state: state.New(), agents: rpc.NewClient(d.Bundle.Dialing(creds.NodeManager), "")}
+	running, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	m.fail = fail
+	if err := m.open(); err != nil {
+		return err
+	}
+	group, running := errgroup.WithContext(running)
+	group.Go(func() error { return d.Run(running, m.routes(), m.health) })
+	group.Go(func() error { return m.replica.Bootstrap(running) })
+	group.Go(func() error { return m.content.run(running) })
+	group.Go(func() error { return m.followLeadership(running) })
+	if err = group.Wait(); ctx.Err() != nil {
+		err = nil
+	}
+	return errors.Join(err, m.replica.Close())
+}
+
+func (m *manager) open() (err error) {
+	if m.keys, err = m.Bundle.Keys(); err != nil {
+		return err
+	}
+	if m.founder, err = m.Bundle.Founder(); err != nil {
+		return err
+	}
+	store, err := content.Open(filepath.Join(m.Dir, "content"))
+	if err != nil {
+		return err
+	}
+	m.content = newReplicatedContent(m, store)
+	size, _ := strconv.Atoi(conf.Members.Get(m.Settings)) // it is one of a few numbers
+	m.replica, err = replica.Open(m.Daemon, size, fsm{m})
+	return err
+}
+
+func (m *manager) health() daemon.Health {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return daemon.Health{Healthy: m.leader != nil || m.replica.LeaderAddress() != "", Leader: m.leader != nil}
+}
+
+// followLeadership leads for as long as Raft says so, each time that it does.
+func (m *manager) followLeadership(ctx context.Context) error {
+	for ctx.Err() == nil {
+		term, end := context.WithCancelCause(ctx)
+		var leading sync.WaitGroup
+		if m.replica.State() == raft.Leader {
+			leading.Go(func() { end(m.lead(term)) })
+		}
+		select {
+		case <-m.replica.LeaderCh():
+		case <-term.Done():
+			time.Sleep(10 * time.Millisecond) // Raft may not yet know that it has been deposed
+		}
+		end(rpc.NotLeader(""))
+		leading.Wait()
+	}
+	return context.Cause(ctx)
+}
+
+// fsm is the manager as Raft sees it.
+type fsm struct{ *manager }
+
+func (f fsm) Apply(log *raft.Log) any {
+	entry := new(state.Entry)
+	err := proto.Unmarshal(log.Data, entry)
+	if err == nil {
+		err = state.CheckVersion(entry.Version)
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if err != nil || f.stuck {
+		// Going on without this entry would make this member's state differ from the others'.
+		f.stuck = true
+		f.fail(fmt.Errorf("entry %d of the log: %w", log.Index, err))
+		return nil
+	}
+	changes := f.state.Apply(log.Index, entry)
+	f.content.note(changes.Added, changes.Secrets)
+	if f.leader != nil {
+		f.leader.observe(changes)
+	}
+	return changes
+}
+
+func (f fsm) Snapshot() (raft.FSMSnapshot, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.stuck {
+		return nil, errors.New("the state lacks an entry of the log")
+	}
+	data, err := f.state.Marshal()
+	return snapshot(data), err
+}
+
+func (f fsm) Restore(from io.ReadCloser) error {
+	data, err := io.ReadAll(from)
+	if err != nil {
+		return err
+	}
+	restored, err := state.Unmarshal(data)
+	if err != nil {
+		return err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.state = restored
+	for _, app := range restored.Apps {
+		f.content.note(app.Items(), nil)
+	}
+	return nil
+}
+
+type snapshot []byte
+
+func (s snapshot) Persist(sink raft.SnapshotSink) error {
+	if _, err := sink.Write(s); err != nil {
+		return errors.Join(err, sink.Cancel())
+	}
+	return sink.Close()
+}
+
+func (snapshot) Release() {}

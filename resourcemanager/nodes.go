@@ -1,0 +1,201 @@
+package resourcemanager
+
+import (
+	"context"
+	"net"
+
+	"connectrpc.com/connect"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/bobbin-mr/bobbin/internal/rpc"
+	"github.com/bobbin-mr/bobbin/internal/wire"
+	"github.com/bobbin-mr/bobbin/resourcemanager/state"
+)
+
+type nodeService struct{}
+
+type nodeSession struct {
+	id, incarnation string
+	settled         bool
+	changed         rpc.Bell
+	end             context.CancelCauseFunc
+}
+
+// trouble says why a node can take no containers, if it cannot. The caller holds the lock.
+func (l *leader) trouble(node *state.Node) string {
+	switch session := l.nodes[node.Id]; {
+	case node.State != wire.NodeState_NODE_STATE_RUNNING:
+		return node.HealthReport
+	case session == nil || session.incarnation != node.Incarnation:
+		return "it is out of touch with the leader"
+	case !session.settled:
+		return "it is joining"
+	}
+	return ""
+}
+
+func (nodeService) Attend(ctx context.Context, stream *connect.BidiStream[wire.NodeReport, wire.Assignment]) error {
+	l := callerOf(ctx).leader
+	first, err := stream.Receive()
+	if err != nil {
+		return rpc.Ended(ctx)
+	}
+	if err := l.checkJoining(ctx, first.Node, stream.Peer().Addr); err != nil {
+		l.Logger.Warn("Refused a node: " + rpc.Message(err))
+		return err
+	}
+	session := &nodeSession{id: first.Node.Id, incarnation: first.Node.Incarnation, changed: rpc.NewBell()}
+	ctx, session.end = context.WithCancelCause(ctx)
+	defer session.end(nil)
+	l.mu.Lock()
+	if old := l.nodes[session.id]; old != nil {
+		old.end(nil)
+	}
+	l.nodes[session.id] = session
+	l.mu.Unlock()
+	defer func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if l.nodes[session.id] == session {
+			delete(l.nodes, session.id)
+			l.observeNode(session.id)
+		}
+	}()
+	receive := func(report *wire.NodeReport) error { return l.hearNode(session, first.Node, report) }
+	if err := receive(first); err != nil {
+		return err
+	}
+	return rpc.Host(ctx, stream, session.changed, func() (*wire.Assignment, error) { return l.assignment(session) }, receive)
+}
+
+// checkJoining refuses a node that others could not reach at the address that it gives.
+func (l *leader) checkJoining(ctx context.Context, node *wire.Node, from string) error {
+	host, _, err := net.SplitHostPort(node.GetAddress())
+	size := state.SizeOf(node.GetCapacity())
+	if err != nil || !wire.IsWord(node.Id) || proto.Size(node) > 4096 || !largest.Holds(size) || !size.Holds(state.Size{MemoryMB: 1, VCores: 1}) {
+		return rpc.Errorf(connect.CodeInvalidArgument, "the node at %s describes itself wrongly", from)
+	}
+	l.mu.Lock()
+	var known *wire.Node
+	if n := l.state.Nodes[node.Id]; n != nil && n.Active() {
+		known = n.Node
+	}
+	l.mu.Unlock()
+	if known.GetIncarnation() == node.Incarnation {
+		return nil
+	}
+	ownHost, _, _ := net.SplitHostPort(l.Address)
+	refusal := "it is a wildcard, or loopback while the cluster is not"
+	if ip := net.ParseIP(host); !ip.IsUnspecified() && (!ip.IsLoopback() || ownHost == "localhost" || net.ParseIP(ownHost).IsLoopback()) {
+		refusal = l.probe(ctx, node)
+	}
+	if refusal != "" {
+		return rpc.Errorf(connect.CodeFailedPrecondition,
+			"the resource manager at %s cannot reach the node that called from %s at the address that it advertises, %s: %s; set bobbin.advertise.host on the node, or open that port",
+			l.Address, from, node.Address, refusal)
+	}
+	if known != nil && known.Address != node.Address && l.probe(ctx, known) == "" {
+		return rpc.Errorf(connect.CodeFailedPrecondition, "the node at %s has the ID of the one at %s; empty the copied data folder", node.Address, known.Address)
+	}
+	return nil
+}
+
+// probe says why a node's process does not answer at its address, or "" if it does.
+func (l *leader) probe(ctx context.Context, node *wire.Node) string {
+	ctx, cancel := context.WithTimeout(ctx, 2*rpc.DialTimeout)
+	defer cancel()
+	switch answer, err := rpc.Stub(wire.NewAgentServiceClient, l.agents, node.Address).Identify(ctx, &wire.Empty{}); {
+	case err != nil:
+		return rpc.Message(err)
+	case answer.Incarnation != node.Incarnation:
+		return "another node answers there"
+	}
+	return ""
+}
+
+// hearNode takes a report from a node that described itself at first as joined.
+func (l *leader) hearNode(session *nodeSession, joined *wire.Node, report *wire.NodeReport) error {
+	now := proto.CloneOf(joined)
+	now.State, now.HealthReport = report.Node.GetState(), wire.Text(report.Node.GetHealthReport(), 1024)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.nodes[session.id] != session {
+		return rpc.Errorf(connect.CodeUnavailable, "the node has a later session")
+	}
+	l.silence.nodes.hear(session.id)
+	if session.settled != report.Settled {
+		session.settled = report.Settled
+		l.observeNode(session.id)
+	}
+	node := l.state.Nodes[session.id]
+	for id, exit := range report.Ended {
+		if node != nil && node.Live[id] != nil {
+			exit = &wire.Exit{
+				Status: exit.GetStatus(), Diagnostics: wire.Text(exit.GetDiagnostics(), 2048), StderrTail: wire.Text(exit.GetStderrTail(), 8192),
+			}
+			l.queue(&state.Command{Kind: &state.Command_End{End: &state.End{Container: id, Exit: exit}}})
+		}
+	}
+	if node == nil || node.Incarnation != now.Incarnation || node.State != now.State || node.HealthReport != now.HealthReport {
+		l.Logger.Info("Node "+now.State.Name(), "node", now.Address, "memoryMB", now.Capacity.MemoryMb, "vcores", now.Capacity.Vcores, "health", now.HealthReport)
+		l.queue(&state.Command{Kind: &state.Command_UpdateNode{UpdateNode: now}})
+	}
+	return nil
+}
+
+// assignment returns all that should be on a node, or nil while its joining is not committed.
+func (l *leader) assignment(session *nodeSession) (*wire.Assignment, error) {
+	managers := l.Gossip.ManagerAddresses()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	node := l.state.Nodes[session.id]
+	switch {
+	case node == nil || node.Incarnation != session.incarnation || node.State == wire.NodeState_NODE_STATE_LOST:
+		return nil, nil
+	case node.State == wire.NodeState_NODE_STATE_SHUTDOWN:
+		return nil, rpc.Errorf(wire.CodeOver, "the node has left")
+	}
+	a := &wire.Assignment{Cluster: l.state.Cluster, Term: l.term, ResourceManagers: append([]string{l.Address}, managers...)}
+	tenants := map[string]*wire.Tenant{}
+	tenant := func(app *state.App) *wire.Tenant {
+		if tenants[app.Id] == nil {
+			t := &wire.Tenant{Id: app.Id, User: app.User, Admin: app.Admin, Account: app.Account, Attempt: app.Attempt(), HasSecrets: app.Secrets != ""}
+			if app.Attending() {
+				t.Token = l.keys.JobToken(app.Id, app.Attempt())
+			}
+			tenants[app.Id], a.Tenants = t, append(a.Tenants, t)
+		}
+		return tenants[app.Id]
+	}
+	for _, app := range node.Tenants {
+		tenant(app)
+	}
+	for _, c := range node.Live {
+		app := l.state.Apps[c.Application]
+		tenant(app).Spec = app.Spec // which, like an ask, never changes
+		a.Containers = append(a.Containers, &wire.Container{Id: c.Id, Application: c.Application, Ask: c.Ask, Stop: c.Stop})
+	}
+	return a, nil
+}
+
+func (nodeService) GetSecrets(ctx context.Context, ref *wire.ApplicationRef) (*wire.Secrets, error) {
+	l := callerOf(ctx).leader
+	l.mu.Lock()
+	var item state.Item
+	if app := l.state.Apps[ref.Id]; app != nil {
+		item = state.Item{User: app.User, Digest: app.Secrets}
+	}
+	l.mu.Unlock()
+	if item.Digest == "" {
+		return nil, rpc.Errorf(connect.CodeNotFound, "%.80s has no secrets", ref.Id)
+	}
+	data, err := l.content.read(ctx, item)
+	if err == nil {
+		data, err = l.keys.Open(ref.Id, data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	secrets := new(wire.Secrets)
+	return secrets, proto.Unmarshal(data, secrets)
+}

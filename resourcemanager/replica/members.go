@@ -1,0 +1,131 @@
+package replica
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/rpc"
+	"github.com/bobbin-mr/bobbin/internal/wire"
+)
+
+// Blank reports whether this member has never been part of a group.
+func (r *Replica) Blank() bool { return r.LastIndex() == 0 && r.CurrentTerm() == 0 }
+
+// describe asks a member that gossip has named, which proves that it is one.
+func (r *Replica) describe(ctx context.Context, m *wire.Member) *wire.Peer {
+	ctx, cancel := context.WithTimeout(ctx, rpc.DialTimeout)
+	defer cancel()
+	peer, err := rpc.Stub(wire.NewPeerServiceClient, r.Peers, m.Address).Describe(ctx, &wire.Empty{})
+	if err != nil || peer.Id != m.Id {
+		return nil
+	}
+	return peer
+}
+
+func server(id string) raft.Server {
+	return raft.Server{ID: raft.ServerID(id), Address: raft.ServerAddress(id)}
+}
+
+// Bootstrap returns once this member belongs to a group. If all the members that
+// the group should have are there and blank, the one with the lowest ID founds
+// it. If any is not blank, the group exists, and its leader will add this one.
+func (r *Replica) Bootstrap(ctx context.Context) error {
+	var said string
+	for start := time.Now(); r.Blank() && ctx.Err() == nil; {
+		changed := r.daemon.Gossip.Changed()
+		var group raft.Configuration
+		founded := false
+		for _, m := range r.daemon.Gossip.Managers() {
+			if peer := r.describe(ctx, m); peer != nil {
+				group.Servers, founded = append(group.Servers, server(m.Id)), founded || !peer.Blank
+			}
+		}
+		if !founded && len(group.Servers) == r.size && string(group.Servers[0].ID) == r.daemon.ID {
+			r.daemon.Logger.Info("Founding the cluster", "members", r.size)
+			return Wait(ctx, r.BootstrapCluster(group))
+		}
+		waiting := fmt.Sprintf("Waiting to found the cluster: %s is %d, and %d have been found", conf.Members.Name, r.size, len(group.Servers))
+		if founded {
+			waiting = "Waiting for the cluster's leader to add this member"
+		}
+		if waiting != said && time.Since(start) > 2*time.Second {
+			said = waiting
+			r.daemon.Logger.Info(waiting)
+		}
+		select {
+		case <-ctx.Done():
+		case <-changed:
+		case <-time.After(min(50*time.Millisecond+time.Since(start)/10, 2*time.Second)):
+		}
+	}
+	return nil
+}
+
+// Mend runs on the leader. While the group lacks a voter, it lets a new member
+// catch up and then take the place, so that a replaced machine needs no command.
+func (r *Replica) Mend(ctx context.Context, applied func() uint64) {
+	for tick := time.Tick(time.Second); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		if future, doing := r.mendOnce(ctx, applied()); future != nil && Wait(ctx, future) == nil {
+			r.daemon.Logger.Info(doing)
+		}
+	}
+}
+
+// mendOnce makes one change of membership, if one is due.
+func (r *Replica) mendOnce(ctx context.Context, applied uint64) (raft.Future, string) {
+	var voters, present int
+	var absent raft.ServerID
+	servers := r.Servers()
+	for _, s := range servers {
+		switch alive := r.AddressOf(s.ID) != ""; {
+		case s.Suffrage != raft.Voter && !alive:
+			return r.RemoveServer(s.ID, 0, 0), "Dropped the candidate " + string(s.ID)
+		case s.Suffrage != raft.Voter:
+		case alive:
+			voters, present = voters+1, present+1
+		default:
+			voters, absent = voters+1, s.ID
+		}
+	}
+	if voters > r.size && absent != "" {
+		return r.RemoveServer(absent, 0, 0), "Removed the absent member " + string(absent)
+	}
+	if present >= r.size {
+		return nil, ""
+	}
+	for _, m := range r.daemon.Gossip.Managers() {
+		s := server(m.Id)
+		i := slices.IndexFunc(servers, func(other raft.Server) bool { return other.ID == s.ID })
+		if i >= 0 && servers[i].Suffrage == raft.Voter {
+			continue
+		}
+		switch peer := r.describe(ctx, m); {
+		case peer != nil && i < 0:
+			return r.AddNonvoter(s.ID, s.Address, 0, 0), "Added the candidate " + m.Id + " at " + m.Address
+		case peer != nil && r.caughtUp(ctx, m, applied):
+			return r.AddVoter(s.ID, s.Address, 0, 0), "Made a voter of " + m.Id + " at " + m.Address
+		}
+	}
+	return nil, ""
+}
+
+// caughtUp gives a candidate a moment to get the log and the content up to an index.
+func (r *Replica) caughtUp(ctx context.Context, m *wire.Member, index uint64) bool {
+	for range 20 {
+		if r.describe(ctx, m).GetComplete() >= index {
+			return true
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+	return false
+}

@@ -1,0 +1,217 @@
+package state
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/bobbin-mr/bobbin/internal/ids"
+	"github.com/bobbin-mr/bobbin/internal/wire"
+)
+
+// Attempt returns the number of the latest attempt, from 1, or 0 before the first.
+func (a *App) Attempt() int32 { return int32(len(a.Attempts)) }
+
+// Attending reports whether the latest attempt is still going on.
+func (a *App) Attending() bool { return a.Master != nil && !a.Master.Stop }
+
+// Items returns the content that the application needs kept.
+func (a *App) Items() (items []Item) {
+	for _, file := range a.Spec.Files {
+		if file.Keep || !a.Over() {
+			items = append(items, Item{a.User, file.Digest})
+		}
+	}
+	for _, digest := range []string{a.Report, a.Secrets} {
+		if digest != "" {
+			items = append(items, Item{a.User, digest})
+		}
+	}
+	return items
+}
+
+// Find returns an application, or says why there is none. For one that finished
+// and has left the history, the error wraps ErrOver as well as ErrNotFound.
+func (s *State) Find(id string) (*App, error) {
+	if app := s.Apps[id]; app != nil {
+		return app, nil
+	}
+	if cluster, n, _ := ids.ParseApplication(id); cluster == s.Cluster && n <= s.forgotten {
+		return nil, fmt.Errorf("%s is %w: it %w, and has left the history", id, ErrNotFound, ErrOver)
+	}
+	return nil, fmt.Errorf("%s is %w in this cluster", id, ErrNotFound)
+}
+
+// ByKey returns the user's application with the key that runs or has succeeded, or nil.
+func (s *State) ByKey(user, key string) *App { return s.byKey[userKey{user, key}] }
+
+// Mastered returns the application whose present master is the given attempt's.
+func (s *State) Mastered(master *MasterRef) (*App, error) {
+	app, err := s.Find(master.GetApplication())
+	switch {
+	case err != nil:
+		return nil, err
+	case app.Over():
+		return nil, fmt.Errorf("%s %w", app.Id, ErrOver)
+	case app.Attempt() != master.Attempt || !app.Attending():
+		return nil, fmt.Errorf("attempt %d of %s %w", master.Attempt, app.Id, ErrStale)
+	}
+	return app, nil
+}
+
+func (s *State) submit(record *wire.Application) (id string, err error) {
+	cluster, n, _ := ids.ParseApplication(record.Id)
+	switch same, keyed := s.Apps[record.Id], s.ByKey(record.User, record.Spec.GetKey()); {
+	case same != nil && same.User == record.User:
+		return same.Id, nil
+	case keyed != nil:
+		return keyed.Id, nil
+	case same != nil || cluster != s.Cluster || n > s.reserved || n <= s.forgotten:
+		return "", fmt.Errorf("%s is %w: that ID is taken, too old or not this cluster's; submit the job again", record.Id, ErrRefused)
+	case len(s.Apps)-len(s.finished) >= MaxActive:
+		return "", fmt.Errorf("%s is %w: the cluster has %d unfinished applications, which is its limit", record.Id, ErrRefused, MaxActive)
+	}
+	if _, known := s.accounts[record.User]; !known {
+		s.accounts[record.User] = int32(len(s.accounts))
+	}
+	record.Account, record.Submitted = s.accounts[record.User], s.now
+	app := s.addApp(record)
+	s.changes.Apps[app.Id] = true
+	s.changes.Added = append(s.changes.Added, app.Items()...)
+	return app.Id, nil
+}
+
+func (s *State) addApp(record *wire.Application) *App {
+	app := &App{Application: record, ByAsk: map[int64]*wire.Container{}, Live: map[string]*wire.Container{}, nodes: map[string]bool{}}
+	_, app.Number, _ = ids.ParseApplication(record.Id)
+	s.Apps[app.Id] = app
+	if app.Spec.Key != "" && (!app.Over() || app.FinalStatus == wire.FinalStatus_FINAL_STATUS_SUCCEEDED) {
+		s.byKey[userKey{app.User, app.Spec.Key}] = app
+	}
+	return app
+}
+
+func (s *State) dropKey(app *App) {
+	if key := (userKey{app.User, app.Spec.Key}); s.byKey[key] == app {
+		delete(s.byKey, key)
+	}
+}
+
+func (s *State) kill(c *Kill) error {
+	app, err := s.Find(c.Application)
+	switch {
+	case err != nil || app.Over():
+		return err
+	case app.Committing:
+		return fmt.Errorf("killing %s is %w: it has begun to publish its output", app.Id, ErrRefused)
+	}
+	s.conclude(app, wire.ApplicationState_APPLICATION_STATE_KILLED, wire.FinalStatus_FINAL_STATUS_KILLED, c.Reason)
+	return nil
+}
+
+func (s *State) register(master *MasterRef) error {
+	app, err := s.Mastered(master)
+	if err == nil {
+		app.State = wire.ApplicationState_APPLICATION_STATE_RUNNING
+		s.changes.Apps[app.Id] = true
+	}
+	return err
+}
+
+func (s *State) beginCommit(c *BeginCommit) error {
+	app, err := s.Mastered(c.Master)
+	if err == nil && !app.Committing {
+		app.Committing = true
+		s.setReport(app, c.Report)
+	}
+	return err
+}
+
+func (s *State) setReport(app *App, digest string) {
+	if s.changes.Apps[app.Id] = true; digest != "" {
+		app.Report = digest
+		s.changes.Added = append(s.changes.Added, Item{app.User, digest})
+	}
+}
+
+func (s *State) finish(c *Finish) error {
+	app, err := s.Mastered(c.Master)
+	if err == nil {
+		s.setReport(app, c.Report)
+		app.ExitCode = c.ExitCode
+		s.conclude(app, wire.ApplicationState_APPLICATION_STATE_FINISHED, c.FinalStatus, c.Diagnostics)
+	}
+	return err
+}
+
+func (s *State) expire(master *MasterRef) error {
+	app, err := s.Mastered(master)
+	if err == nil {
+		attempt := app.Attempts[master.Attempt-1]
+		attempt.Failed, attempt.Diagnostics = true, "it fell silent"
+		s.stopAll(app)
+	}
+	return err
+}
+
+// commitAttempts are added for an application that has begun to publish, which should only go forward.
+const commitAttempts = 5
+
+// endAttempt follows the end of a master's container.
+func (s *State) endAttempt(app *App, master *wire.Container) {
+	attempt := app.Attempts[len(app.Attempts)-1]
+	app.Master, attempt.Finished = nil, s.now
+	if app.Over() {
+		return
+	}
+	if !master.Stop {
+		attempt.Failed, attempt.Diagnostics = master.Exit.Blames(), wire.WithTail(master.Exit.Cause(), master.Exit.StderrTail)
+	}
+	s.stopAll(app)
+	app.State = wire.ApplicationState_APPLICATION_STATE_ACCEPTED
+
+	failures := slices.DeleteFunc(slices.Clone(app.Attempts), func(a *wire.Attempt) bool { return !a.Failed })
+	allowed := int(app.Spec.MaxAttempts)
+	if app.Committing {
+		allowed += commitAttempts
+	}
+	if len(failures) >= allowed {
+		s.conclude(app, wire.ApplicationState_APPLICATION_STATE_FAILED, wire.FinalStatus_FINAL_STATUS_FAILED,
+			fmt.Sprintf("its application master failed %d times, first on %s: %s", len(failures), failures[0].NodeAddress, failures[0].Diagnostics))
+	}
+}
+
+func (s *State) conclude(app *App, state wire.ApplicationState, status wire.FinalStatus, diagnostics string) {
+	app.State, app.FinalStatus, app.Diagnostics, app.Finished = state, status, diagnostics, s.now
+	s.stopAll(app)
+	for _, id := range app.Nodes {
+		if node := s.Nodes[id]; node != nil {
+			delete(node.Tenants, app.Id)
+			s.changes.Nodes[id] = true
+		}
+	}
+	if app.Secrets != "" {
+		s.changes.Secrets = append(s.changes.Secrets, Item{app.User, app.Secrets})
+		app.Secrets = ""
+	}
+	if status != wire.FinalStatus_FINAL_STATUS_SUCCEEDED {
+		s.dropKey(app)
+	}
+	s.finished = append(s.finished, app)
+}
+
+// forget drops finished applications beyond the limit, and nodes that left long ago.
+func (s *State) forget(history int) {
+	for len(s.finished) > history && len(s.finished[0].Live) == 0 {
+		app := s.finished[0]
+		s.finished, s.forgotten = s.finished[1:], max(s.forgotten, app.Number)
+		s.dropKey(app)
+		delete(s.Apps, app.Id)
+		s.changes.Apps[app.Id] = true
+	}
+	const week = 7 * 24 * 3600 * 1000
+	for len(s.departed) > 0 && s.now-s.departed[0].Since > week {
+		delete(s.Nodes, s.departed[0].Id)
+		s.changes.Nodes[s.departed[0].Id] = true
+		s.departed = s.departed[1:]
+	}
+}

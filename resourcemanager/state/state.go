@@ -1,0 +1,171 @@
+// Package state is what Raft replicates: applications, their containers, nodes
+// and tokens.
+//
+// It is a pure state machine. Apply takes an entry of the log, with its time, and
+// has no I/O, clock or goroutine, so every member reaches the same state. It
+// checks each command against the state that it meets, since the leader that
+// proposed it may have known less: a grant that no longer fits is refused here,
+// and so no node is ever granted more than it has. Its API is not stable.
+package state
+
+import (
+	"errors"
+
+	"github.com/bobbin-mr/bobbin/internal/ids"
+	"github.com/bobbin-mr/bobbin/internal/wire"
+)
+
+// Version is the format of entries and snapshots.
+const Version = 1
+
+// MaxActive is the most applications that may be unfinished at once.
+const MaxActive = 10_000
+
+// The kinds of refusal.
+var (
+	ErrNotFound = errors.New("not found")
+	ErrRefused  = errors.New("refused")
+	// ErrOver means that the application has ended.
+	ErrOver = errors.New("has ended")
+	// ErrStale means that a master's attempt has ended, and the application has not.
+	ErrStale = errors.New("has ended, and another will take its place")
+)
+
+// State is a cluster. Callers read its records, and never change them.
+type State struct {
+	// Cluster is the time of its founding, or 0 before that.
+	Cluster int64
+	// Index is that of the last entry applied.
+	Index uint64
+
+	Apps       map[string]*App
+	Containers map[string]*wire.Container
+	Nodes      map[string]*Node
+	Tokens     map[string]*wire.Token
+
+	// Reserved is the highest application number given out, and forgotten the highest dropped from history.
+	reserved, forgotten int64
+	finished            []*App  // the earliest first
+	departed            []*Node // likewise
+	byKey               map[userKey]*App
+	accounts            map[string]int32
+
+	now     int64
+	changes *Changes
+}
+
+type userKey struct{ user, key string }
+
+// An App is an application with what it holds.
+type App struct {
+	*wire.Application
+	Number int64
+	// Master is the container of the present attempt's master, if there is one.
+	Master *wire.Container
+	// ByAsk holds the attempt's other containers, until they are released.
+	ByAsk map[int64]*wire.Container
+	// Live holds the containers that take room, and Allocated is that room.
+	Live      map[string]*wire.Container
+	Allocated Size
+
+	nodes map[string]bool
+}
+
+// A Node is a node with what it holds.
+type Node struct {
+	*wire.Node
+	Live map[string]*wire.Container
+	Used Size
+	// Masters is the part of the used memory that masters hold.
+	Masters int64
+	// Tenants are the unfinished applications that have had containers here.
+	Tenants map[string]*App
+}
+
+// Size is an amount of room.
+type Size struct{ MemoryMB, VCores int64 }
+
+// SizeOf converts from the protocol's form.
+func SizeOf(s *wire.Size) Size { return Size{s.GetMemoryMb(), s.GetVcores()} }
+
+// Wire converts to the protocol's form.
+func (s Size) Wire() *wire.Size { return &wire.Size{MemoryMb: s.MemoryMB, Vcores: s.VCores} }
+
+// Plus returns s with n times other added.
+func (s Size) Plus(other Size, n int64) Size {
+	return Size{s.MemoryMB + n*other.MemoryMB, s.VCores + n*other.VCores}
+}
+
+// Holds reports whether other fits in s.
+func (s Size) Holds(other Size) bool { return other.MemoryMB <= s.MemoryMB && other.VCores <= s.VCores }
+
+// New returns the state of a cluster that has not been founded.
+func New() *State {
+	return &State{
+		Apps: map[string]*App{}, Containers: map[string]*wire.Container{}, Nodes: map[string]*Node{},
+		Tokens: map[string]*wire.Token{}, byKey: map[userKey]*App{}, accounts: map[string]int32{},
+	}
+}
+
+// Changes is what an entry did.
+type Changes struct {
+	// Results has one for each command.
+	Results []Result
+	// Apps and Nodes hold the IDs of those that changed, or are gone.
+	Apps, Nodes map[string]bool
+	Revoked     []string
+	// Added are the items of content that the state has come to need, and Secrets those to destroy.
+	Added, Secrets []Item
+}
+
+// A Result is a command's outcome.
+type Result struct {
+	// Application is the one that was reserved or submitted, or that has the submission's key.
+	Application string
+	Err         error
+}
+
+// An Item is a piece of a user's content.
+type Item struct{ User, Digest string }
+
+// Apply applies the entry at an index of the log.
+func (s *State) Apply(index uint64, entry *Entry) *Changes {
+	s.Index, s.now, s.changes = index, entry.Time, &Changes{Apps: map[string]bool{}, Nodes: map[string]bool{}}
+	for _, command := range entry.Commands {
+		var r Result
+		switch c := command.Kind.(type) {
+		case *Command_Found:
+			s.found(c.Found)
+		case *Command_Reserve:
+			s.reserved++
+			r.Application = ids.Application(s.Cluster, s.reserved)
+		case *Command_Submit:
+			r.Application, r.Err = s.submit(c.Submit)
+		case *Command_Kill:
+			r.Err = s.kill(c.Kill)
+		case *Command_Register:
+			r.Err = s.register(c.Register)
+		case *Command_BeginCommit:
+			r.Err = s.beginCommit(c.BeginCommit)
+		case *Command_Finish:
+			r.Err = s.finish(c.Finish)
+		case *Command_Expire:
+			r.Err = s.expire(c.Expire)
+		case *Command_UpdateNode:
+			s.updateNode(c.UpdateNode)
+		case *Command_Grant:
+			r.Err = s.grant(c.Grant)
+		case *Command_Release:
+			s.release(s.Containers[c.Release])
+		case *Command_End:
+			s.end(s.Containers[c.End.Container], c.End.Exit)
+		case *Command_AddToken:
+			r.Err = s.addToken(c.AddToken)
+		case *Command_RevokeToken:
+			r.Err = s.revokeToken(c.RevokeToken)
+		}
+		s.changes.Results = append(s.changes.Results, r)
+	}
+	s.forget(int(entry.History))
+	return s.changes
+}

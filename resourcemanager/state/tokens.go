@@ -1,0 +1,41 @@
+package state
+
+import (
+	"fmt"
+	"maps"
+
+	"github.com/bobbin-mr/bobbin/internal/creds"
+	"github.com/bobbin-mr/bobbin/internal/wire"
+)
+
+// MaxTokens is the most tokens that may be in force at once.
+const MaxTokens = 100_000
+
+func (s *State) found(founder *wire.Token) {
+	if s.Cluster == 0 {
+		s.Cluster, s.Tokens[founder.Id] = s.now, founder
+	}
+}
+
+func (s *State) addToken(token *wire.Token) error {
+	maps.DeleteFunc(s.Tokens, func(_ string, t *wire.Token) bool { return t.Expires <= s.now })
+	if len(s.Tokens) >= MaxTokens {
+		return fmt.Errorf("the token is %w: the cluster has %d, which is its limit", ErrRefused, MaxTokens)
+	}
+	s.Tokens[token.Id] = token
+	return nil
+}
+
+func (s *State) revokeToken(id string) error {
+	if s.Tokens[id] == nil {
+		return fmt.Errorf("the token %q is %w", id, ErrNotFound)
+	}
+	for _, other := range s.Tokens {
+		if other.Id != id && other.Role == creds.Admin && other.Expires > s.now {
+			delete(s.Tokens, id)
+			s.changes.Revoked = append(s.changes.Revoked, id)
+			return nil
+		}
+	}
+	return fmt.Errorf("revoking %s is %w: no other admin's token would be left; create one first", id, ErrRefused)
+}

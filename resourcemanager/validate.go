@@ -1,0 +1,101 @@
+package resourcemanager
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/bobbin-mr/bobbin/internal/ids"
+	"github.com/bobbin-mr/bobbin/internal/wire"
+	"github.com/bobbin-mr/bobbin/resourcemanager/state"
+)
+
+// Limits on what goes into the log, and into every assignment.
+const (
+	maxSpec  = 256 << 10
+	maxAsk   = 4 << 10
+	maxFiles = 1000
+	maxName  = 256
+	maxAvoid = 100
+)
+
+var largest = state.Size{MemoryMB: 1 << 30, VCores: 1 << 16}
+
+func checkSubmission(request *wire.SubmitRequest) error {
+	spec := request.Spec
+	switch {
+	case !ids.IsApplication(request.Application):
+		return fmt.Errorf("%.80q is not an application's ID", request.Application)
+	case proto.Size(spec) > maxSpec || len(spec.GetFiles()) > maxFiles:
+		return fmt.Errorf("an application's commands, environment and list of files may not pass %d KiB, or %d files", maxSpec>>10, maxFiles)
+	case proto.Size(request.Secrets) > wire.MaxSecrets:
+		return fmt.Errorf("an application's secrets may not pass %d MiB", wire.MaxSecrets>>20)
+	case max(len(spec.GetName()), len(spec.GetType()), len(spec.GetKey()), len(spec.GetPlatform())) > maxName:
+		return fmt.Errorf("an application's name, type and key may not pass %d bytes", maxName)
+	case spec.GetQueue() != "default" && spec.GetQueue() != "root.default":
+		return fmt.Errorf("there is no queue %.80q; the cluster has only default", spec.GetQueue())
+	case spec.MaxAttempts < 1 || spec.MaxAttempts > 100:
+		return errors.New("an application has from 1 to 100 attempts")
+	case spec.Master.GetSize().GetVcores() != 0 || spec.Worker.GetSize().GetVcores() < 1:
+		return errors.New("a master takes no vcore, and every other container at least one")
+	}
+	for name := range request.Secrets.GetValues() {
+		if !wire.IsWord(name) {
+			return fmt.Errorf("the secret's name %.80q is not a plain word", name)
+		}
+	}
+	return errors.Join(checkLaunch(spec.Master), checkLaunch(spec.Worker), checkFiles(spec.Files))
+}
+
+func checkLaunch(launch *wire.Launch) error {
+	if size := state.SizeOf(launch.GetSize()); size.MemoryMB < 1 || !largest.Holds(size) {
+		return fmt.Errorf("%d MB and %d vcores is not a container's size", size.MemoryMB, size.VCores)
+	}
+	if len(launch.Command) == 0 || launch.Command[0] == "" {
+		return errors.New("a container needs a command")
+	}
+	return checkEnv(launch.Env)
+}
+
+func checkEnv(env map[string]string) error {
+	for name, value := range env {
+		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(value, "\x00") {
+			return fmt.Errorf("%.80q cannot be set in an environment", name)
+		}
+	}
+	return nil
+}
+
+func checkFiles(files []*wire.File) error {
+	names := map[string]bool{}
+	for _, file := range files {
+		switch err := wire.CheckFileName(file.GetName()); {
+		case err != nil:
+			return err
+		case names[file.Name]:
+			return fmt.Errorf("two files are named %s; rename one, as in PATH#NAME", file.Name)
+		case !wire.IsDigest(file.Digest) || file.Archive != "" && !slices.Contains(wire.ArchiveFormats, file.Archive):
+			return fmt.Errorf("the file %s has a malformed digest or an unknown format", file.Name)
+		}
+		names[file.Name] = true
+	}
+	return nil
+}
+
+func checkMasterReport(said *wire.MasterReport) error {
+	if len(said.Asks) > wire.MaxAsks || len(said.Avoid) > maxAvoid || proto.Size(said.Report) > wire.MaxMessage {
+		return fmt.Errorf("a master may want %d containers, avoid %d nodes and report %d MiB", wire.MaxAsks, maxAvoid, wire.MaxMessage>>20)
+	}
+	for _, ask := range said.Asks {
+		if ask.GetId() == 0 || !wire.IsWord(ask.Label) || proto.Size(ask) > maxAsk {
+			return fmt.Errorf("an ask needs an ID and a plain word for a label, and may not pass %d KiB", maxAsk>>10)
+		}
+		if err := checkEnv(ask.Env); err != nil {
+			return err
+		}
+	}
+	return nil
+}
