@@ -15,10 +15,7 @@ const (
 // So each worker gets large tasks for three quarters of its share, and the rest
 // is dealt in small ones to whichever is free.
 func Pack(splits []input.Split, workers int) (tasks [][]input.Split) {
-	var left int64
-	for _, split := range splits {
-		left += split.Cost()
-	}
+	left := cost(splits)
 	large := left / int64(workers)
 	small, tail := large, int64(0)
 	if workers > 1 && large > 32*minTask {
@@ -30,11 +27,18 @@ func Pack(splits []input.Split, workers int) (tasks [][]input.Split) {
 			target = small
 		}
 		target = min(max(target, minTask), maxTask)
-		n, cost := 1, splits[0].Cost()
-		for ; n < len(splits) && (cost+splits[n].Cost()/2 <= target || left-cost <= target/2); n++ {
-			cost += splits[n].Cost()
+		n, size := 1, splits[0].Cost()
+		for ; n < len(splits) && (size+splits[n].Cost()/2 <= target || left-size <= target/2); n++ {
+			size += splits[n].Cost()
 		}
-		tasks, splits, left = append(tasks, splits[:n]), splits[n:], left-cost
+		tasks, splits, left = append(tasks, splits[:n]), splits[n:], left-size
 	}
 	return tasks
+}
+
+func cost(splits []input.Split) (total int64) {
+	for _, split := range splits {
+		total += split.Cost()
+	}
+	return total
 }

@@ -1,10 +1,15 @@
 // Package jobclient submits jobs to the framework that their settings name, and
-// watches and kills them. Programs that define jobs reach it through package
-// mapreduce.
+// watches and kills them. Programs that define jobs submit them through package
+// mapreduce, and get a [Job].
+//
+// It is also the Go client of a cluster. [Connect] returns a [Client], which lists
+// applications and nodes, reads logs, runs commands and manages tokens, with the
+// rights of its token. Any resource manager will do, and calls follow the leader.
 package jobclient
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -36,11 +41,16 @@ type Status struct {
 	State State
 	// Map and Reduce are how much of each phase is done, from 0 to 1.
 	Map, Reduce float64
+	// Reduces is the number of reduce tasks, once that is known.
+	Reduces int
 	// BytesRead is how much of the input files has been read.
 	BytesRead int64
 	// Counters is the sum over the tasks that have succeeded.
 	Counters Counters
-	// Err says why the job failed or was killed.
+	// Waiting says why a job on a cluster can do no work, if it cannot.
+	Waiting string
+	// Err says why the job failed or was killed. With the state Running, it says
+	// why the job can no longer be watched.
 	Err error
 }
 
@@ -49,14 +59,24 @@ type Counters struct{ set counters.Set }
 
 // A Counter is one counter, by its internal names.
 type Counter struct {
-	Group, Name string
-	Value       int64
+	Group string `json:"group"`
+	Name  string `json:"name"`
+	Value int64  `json:"value"`
 }
 
 // Get returns a counter's value, or 0 if there is no such counter. A built-in
 // one goes by the names that are printed, such as "Map-Reduce Framework" and
 // "Map input records", or by Hadoop's internal ones.
-func (c Counters) Get(group, name string) int64 { return c.set.Find(group, name) }
+func (c Counters) Get(group, name string) int64 {
+	value, _ := c.Lookup(group, name)
+	return value
+}
+
+// Lookup is Get, and also reports whether there is such a counter.
+func (c Counters) Lookup(group, name string) (int64, bool) { return c.set.Find(group, name) }
+
+// MarshalJSON writes the counters as a list.
+func (c Counters) MarshalJSON() ([]byte, error) { return json.Marshal(append([]Counter{}, c.All()...)) }
 
 // All returns every counter, in the order in which they print.
 func (c Counters) All() (all []Counter) {
@@ -75,7 +95,6 @@ var ErrKilled = errors.New("killed")
 // A Job is a job that has been submitted. It is safe for concurrent use.
 type Job struct {
 	id      ids.Job
-	reduces int
 	display display
 	status  func() Status
 	kill    context.CancelCauseFunc
@@ -84,6 +103,9 @@ type Job struct {
 
 // ID returns the job's ID.
 func (j *Job) ID() string { return string(j.id) }
+
+// ApplicationID returns the ID by which a cluster knows the job.
+func (j *Job) ApplicationID() string { return j.id.Application() }
 
 // Status returns the job's state now.
 func (j *Job) Status() Status {

@@ -6,22 +6,18 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"runtime"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 
-	"github.com/KimMachineGun/automemlimit/memlimit"
-
 	"github.com/bobbin-mr/bobbin/appmaster"
 	"github.com/bobbin-mr/bobbin/appmaster/tracker"
 	"github.com/bobbin-mr/bobbin/internal/commit"
 	"github.com/bobbin-mr/bobbin/internal/conf"
-	"github.com/bobbin-mr/bobbin/internal/counters"
 	"github.com/bobbin-mr/bobbin/internal/engine"
 	"github.com/bobbin-mr/bobbin/internal/ids"
+	"github.com/bobbin-mr/bobbin/internal/machine"
 )
 
 // stopGrace is how long a job that has ended waits for its tasks to notice. One
@@ -32,9 +28,9 @@ var localJobs atomic.Int64
 
 // startLocal runs the job in this process, with goroutines for workers.
 func (p *plan) startLocal(ctx context.Context) (*Job, error) {
-	scratch := conf.ScratchDirs.Get(p.Settings)
-	if len(scratch) == 0 {
-		scratch = []string{os.TempDir()}
+	scratch := engine.Scratch{Dirs: conf.ScratchDirs.Get(p.Settings), Advice: "set " + conf.ScratchDirs.Name + " to a folder that you can write to and that has room"}
+	if len(scratch.Dirs) == 0 {
+		scratch.Dirs = []string{os.TempDir()}
 	}
 	staging, publish, err := p.stage(scratch)
 	if err != nil {
@@ -42,7 +38,7 @@ func (p *plan) startLocal(ctx context.Context) (*Job, error) {
 	}
 	job := &Job{
 		id:      ids.Job(fmt.Sprintf("job_local%d_%04d", rand.Int32(), localJobs.Add(1))),
-		reduces: p.reduces, display: p.display, done: make(chan struct{}),
+		display: p.display, done: make(chan struct{}),
 	}
 	logger, budget := p.display.logger, localBudget(p.Settings)
 	logger.Info(fmt.Sprintf("number of splits:%d", len(p.splits)))
@@ -51,24 +47,24 @@ func (p *plan) startLocal(ctx context.Context) (*Job, error) {
 
 	var told sync.Map
 	runner := engine.NewRunner(engine.Job{
-		ID: job.id, Program: p.Program, Settings: p.Settings, Reduces: p.reduces, Staging: staging, Stdin: p.Stdin, Logger: logger,
+		ID: job.id, Program: p.Program, Settings: p.Settings, Reduces: p.reduces, Staging: staging,
+		Exchange: engine.InMemory(), Secrets: p.Secrets, Stdin: p.Stdin, Logger: logger,
 		Notify: func(topic, message string) {
 			if _, again := told.LoadOrStore(topic, true); !again {
 				logger.Warn(message)
 			}
 		},
 	}, budget, scratch)
-	master := p.localMaster(runner, budget.Cores, publish)
+	master := p.localMaster(budget.Cores, publish)
 	job.status = func() Status {
 		s := master.Status()
-		s.Counters[counters.HiddenSkipped] = int64(p.hidden)
-		return Status{State: stateOf(s.State), Map: s.Map, Reduce: s.Reduce, BytesRead: s.BytesRead, Counters: Counters{s.Counters}, Err: s.Cause}
+		return Status{State: stateOf(s.State), Map: s.Map, Reduce: s.Reduce, Reduces: p.reduces, BytesRead: s.BytesRead, Counters: Counters{s.Counters}, Err: s.Cause}
 	}
 	ctx, job.kill = context.WithCancelCause(ctx)
 	go func() {
 		defer close(job.done)
 		defer job.kill(nil)
-		master.Run(ctx)
+		master.Run(ctx, appmaster.InProcess(master, runner, budget.Cores))
 		awaitTasks(master, runner)
 		if err := staging.Discard(); err != nil {
 			logger.Warn(fmt.Sprintf("%s is left for a later job to clear: %v", staging.Dir, err))
@@ -78,14 +74,14 @@ func (p *plan) startLocal(ctx context.Context) (*Job, error) {
 }
 
 // stage makes the folder that tasks write in, and returns how to publish from it.
-func (p *plan) stage(scratch []string) (*commit.Staging, func([]commit.Part) error, error) {
+func (p *plan) stage(scratch engine.Scratch) (*commit.Staging, func([]commit.Part) error, error) {
 	if !p.prints() {
 		staging, err := p.target.Prepare()
 		return staging, func(parts []commit.Part) error { return staging.Publish(p.target, parts) }, err
 	}
-	staging, err := commit.PrepareScratch(scratch[0])
+	staging, err := commit.PrepareScratch(scratch.Dirs[0])
 	if err != nil {
-		return nil, nil, engine.ScratchError(scratch[:1], err)
+		return nil, nil, scratch.Explain(err)
 	}
 	return staging, func(parts []commit.Part) error {
 		if err := staging.Print(p.Stdout, parts); !errors.Is(err, syscall.EPIPE) { // as after "| head"
@@ -95,12 +91,12 @@ func (p *plan) stage(scratch []string) (*commit.Staging, func([]commit.Part) err
 	}, nil
 }
 
-func (p *plan) localMaster(runner *engine.Runner, cores int, publish func([]commit.Part) error) *appmaster.Master {
+func (p *plan) localMaster(cores int, publish func([]commit.Part) error) *appmaster.Master {
 	mapCores, reduceCores := min(localCores(conf.LocalMaps, p.Settings), cores), min(localCores(conf.LocalReduces, p.Settings), cores)
 	config := appmaster.Config{
 		Maps:        appmaster.Pack(p.splits, mapCores),
 		ReduceCores: max(reduceCores/max(p.reduces, 1), 1),
-		Workers:     map[tracker.Worker]appmaster.Worker{},
+		Hidden:      p.hidden,
 		Publish:     publish, Logger: p.display.logger,
 	}
 	// A local task that failed would fail again, so it gets one attempt.
@@ -108,9 +104,6 @@ func (p *plan) localMaster(runner *engine.Runner, cores int, publish func([]comm
 		Maps:        tracker.Tasks{Count: len(config.Maps), MaxRunning: mapCores, MaxFailures: 1},
 		Reduces:     tracker.Tasks{Count: p.reduces, MaxRunning: reduceCores, MaxFailures: 1},
 		MaxCounters: conf.MaxCounters.Get(p.Settings),
-	}
-	for i := range cores {
-		config.Workers[tracker.Worker(strconv.Itoa(i))] = runner
 	}
 	return appmaster.New(config)
 }
@@ -133,25 +126,16 @@ func localCores(key conf.Key[int], settings *conf.Settings) int {
 	if n := key.Get(settings); n != conf.Auto {
 		return n
 	}
-	return runtime.GOMAXPROCS(0)
+	return machine.Cores()
 }
 
 func localBudget(settings *conf.Settings) engine.Budget {
 	total := conf.LocalMemory.Get(settings) << 20
 	if total < 0 {
-		total = max(machineMemory()/2, 64<<20)
+		total = max(machine.Memory()/2, 64<<20)
 	}
 	return engine.NewBudget(total, max(localCores(conf.LocalMaps, settings), localCores(conf.LocalReduces, settings)), conf.LocalMemory.Name)
 }
-
-// machineMemory is what the machine or the cgroup allows, or 0 if neither says.
-var machineMemory = sync.OnceValue(func() int64 {
-	total, _ := memlimit.FromSystem()
-	if limit, err := memlimit.FromCgroup(); err == nil && (limit < total || total == 0) {
-		total = limit
-	}
-	return int64(total)
-})
 
 // HeapLimit returns what a local job's memory budget leaves for Go's heap. A
 // program that does nothing but run the job may pass it to [runtime/debug.SetMemoryLimit].

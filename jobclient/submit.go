@@ -27,8 +27,13 @@ type Submission struct {
 	// Keys are the settings that the program itself declares.
 	Keys []string
 	// Inputs holds the paths for each of the program's mappers.
-	Inputs [][]string
-	Output string
+	Inputs  [][]string
+	Output  string
+	Secrets map[string][]byte
+	// Detach keeps the end of the context from killing a job on a cluster.
+	Detach bool
+	// Served says that this executable can be the job's master and workers.
+	Served bool
 
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -44,31 +49,29 @@ type plan struct {
 	splits  []input.Split
 	reduces int
 	hidden  int
+	streams bool
 }
 
 func (p *plan) prints() bool { return p.Output == storage.Stdio }
 
+func (p *plan) name() string { return cmp.Or(conf.JobName.Get(p.Settings), p.Program.Shape().Name) }
+
 // Submit checks a job's input and output, and starts it. Ending ctx kills it.
 func Submit(ctx context.Context, s Submission) (*Job, error) {
-	p := &plan{Submission: s, display: display{logger: s.Logger}}
-	if s.Logger == nil {
-		c := console.New(s.Stderr, conf.LogLevel.Get(s.Settings))
-		p.display.logger = c.Logger()
-		if !p.prints() || console.Columns(s.Stdout) == 0 { // a bar would garble the output
-			p.display.console = c
-		}
+	p := &plan{Submission: s, display: newDisplay(s.Logger, s.Stderr, s.Settings)}
+	if p.prints() && console.Columns(s.Stdout) > 0 { // a bar would garble the output
+		p.display.console = nil
+	}
+	if conf.Framework.Get(s.Settings) == "yarn" {
+		return p.startOnCluster(ctx)
+	}
+	if s.Detach {
+		return nil, s.Settings.Invalid(conf.Framework.Name, errors.New("a local job ends with its process, so it cannot be detached; pass -D framework.name=yarn"))
 	}
 	if err := p.survey(ctx); err != nil {
 		return nil, err
 	}
-	if conf.Framework.Get(s.Settings) != "local" {
-		return nil, s.Settings.Invalid(conf.Framework.Name, errors.New("this build runs jobs only in local mode; pass -D framework.name=local"))
-	}
-	job, err := p.startLocal(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return job, nil
+	return p.startLocal(ctx)
 }
 
 // survey finds the input, cuts it, and says what is about to run.
@@ -93,7 +96,8 @@ func (p *plan) survey(ctx context.Context) error {
 	}
 	warnings, p.hidden = append(warnings, listing.Warnings...), listing.Hidden
 	shape := p.Program.Shape()
-	_, size, _ := listing.Size()
+	_, size, streams := listing.Size()
+	p.streams = streams
 	switch p.reduces = conf.Reduces.Get(p.Settings); {
 	case !shape.HasReducer:
 		if entry, _ := p.Settings.Entry(conf.Reduces.Name); p.reduces != 0 && entry.Source != conf.FromDefault && !entry.Shared {
@@ -106,7 +110,7 @@ func (p *plan) survey(ctx context.Context) error {
 	if p.splits, err = listing.Splits(p.Settings, p.reduces > 0); err != nil {
 		return err
 	}
-	p.display.logger.Info(fmt.Sprintf("Running %s with %s=%s (from %s) on %s", cmp.Or(conf.JobName.Get(p.Settings), shape.Name),
+	p.display.logger.Info(fmt.Sprintf("Running %s with %s=%s (from %s) on %s", p.name(),
 		conf.Framework.Name, conf.Framework.Get(p.Settings), conf.Framework.Source(p.Settings), describe(listing)))
 	return nil
 }

@@ -68,7 +68,7 @@ func (j *Job) progressLines() func(Status) {
 }
 
 func (j *Job) progressBar() func(Status) {
-	b := bar{start: time.Now(), hasReduces: j.reduces > 0}
+	b := bar{start: time.Now()}
 	return func(s Status) {
 		line := ""
 		if s.State == Running {
@@ -81,15 +81,14 @@ func (j *Job) progressBar() func(Status) {
 // A bar draws the phase that is running. The phases differ too much in speed
 // for one to predict the other, so the time left is that of the phase.
 type bar struct {
-	hasReduces bool
-	start      time.Time
-	mapsEnded  time.Time
+	start     time.Time
+	mapsEnded time.Time
 }
 
 func (b *bar) render(s Status, now time.Time, width int) string {
 	phase, fraction, since := "map", s.Map, b.start
 	mapTime := now.Sub(b.start)
-	if b.hasReduces && s.Map >= 1 {
+	if s.Reduces > 0 && s.Map >= 1 {
 		if b.mapsEnded.IsZero() {
 			b.mapsEnded = now
 		}

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/bobbin-mr/bobbin/internal/commit"
 	"github.com/bobbin-mr/bobbin/internal/conf"
@@ -29,7 +31,7 @@ var (
 	ErrKilled       = jobclient.ErrKilled
 )
 
-// A Job is a named set of stages. It holds no state, and may be run any number
+// A Job is a named set of stages. It may be run any number
 // of times, at once too.
 type Job struct {
 	name, about string
@@ -38,6 +40,7 @@ type Job struct {
 	changes     []func(*Settings)
 	checks      []func(*Settings) error
 	err         error
+	served      atomic.Bool // it has been passed to ServeIfTask
 }
 
 // Define makes a job, and checks its types and options. It never panics, so that
@@ -63,7 +66,7 @@ func Define(name string, last Stage, options ...Option) *Job {
 }
 
 func (j *Job) checkFlagNames() error {
-	taken := []string{"", "D", "conf", "config", "loglevel", "overwrite", "h", "help"}
+	taken := []string{"", "D", "conf", "config", "loglevel", "overwrite", "detach", "key", "secret", "h", "help"}
 	for _, f := range j.flags {
 		if slices.Contains(taken, f.name) || strings.ContainsAny(f.name, "= ") || f.name[0] == '-' {
 			return fmt.Errorf("the flag %s cannot be called -%s, which is taken or malformed", f.key, f.name)
@@ -95,6 +98,11 @@ type Config struct {
 	Output string
 	// Settings are copied. If nil, they are those of the site files.
 	Settings *Settings
+	// Secrets are for [Task.Secret]. Unlike settings they are never shown or logged,
+	// and a cluster stores them encrypted, until the job ends. Names are plain words.
+	Secrets map[string][]byte
+	// Detach lets a job on a cluster go on after the context that it was submitted with has ended.
+	Detach bool
 
 	// Stdin, Stdout and Stderr are the process's if nil.
 	Stdin          io.Reader
@@ -121,6 +129,7 @@ func (j *Job) submission(config Config) (s jobclient.Submission, err error) {
 	}
 	s = jobclient.Submission{
 		Program: j.program, Output: config.Output, Logger: config.Logger,
+		Secrets: maps.Clone(config.Secrets), Detach: config.Detach, Served: j.served.Load(),
 		Stdin: cmp.Or[io.Reader](config.Stdin, os.Stdin), Stdout: cmp.Or[io.Writer](config.Stdout, os.Stdout), Stderr: cmp.Or[io.Writer](config.Stderr, os.Stderr),
 	}
 	switch names := j.program.inputNames(); {

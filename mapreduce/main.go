@@ -26,12 +26,13 @@ import (
 // with 0, with 1 if the job failed, or with 2 for bad usage. PROGRAM is a job's
 // name, and is there if Main has several. Ctrl-C and SIGTERM kill the job.
 //
-// Main limits Go's heap to its share of the memory budget, unless GOMEMLIMIT is set.
+// Main calls [ServeIfTask] first. It limits Go's heap to its share of the memory budget, unless GOMEMLIMIT is set.
 func Main(jobs ...*Job) { MainArgs(filepath.Base(os.Args[0]), os.Args[1:], jobs...) }
 
 // MainArgs is [Main] for a sub-command of a larger program. Command is what the
 // user typed before args, for the help.
 func MainArgs(command string, args []string, jobs ...*Job) {
+	ServeIfTask(jobs...)
 	c := &invocation{command: command, jobs: jobs}
 	os.Exit(c.report(c.run(args)))
 }
@@ -57,7 +58,7 @@ func (c *invocation) run(args []string) error {
 	if err != nil {
 		return err
 	}
-	if os.Getenv("GOMEMLIMIT") == "" {
+	if os.Getenv("GOMEMLIMIT") == "" && conf.Framework.Get(submission.Settings) == "local" {
 		debug.SetMemoryLimit(jobclient.HeapLimit(submission.Settings))
 	}
 	// A reader that goes away, as head does, must not end the process before it has cleaned up.
@@ -66,7 +67,9 @@ func (c *invocation) run(args []string) error {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	job, err := jobclient.Submit(ctx, submission)
-	if err == nil {
+	if err == nil && config.Detach {
+		_, err = fmt.Println(job.ID())
+	} else if err == nil {
 		_, err = job.Watch()
 	}
 	return err
@@ -110,6 +113,13 @@ func (c *invocation) parse(args []string) (Config, error) {
 			return nil
 		})
 	}
+	config := Config{Secrets: map[string][]byte{}}
+	c.flags.BoolVar(&config.Detach, "detach", false, "on a cluster, print the job's ID and leave it running")
+	c.flags.Func("key", "on a cluster, attach to your running or successful job with this `key`, if there is one", func(key string) error {
+		given[conf.JobKey.Name] = key
+		return nil
+	})
+	conf.AddSecretFlag(c.flags, config.Secrets)
 	settings, paths, err := ParseArgs(c.flags, args)
 	if err != nil {
 		return Config{}, err
@@ -117,7 +127,7 @@ func (c *invocation) parse(args []string) (Config, error) {
 	for key, value := range given {
 		settings.values.Set(key, conf.Entry{Value: value, Source: conf.FromFlag, Literal: true})
 	}
-	config := Config{Settings: settings}
+	config.Settings = settings
 	if last := len(paths) - 1; last >= 0 {
 		config.Inputs, config.Output = paths[:last], paths[last]
 	}

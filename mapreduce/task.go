@@ -21,7 +21,14 @@ func (t *Task) Context() context.Context { return t.scope.Context }
 // Settings returns the job's settings, which cannot be changed.
 func (t *Task) Settings() *Settings { return &Settings{values: t.scope.Settings, frozen: true} }
 
-// Logger returns a logger whose messages reach the user, marked with the attempt.
+// Secret returns one of the job's secrets, which must not be changed, and whether it has that one.
+func (t *Task) Secret(name string) ([]byte, bool) {
+	value, ok := t.scope.Secrets[name]
+	return value, ok
+}
+
+// Logger returns a logger that marks its messages with the attempt. In local mode
+// they reach the user, and on a cluster the container's log.
 func (t *Task) Logger() *slog.Logger { return t.scope.Logger }
 
 // Count adds n to a counter of your own. Only attempts that succeed are counted.

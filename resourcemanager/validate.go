@@ -19,7 +19,6 @@ const (
 	maxAsk   = 4 << 10
 	maxFiles = 1000
 	maxName  = 256
-	maxAvoid = 100
 )
 
 var largest = state.Size{MemoryMB: 1 << 30, VCores: 1 << 16}
@@ -86,8 +85,8 @@ func checkFiles(files []*wire.File) error {
 }
 
 func checkMasterReport(said *wire.MasterReport) error {
-	if len(said.Asks) > wire.MaxAsks || len(said.Avoid) > maxAvoid || proto.Size(said.Report) > wire.MaxMessage {
-		return fmt.Errorf("a master may want %d containers, avoid %d nodes and report %d MiB", wire.MaxAsks, maxAvoid, wire.MaxMessage>>20)
+	if len(said.Asks) > wire.MaxAsks || len(said.Avoid) > wire.MaxAvoid || proto.Size(said.Report) > wire.MaxMessage {
+		return fmt.Errorf("a master may want %d containers, avoid %d nodes and report %d MiB", wire.MaxAsks, wire.MaxAvoid, wire.MaxMessage>>20)
 	}
 	for _, ask := range said.Asks {
 		if ask.GetId() == 0 || !wire.IsWord(ask.Label) || proto.Size(ask) > maxAsk {

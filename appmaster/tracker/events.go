@@ -2,7 +2,7 @@ package tracker
 
 import (
 	"github.com/bobbin-mr/bobbin/internal/commit"
-	"github.com/bobbin-mr/bobbin/internal/counters"
+	"github.com/bobbin-mr/bobbin/internal/engine"
 	"github.com/bobbin-mr/bobbin/internal/ids"
 )
 
@@ -10,17 +10,30 @@ import (
 type Event interface{ event() }
 
 type (
+	// Start is the first event.
+	Start struct{}
+
 	// WorkerJoined offers an idle worker.
-	WorkerJoined struct{ Worker Worker }
+	WorkerJoined struct {
+		Worker Worker
+		Node   string
+	}
+
+	// WorkerLost takes a worker away, with any attempt that it was running,
+	// through no fault of that attempt's.
+	WorkerLost struct{ Worker Worker }
+
+	// Limit says how many workers the job should shrink to as they come free, or 0 for no limit.
+	Limit struct{ Workers int }
 
 	// AttemptSucceeded brings what an attempt made.
 	AttemptSucceeded struct {
-		Attempt  ids.Attempt
-		Counters counters.Set
-		Parts    []commit.Part
+		Attempt ids.Attempt
+		engine.Result
 	}
 
-	// AttemptFailed says why an attempt made nothing.
+	// AttemptFailed says why an attempt made nothing. An *engine.FetchError is
+	// the fault of the map's node, and anything else the attempt's own.
 	AttemptFailed struct {
 		Attempt ids.Attempt
 		Err     error
@@ -29,26 +42,46 @@ type (
 	// Kill ends the job, unless it has begun to commit.
 	Kill struct{ Reason error }
 
+	// Abort is Kill for a job that has failed outside its tasks.
+	Abort struct{ Err error }
+
 	// CommitEnded answers Commit.
 	CommitEnded struct{ Err error }
 )
 
+func (Start) event()            {}
 func (WorkerJoined) event()     {}
+func (WorkerLost) event()       {}
+func (Limit) event()            {}
 func (AttemptSucceeded) event() {}
 func (AttemptFailed) event()    {}
 func (Kill) event()             {}
+func (Abort) event()            {}
 func (CommitEnded) event()      {}
 
 // An Effect is something that the tracker's driver must do.
 type Effect interface{ effect() }
 
 type (
-	// Launch starts an attempt. A reducer reads the output of Maps, in that order.
+	// Want says how many workers the job can use, counting those that it has, and
+	// which nodes new ones had better not be on.
+	Want struct {
+		Workers int
+		Avoid   []string
+	}
+
+	// Release gives a worker back, and ends any attempt that it is running.
+	Release struct{ Worker Worker }
+
+	// Launch starts an attempt. For a reducer, Maps are the outputs that exist so far.
 	Launch struct {
 		Worker  Worker
 		Attempt ids.Attempt
-		Maps    []ids.Attempt
+		Maps    []engine.MapOutput
 	}
+
+	// Offer tells every running reducer of another map's output.
+	Offer struct{ Map engine.MapOutput }
 
 	// Commit publishes the winning attempts' parts, which are in the order of their tasks.
 	Commit struct{ Parts []commit.Part }
@@ -60,6 +93,9 @@ type (
 	}
 )
 
-func (Launch) effect() {}
-func (Commit) effect() {}
-func (Finish) effect() {}
+func (Want) effect()    {}
+func (Release) effect() {}
+func (Launch) effect()  {}
+func (Offer) effect()   {}
+func (Commit) effect()  {}
+func (Finish) effect()  {}

@@ -17,7 +17,7 @@ import (
 )
 
 func confCommand() *cli.Command {
-	return &cli.Command{
+	return withSettings(&cli.Command{
 		Name:      "conf",
 		Usage:     "show each setting's value and where it came from",
 		UsageText: "bobbin conf [-json] [-config DIR] [-conf FILE] [-D key=value]... [KEY]...",
@@ -27,10 +27,7 @@ Examples:
   bobbin conf
   bobbin conf framework.name
   bobbin conf -json -conf job.xml mapreduce.job.reduces`,
-		SkipFlagParsing: true, // the options are a job's, and are parsed as a job parses them
-		HideHelpCommand: true,
-		Action:          runConf,
-	}
+	}, func(*flag.FlagSet) action { return runConf })
 }
 
 type shownSetting struct {
@@ -39,19 +36,8 @@ type shownSetting struct {
 	Source string `json:"source"`
 }
 
-func runConf(_ context.Context, c *cli.Command) error {
-	flags := flag.NewFlagSet("", flag.ContinueOnError)
-	options, asJSON := conf.NewOptions(flags), flags.Bool("json", false, "")
-	keys, err := conf.ParseFlags(flags, c.Args().Slice())
-	if errors.Is(err, flag.ErrHelp) {
-		return cli.ShowSubcommandHelp(c)
-	} else if err != nil {
-		return usagef(c, "%v", err)
-	}
-	settings, err := options.Load()
-	if err != nil {
-		return err
-	}
+func runConf(_ context.Context, in *invocation) error {
+	settings, keys := in.settings, in.args
 	if len(keys) == 0 {
 		keys = settings.Keys()
 	}
@@ -65,16 +51,10 @@ func runConf(_ context.Context, c *cli.Command) error {
 		}
 		shown = append(shown, shownSetting{conf.Canonical(key), settings.Shown(key), entry.Source})
 	}
-	warnings, reviewErr := settings.Review()
-	for _, warning := range warnings {
-		fmt.Fprintln(os.Stderr, "bobbin:", console.Safe(warning))
+	if in.asJSON {
+		return errors.Join(in.review(), printJSON(shown))
 	}
-	if *asJSON {
-		err = printJSON(shown)
-	} else {
-		err = printSettings(shown)
-	}
-	return errors.Join(err, settings.Check(), reviewErr)
+	return errors.Join(in.review(), printSettings(shown))
 }
 
 func printSettings(shown []shownSetting) error {

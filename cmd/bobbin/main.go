@@ -1,4 +1,4 @@
-// Command bobbin runs MapReduce jobs. See "bobbin help".
+// Command bobbin runs MapReduce jobs, and the clusters that they run on. See "bobbin help".
 package main
 
 import (
@@ -11,14 +11,34 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/bobbin-mr/bobbin/appmaster/command"
+	"github.com/bobbin-mr/bobbin/internal/amclient"
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/console"
+	"github.com/bobbin-mr/bobbin/mapreduce"
+	"github.com/bobbin-mr/bobbin/nodemanager"
+	"github.com/bobbin-mr/bobbin/nodemanager/keeper"
+	"github.com/bobbin-mr/bobbin/resourcemanager"
 )
 
-func main() { os.Exit(run(os.Args)) }
+func main() {
+	serveIfInternal(os.Args[1:])
+	os.Exit(report(rootCommand().Run(context.Background(), os.Args)))
+}
 
-func run(args []string) int {
-	err := rootCommand().Run(context.Background(), args)
+// serveIfInternal plays the part that a node manager has started this executable for, if it has.
+func serveIfInternal(args []string) {
+	if len(args) == 1 && args[0] == keeper.Argument {
+		keeper.Main()
+	}
+	if len(args) > 1 && args[0] == amclient.RoleArgument && args[1] == command.Role {
+		os.Exit(report(command.Main(args[2:])))
+	}
+	mapreduce.ServeIfTask(builtIns...)
+}
+
+// report prints an error, and returns the exit code for it.
+func report(err error) int {
 	if err == nil {
 		return 0
 	}
@@ -26,7 +46,16 @@ func run(args []string) int {
 	if _, isUsage := errors.AsType[usageError](err); isUsage || errors.Is(err, conf.ErrInvalid) {
 		return 2
 	}
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit.code
+	}
 	return 1
+}
+
+// An exitError has an exit code of its own.
+type exitError struct {
+	error
+	code int
 }
 
 func rootCommand() *cli.Command {
@@ -38,15 +67,22 @@ func rootCommand() *cli.Command {
   bobbin jar wordcount books/ counts     count words into counts/part-r-00000
   bobbin new myjob                       start a job of your own
   bobbin jar ./myjob in out              build it and run it
+  bobbin cluster start                   run a cluster on this machine
   bobbin conf framework.name             see a setting, and where it came from`,
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "config", Usage: "the `DIR` that holds the site files", Local: true},
 			&cli.StringFlag{Name: "loglevel", Usage: "the least `LEVEL` to print: debug, info, warn or error", Local: true},
 			&cli.BoolFlag{Name: "version", Usage: "print the version", Local: true},
 		},
-		Before:         exportOptions,
-		Commands:       []*cli.Command{jarCommand(), newCommand(), confCommand(), versionCommand()},
-		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // run chooses the exit code
+		Before: exportOptions,
+		Commands: []*cli.Command{
+			jarCommand(), newCommand(), confCommand(), versionCommand(),
+			runCommand(), jobCommand(), applicationCommand(), logsCommand(), nodeCommand(),
+			clusterCommand(), initCommand(), tokenCommand(),
+			daemonCommand("resourcemanager", "run a resource manager", resourcemanager.Run),
+			daemonCommand("nodemanager", "run a node manager", nodemanager.Run),
+		},
+		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // report chooses the exit code
 		Action: func(_ context.Context, root *cli.Command) error {
 			switch name := root.Args().First(); {
 			case root.Bool("version"):

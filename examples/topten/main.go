@@ -72,6 +72,7 @@ func first(task *mapreduce.Task, groups iter.Seq[mapreduce.Group[ranked, mapredu
 }
 
 func main() {
+	mapreduce.ServeIfTask(wordcount.Job, top) // so that it can run on a cluster too
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, os.Args[1:])
 	stop()

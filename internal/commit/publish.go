@@ -8,11 +8,67 @@ import (
 	"path/filepath"
 )
 
+// A Manifest describes an output that is ready to be published.
+type Manifest struct {
+	// Folder is the file system's ID of the folder that holds the parts. Wherever
+	// that folder is found, it says how far publishing has got.
+	Folder uint64
+	Parts  []Part
+}
+
 // Publish makes the parts, with _SUCCESS, the target's contents, in one step.
 func (s *Staging) Publish(t Target, parts []Part) error {
-	if err := s.assemble(parts); err != nil {
-		return fmt.Errorf("assembling the output %s: %w", t.Name, err)
+	if _, err := s.Assemble(parts); err != nil {
+		return err
 	}
+	return s.swap(t)
+}
+
+// Assemble gathers the parts and _SUCCESS in one folder, still out of sight.
+func (s *Staging) Assemble(parts []Part) (_ Manifest, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("assembling the output: %w", err)
+		}
+	}()
+	if err := s.FS.Mkdir(s.path(newName), 0o777); err != nil {
+		return Manifest{}, err
+	}
+	for _, part := range parts {
+		if err := s.verify(part, s.path(part.staged())); err != nil {
+			return Manifest{}, err
+		}
+		if err := s.FS.Rename(s.path(part.staged()), s.path(newName, part.Name)); err != nil {
+			return Manifest{}, err
+		}
+	}
+	marker, err := s.FS.Create(s.path(newName, successMarker))
+	if err != nil {
+		return Manifest{}, err
+	}
+	info, err := s.FS.Stat(s.path(newName))
+	return Manifest{info.ID, parts}, errors.Join(err, marker.Close(), s.FS.SyncDir(s.path(newName)), s.FS.SyncDir(s.Dir))
+}
+
+// RollForward publishes what a manifest describes, unless that has been done. It
+// can be repeated from any point, by any master.
+func (s *Staging) RollForward(t Target, m Manifest) error {
+	// A second exchange would undo the first, so see which folder is which.
+	if info, err := s.FS.Stat(t.Path); err == nil && info.ID == m.Folder {
+		return s.FS.SyncDir(filepath.Dir(t.Path))
+	}
+	if info, err := s.FS.Stat(s.path(newName)); err != nil || info.ID != m.Folder {
+		return fmt.Errorf("the finished output is neither at %s nor in %s: it has been removed, or %w", t.Path, s.Dir, ErrNotShared)
+	}
+	for _, part := range m.Parts {
+		if err := s.verify(part, s.path(newName, part.Name)); err != nil {
+			return err
+		}
+	}
+	return s.swap(t)
+}
+
+func (s *Staging) swap(t Target) error {
 	// The job may have run for hours, so look again at what is there.
 	replace, err := t.check()
 	if err != nil {
@@ -35,28 +91,6 @@ func (s *Staging) Publish(t Target, parts []Part) error {
 	return nil
 }
 
-func (s *Staging) assemble(parts []Part) error {
-	if err := s.FS.Mkdir(s.path(newName), 0o777); err != nil {
-		return err
-	}
-	for _, part := range parts {
-		if err := s.verify(part, s.path(part.staged())); err != nil {
-			return err
-		}
-		if err := s.FS.Rename(s.path(part.staged()), s.path(newName, part.Name)); err != nil {
-			return err
-		}
-	}
-	marker, err := s.FS.Create(s.path(newName, successMarker))
-	if err != nil {
-		return err
-	}
-	if err := marker.Close(); err != nil {
-		return err
-	}
-	return s.FS.SyncDir(s.path(newName))
-}
-
 func (s *Staging) verify(part Part, path string) error {
 	info, err := s.FS.Stat(path)
 	if err == nil && info.Size != part.Size {
@@ -70,7 +104,7 @@ func (s *Staging) replace(t Target) error {
 	if err := s.FS.Exchange(s.path(newName), t.Path); !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
-	if err := s.FS.Mkdir(s.path(oldName), 0o700); err != nil {
+	if err := s.FS.Mkdir(s.path(oldName), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	if err := s.FS.Rename(t.Path, s.path(oldName, filepath.Base(t.Path))); err != nil {

@@ -29,25 +29,33 @@ type Staging struct {
 	unlock func()
 }
 
-// Prepare clears what dead jobs left beside the target, checks that the target
-// can be written, and makes a staging folder. The caller must Discard it.
-func (t Target) Prepare() (*Staging, error) {
-	parent := filepath.Dir(t.Path)
-	siblings := sweep(t.FS, parent)
+// Check clears what dead local jobs left beside the target, and says why the
+// target cannot be a job's output, if it cannot.
+func (t Target) Check() error {
+	siblings := sweep(t.FS, filepath.Dir(t.Path))
 	replace, err := t.check()
-	if err != nil {
+	if err == nil && !replace && hasEntry(siblings, filepath.Base(t.Path)) {
+		return fmt.Errorf("output %s %w, as a symbolic link to nothing; remove it, or name a new folder", t.Name, ErrExists)
+	}
+	return err
+}
+
+// Prepare checks the target, and makes a local job's staging folder. The caller must Discard it.
+func (t Target) Prepare() (*Staging, error) {
+	if err := t.Check(); err != nil {
 		return nil, err
 	}
-	if !replace && hasEntry(siblings, filepath.Base(t.Path)) {
-		return nil, fmt.Errorf("output %s %w, as a symbolic link to nothing; remove it, or name a new folder", t.Name, ErrExists)
-	}
-	staging, err := stage(t.FS, parent)
+	staging, err := stage(t.FS, filepath.Dir(t.Path))
 	if err != nil {
-		return nil, fmt.Errorf("cannot write the output %s, which is built beside its place, in %s: %w; use a sub-folder of a folder that you can write to",
-			t.Name, parent, storage.Cause(err))
+		return nil, t.unwritable(err)
 	}
 	staging.Durable = true
 	return staging, nil
+}
+
+func (t Target) unwritable(err error) error {
+	return fmt.Errorf("cannot write the output %s, which is built beside its place, in %s: %w; use a sub-folder of a folder that can be written",
+		t.Name, filepath.Dir(t.Path), storage.Cause(err))
 }
 
 // PrepareScratch makes a staging folder in dir, for output that will be printed.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"io"
+	"os"
 	"strings"
 )
 
@@ -35,6 +36,24 @@ func NewOptions(flags *flag.FlagSet) *Options {
 		return nil
 	})
 	return o
+}
+
+// AddSecretFlag adds -secret to flags. A secret's value is never an argument,
+// which every user of the machine could read.
+func AddSecretFlag(flags *flag.FlagSet, secrets map[string][]byte) {
+	flags.Func("secret", "pass on the environment variable `NAME`, or with NAME=@FILE a file, as a secret", func(s string) (err error) {
+		name, source, _ := strings.Cut(s, "=")
+		path, fromFile := strings.CutPrefix(source, "@")
+		switch value, isSet := os.LookupEnv(name); {
+		case fromFile:
+			secrets[name], err = os.ReadFile(path)
+		case source == "" && isSet:
+			secrets[name] = []byte(value)
+		default:
+			err = errors.New("want the name of a variable that is set, or NAME=@FILE")
+		}
+		return err
+	})
 }
 
 // Define records a setting as -D does.

@@ -36,6 +36,8 @@ var (
 
 	FailedMaps      = builtIn(JobGroup, "NUM_FAILED_MAPS", "Failed map tasks")
 	FailedReduces   = builtIn(JobGroup, "NUM_FAILED_REDUCES", "Failed reduce tasks")
+	KilledMaps      = builtIn(JobGroup, "NUM_KILLED_MAPS", "Killed map tasks")
+	KilledReduces   = builtIn(JobGroup, "NUM_KILLED_REDUCES", "Killed reduce tasks")
 	LaunchedMaps    = builtIn(JobGroup, "TOTAL_LAUNCHED_MAPS", "Launched map tasks")
 	LaunchedReduces = builtIn(JobGroup, "TOTAL_LAUNCHED_REDUCES", "Launched reduce tasks")
 
@@ -89,18 +91,18 @@ func (s Set) Add(other Set) {
 	}
 }
 
-// Find returns a counter's value by its internal or its printed names, or 0.
-func (s Set) Find(group, name string) int64 {
+// Find returns a counter's value by its internal or its printed names, and whether there is one.
+func (s Set) Find(group, name string) (int64, bool) {
 	if n, ok := s[Key{group, name}]; ok {
-		return n
+		return n, true
 	}
 	for key, n := range s {
 		g, c := key.Titles()
 		if (group == key.Group || group == strings.TrimSpace(g)) && (name == key.Name || name == strings.TrimSpace(c)) {
-			return n
+			return n, true
 		}
 	}
-	return 0
+	return 0, false
 }
 
 // Keys returns the counters in the order in which they print.

@@ -48,6 +48,7 @@ func (a *attempt) runMap(ctx context.Context) error {
 }
 
 func (m *mapping) mapSplit(split input.Split) error {
+	m.scope.Logger.Debug("Mapping a split", "file", split.Name, "offset", split.Offset, "length", split.Length)
 	m.scope.Split, m.scope.Place = split, m.reader.Place
 	err := m.reader.Read(split, func() error {
 		err := m.mapper.Map(split, m.reader)
@@ -106,8 +107,6 @@ func (m *mapping) toShuffle(cost int64) error {
 	}
 	m.countSpills(output.Stats)
 	m.result.Counters[counters.MaterializedBytes] = output.Size()
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.outputs[m.task.Attempt] = output
-	return nil
+	m.result.Digest, err = m.job.Exchange.Keep(m.task.Attempt, output, m.job.Reduces)
+	return err
 }

@@ -16,9 +16,17 @@ import (
 const spanSize = 4 << 20
 
 func (a *attempt) runReduce(ctx context.Context) error {
-	segments := a.gather()
+	fetched := make([]*shuffle.Output, min(fetchers, a.task.Maps.Maps))
+	for i := range fetched {
+		fetched[i] = a.store.NewOutput()
+		defer fetched[i].Release()
+	}
+	segments, err := a.gather(ctx, fetched)
+	if err != nil {
+		return err
+	}
 	size := shuffle.TotalSize(segments)
-	maps := int64(len(a.task.Maps))
+	maps := int64(a.task.Maps.Maps)
 	a.result.Counters.Add(counters.Set{counters.ShuffleBytes: size, counters.ShuffledMaps: maps, counters.MergedMapOutputs: maps})
 
 	cores := 1
@@ -27,7 +35,6 @@ func (a *attempt) runReduce(ctx context.Context) error {
 	}
 	memory := make([][]byte, cores)
 	for i := range memory {
-		var err error
 		if memory[i], err = a.regions.take(); err != nil {
 			return err
 		}
@@ -38,7 +45,7 @@ func (a *attempt) runReduce(ctx context.Context) error {
 	merged := a.store.NewOutput()
 	defer merged.Release()
 	scope := a.newScope(ctx, a.result.Counters)
-	err := scope.run(func() (err error) {
+	err = scope.run(func() (err error) {
 		fanIn, combine := shuffle.FanIn(len(lanes[0].reading)), a.job.Program.Combiner(scope, false)
 		segments, err = merged.Narrow(ctx, segments, fanIn, combine, memory[0])
 		return err
@@ -49,16 +56,6 @@ func (a *attempt) runReduce(ctx context.Context) error {
 	a.countSpills(merged.Stats)
 	a.progress.Total.Store(shuffle.TotalSize(segments))
 	return a.writePart(a.task.Attempt.Index, func(w *commit.PartWriter) error { return a.reduce(ctx, segments, lanes, w) })
-}
-
-// gather returns the segments of the attempt's partition, in input order.
-func (a *attempt) gather() (segments []shuffle.Segment) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for _, id := range a.task.Maps {
-		segments = append(segments, a.outputs[id].Segments(a.task.Attempt.Index)...)
-	}
-	return segments
 }
 
 // A lane is the memory of one goroutine that reduces.

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/bobbin-mr/bobbin/internal/commit"
@@ -26,6 +25,8 @@ type Job struct {
 	Settings *conf.Settings
 	Reduces  int
 	Staging  *commit.Staging
+	Exchange Exchange
+	Secrets  map[string][]byte
 	Stdin    io.Reader
 	Logger   *slog.Logger
 	// Notify takes a warning for the user, who should see only the first on each topic.
@@ -37,8 +38,8 @@ type Task struct {
 	Attempt ids.Attempt
 	// Splits are what a map task reads.
 	Splits []input.Split
-	// Maps are the attempts whose output a reduce task reads, in input order.
-	Maps []ids.Attempt
+	// Maps is what a reduce task reads.
+	Maps *Feed
 	// Cores is how many cores a reduce task may use.
 	Cores int
 }
@@ -47,6 +48,8 @@ type Task struct {
 type Result struct {
 	Counters counters.Set
 	Parts    []commit.Part
+	// Digest is that of a map task's output.
+	Digest uint32
 }
 
 // Progress is how far an attempt has got. Others may read it while the attempt runs.
@@ -68,16 +71,25 @@ type Runner struct {
 	store   *shuffle.Store
 	regions regions
 	heap    heapWatch
-
-	mu      sync.Mutex // guards outputs
-	outputs map[ids.Attempt]*shuffle.Output
 }
 
-// NewRunner returns a runner that spills to the given folders. The caller must Close it.
-func NewRunner(job Job, budget Budget, scratch []string) *Runner {
+// A Scratch is where a runner spills.
+type Scratch struct {
+	Dirs []string
+	// Advice says what to do if they cannot be used.
+	Advice string
+}
+
+// Explain adds the folders and the advice to a failure to use them.
+func (s Scratch) Explain(err error) error {
+	return fmt.Errorf("scratch folder %s: %w; %s", strings.Join(s.Dirs, ", "), err, s.Advice)
+}
+
+// NewRunner returns a runner. The caller must Close it.
+func NewRunner(job Job, budget Budget, scratch Scratch) *Runner {
 	var turn atomic.Int64
 	create := func() (*os.File, error) {
-		dir := scratch[turn.Add(1)%int64(len(scratch))]
+		dir := scratch.Dirs[turn.Add(1)%int64(len(scratch.Dirs))]
 		if err := os.MkdirAll(dir, 0o777); err != nil {
 			return nil, err
 		}
@@ -85,24 +97,18 @@ func NewRunner(job Job, budget Budget, scratch []string) *Runner {
 	}
 	return &Runner{
 		job: job, shape: job.Program.Shape(),
-		store:   shuffle.NewStore(budget.Runs, create, func(err error) error { return ScratchError(scratch, err) }),
+		store:   shuffle.NewStore(budget.Runs, create, scratch.Explain),
 		regions: regions{size: budget.Region},
 		heap:    heapWatch{budget: budget, before: liveHeap()},
-		outputs: map[ids.Attempt]*shuffle.Output{},
 	}
 }
 
-// ScratchError explains a failure to use the scratch folders.
-func ScratchError(scratch []string, err error) error {
-	return fmt.Errorf("scratch folder %s: %w; set %s to a folder that you can write to and that has room",
-		strings.Join(scratch, ", "), err, conf.ScratchDirs.Name)
-}
+// Cores returns how many cores its budget can feed.
+func (r *Runner) Cores() int { return r.heap.budget.Cores }
 
 // Close frees the runner's memory and files. No attempt may be running.
 func (r *Runner) Close() {
-	for _, output := range r.outputs {
-		output.Release()
-	}
+	r.job.Exchange.Close()
 	r.regions.free()
 	r.heap.ballast.Store(nil)
 }
@@ -136,7 +142,7 @@ type attempt struct {
 
 func (a *attempt) newScope(ctx context.Context, into counters.Set) *Scope {
 	s := &Scope{
-		Context: ctx, Settings: a.job.Settings, AttemptID: a.job.ID.Attempt(a.task.Attempt), Partition: -1,
+		Context: ctx, Settings: a.job.Settings, Secrets: a.job.Secrets, AttemptID: a.job.ID.Attempt(a.task.Attempt), Partition: -1,
 		Counters: into, maxCounters: conf.MaxCounters.Get(a.job.Settings), own: map[counters.Key]*int64{},
 	}
 	if a.task.Attempt.Phase == ids.Reduce {

@@ -18,6 +18,7 @@ import (
 type Scope struct {
 	Context  context.Context
 	Settings *conf.Settings
+	Secrets  map[string][]byte
 	Logger   *slog.Logger
 	// AttemptID is the attempt's full ID.
 	AttemptID string

@@ -34,6 +34,9 @@ func (t Task) String() string { return fmt.Sprintf("%c_%06d", t.Phase, t.Index) 
 
 func (a Attempt) String() string { return fmt.Sprintf("%v_%d", a.Task, a.Number) }
 
+// Application returns the ID of the job's application.
+func (j Job) Application() string { return j.renamed("application") }
+
 // Task returns a task's full ID.
 func (j Job) Task(t Task) string { return j.renamed("task") + "_" + t.String() }
 

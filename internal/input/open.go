@@ -126,7 +126,7 @@ func (f *File) verify() error {
 		return fmt.Errorf("input %s %w: %w", f.Name, ErrChanged, storage.Cause(err))
 	case now.Size != f.Size:
 		return fmt.Errorf("input %s %w: it had %d bytes and now has %d; run the job on a copy that stays as it is", f.Name, ErrChanged, f.Size, now.Size)
-	case now.Version != f.Version:
+	case now.Modified != f.Modified || f.ID != 0 && now.ID != f.ID: // an ID is left out where nodes may not agree on it
 		return fmt.Errorf("input %s %w: it was rewritten or replaced; run the job on a copy that stays as it is", f.Name, ErrChanged)
 	}
 	return nil

@@ -3,8 +3,10 @@ package launch
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
+	"debug/buildinfo"
 	"errors"
 	"fmt"
 	"os"
@@ -40,10 +42,9 @@ func Executable(ctx context.Context, path string) (string, error) {
 	switch info, err := os.Stat(absolute); {
 	case err != nil:
 		return "", err
-	case info.IsDir():
-		return build(ctx, absolute, ".")
-	case filepath.Ext(absolute) == ".go":
-		return build(ctx, filepath.Dir(absolute), "./"+filepath.Base(absolute))
+	case info.IsDir() || filepath.Ext(absolute) == ".go":
+		program, err := Build(ctx, absolute, runtime.GOOS+"/"+runtime.GOARCH)
+		return program, errors.Join(err, os.Setenv(sourceVariable, absolute), os.Setenv(programVariable, program))
 	}
 	program, err := exec.LookPath(absolute)
 	if err != nil {
@@ -52,9 +53,26 @@ func Executable(ctx context.Context, path string) (string, error) {
 	return program, nil
 }
 
-// build builds into the user's cache, at a path that stays the same, so that
-// Go links again only when something has changed.
-func build(ctx context.Context, dir, target string) (string, error) {
+// These tell a job's driver what it was built from.
+const sourceVariable, programVariable = "BOBBIN_JOB_SOURCE", "BOBBIN_JOB_PROGRAM"
+
+// Source returns the Go package folder or file that "bobbin jar" built an executable from, or "".
+func Source(executable string) string {
+	built, builtErr := os.Stat(os.Getenv(programVariable))
+	if this, err := os.Stat(executable); err != nil || builtErr != nil || !os.SameFile(this, built) {
+		return ""
+	}
+	return os.Getenv(sourceVariable)
+}
+
+// Build builds a Go package folder or file for an OS/ARCH. It builds into the
+// user's cache, at a path that stays the same, so that Go links again only when
+// something has changed.
+func Build(ctx context.Context, source, platform string) (string, error) {
+	dir, target := source, "."
+	if info, err := os.Stat(source); err == nil && !info.IsDir() {
+		dir, target = filepath.Dir(source), "./"+filepath.Base(source)
+	}
 	if sources, _ := os.ReadDir(dir); !hasGoFile(sources) {
 		return "", fmt.Errorf("%s holds no Go files; a job comes before its input, and \"bobbin new DIR\" makes one", dir)
 	}
@@ -62,24 +80,37 @@ func build(ctx context.Context, dir, target string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("finding a place for the job's build: %w", err)
 	}
-	source := filepath.Join(dir, target)
-	id := sha256.Sum256([]byte(source))
+	goos, goarch, _ := strings.Cut(platform, "/")
+	id := sha256.Sum256([]byte(platform + source))
 	program := filepath.Join(cache, "bobbin", "jobs", fmt.Sprintf("%x", id[:8]), strings.TrimSuffix(filepath.Base(source), ".go"))
-	if runtime.GOOS == "windows" {
+	if goos == "windows" {
 		program += ".exe"
 	}
-	// A job is built for this machine, whatever Go is set to build for.
-	env := []string{"GOOS=" + runtime.GOOS, "GOARCH=" + runtime.GOARCH}
+	// Unless the user wants cgo, the build is static, and runs on nodes with any C library.
+	env := []string{"GOOS=" + goos, "GOARCH=" + goarch, "CGO_ENABLED=" + cmp.Or(os.Getenv("CGO_ENABLED"), "0")}
 	if outsideWorkspace(ctx, dir) {
 		env = append(env, "GOWORK=off")
 	}
 	if _, err := Go(ctx, dir, env, "build", "-buildvcs=false", "-buildmode=exe", "-o", program, target); err != nil {
 		return "", err
 	}
-	if _, err := exec.LookPath(program); err != nil {
+	if _, err := PlatformOf(program); err != nil {
 		return "", fmt.Errorf("%s is not a main package; a job's main function calls mapreduce.Main", source)
 	}
 	return program, nil
+}
+
+// PlatformOf returns the OS/ARCH that a Go executable was built for.
+func PlatformOf(executable string) (string, error) {
+	info, err := buildinfo.ReadFile(executable)
+	if err != nil {
+		return "", err
+	}
+	settings := map[string]string{}
+	for _, s := range info.Settings {
+		settings[s.Key] = s.Value
+	}
+	return settings["GOOS"] + "/" + settings["GOARCH"], nil
 }
 
 func hasGoFile(entries []os.DirEntry) bool {

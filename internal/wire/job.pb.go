@@ -415,9 +415,8 @@ type Order struct {
 	// Starts an attempt. If it is not set, the order only adds to the running one's maps.
 	Attempt       *AttemptRef  `protobuf:"bytes,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	Splits        *Splits      `protobuf:"bytes,2,opt,name=splits,proto3" json:"splits,omitempty"`
-	Staging       []byte       `protobuf:"bytes,3,opt,name=staging,proto3" json:"staging,omitempty"`
-	MapCount      int32        `protobuf:"varint,4,opt,name=map_count,json=mapCount,proto3" json:"map_count,omitempty"`
-	Maps          []*MapOutput `protobuf:"bytes,5,rep,name=maps,proto3" json:"maps,omitempty"`
+	MapCount      int32        `protobuf:"varint,3,opt,name=map_count,json=mapCount,proto3" json:"map_count,omitempty"`
+	Maps          []*MapOutput `protobuf:"bytes,4,rep,name=maps,proto3" json:"maps,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -462,13 +461,6 @@ func (x *Order) GetAttempt() *AttemptRef {
 func (x *Order) GetSplits() *Splits {
 	if x != nil {
 		return x.Splits
-	}
-	return nil
-}
-
-func (x *Order) GetStaging() []byte {
-	if x != nil {
-		return x.Staging
 	}
 	return nil
 }
@@ -727,13 +719,12 @@ const file_bobbin_v1_job_proto_rawDesc = "" +
 	"AttemptRef\x12\x16\n" +
 	"\x06reduce\x18\x01 \x01(\bR\x06reduce\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x16\n" +
-	"\x06number\x18\x03 \x01(\x05R\x06number\"\xc4\x01\n" +
+	"\x06number\x18\x03 \x01(\x05R\x06number\"\xaa\x01\n" +
 	"\x05Order\x12/\n" +
 	"\aattempt\x18\x01 \x01(\v2\x15.bobbin.v1.AttemptRefR\aattempt\x12)\n" +
-	"\x06splits\x18\x02 \x01(\v2\x11.bobbin.v1.SplitsR\x06splits\x12\x18\n" +
-	"\astaging\x18\x03 \x01(\fR\astaging\x12\x1b\n" +
-	"\tmap_count\x18\x04 \x01(\x05R\bmapCount\x12(\n" +
-	"\x04maps\x18\x05 \x03(\v2\x14.bobbin.v1.MapOutputR\x04maps\"_\n" +
+	"\x06splits\x18\x02 \x01(\v2\x11.bobbin.v1.SplitsR\x06splits\x12\x1b\n" +
+	"\tmap_count\x18\x03 \x01(\x05R\bmapCount\x12(\n" +
+	"\x04maps\x18\x04 \x03(\v2\x14.bobbin.v1.MapOutputR\x04maps\"_\n" +
 	"\tMapOutput\x12/\n" +
 	"\aattempt\x18\x01 \x01(\v2\x15.bobbin.v1.AttemptRefR\aattempt\x12!\n" +
 	"\fnode_address\x18\x02 \x01(\tR\vnodeAddress\"\xf8\x01\n" +

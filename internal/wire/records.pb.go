@@ -1491,7 +1491,7 @@ func (x *Manifest) GetParts() []*Part {
 
 type Part struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Name          []byte                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Size          int64                  `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1527,11 +1527,11 @@ func (*Part) Descriptor() ([]byte, []int) {
 	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{17}
 }
 
-func (x *Part) GetName() string {
+func (x *Part) GetName() []byte {
 	if x != nil {
 		return x.Name
 	}
-	return ""
+	return nil
 }
 
 func (x *Part) GetSize() int64 {
@@ -1663,7 +1663,7 @@ const file_bobbin_v1_records_proto_rawDesc = "" +
 	"\x06folder\x18\x01 \x01(\x04R\x06folder\x12%\n" +
 	"\x05parts\x18\x02 \x03(\v2\x0f.bobbin.v1.PartR\x05parts\".\n" +
 	"\x04Part\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\fR\x04name\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size*\xad\x01\n" +
 	"\x10ApplicationState\x12\x1e\n" +
 	"\x1aAPPLICATION_STATE_ACCEPTED\x10\x00\x12\x1d\n" +

@@ -34,6 +34,8 @@ const (
 	MaxDiagnostics = 16 << 10
 	// MaxAsks is how many containers a master may have or want at once.
 	MaxAsks = 20_000
+	// MaxAvoid is how many nodes it may wish to avoid.
+	MaxAvoid = 100
 )
 
 // The names that a node manager uses in a container's folder.

@@ -1,0 +1,124 @@
+// Package yarn is a MapReduce job on a cluster: its application master, its
+// workers, and the files through which the client tells them of the job.
+//
+// All three are the job's one executable. Workers last for as long as the job has
+// work for them and are sent tasks, so a task costs a message and not a process.
+// They leave map output with their node, so a worker can go once it is idle.
+package yarn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/bobbin-mr/bobbin/internal/amclient"
+	"github.com/bobbin-mr/bobbin/internal/commit"
+	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/console"
+	"github.com/bobbin-mr/bobbin/internal/engine"
+	"github.com/bobbin-mr/bobbin/internal/input"
+	"github.com/bobbin-mr/bobbin/internal/storage"
+	"github.com/bobbin-mr/bobbin/internal/wire"
+)
+
+// The files in each container's folder, and the parts that the executable plays.
+const (
+	ExecutableFile = "job"
+	SpecFile       = "job.spec"
+	SplitsFile     = "job.splits"
+
+	MasterRole = "master"
+	WorkerRole = "worker"
+)
+
+// Command returns the command of a container that plays a role for the named program.
+func Command(role, program string) []string {
+	return []string{"./" + ExecutableFile, amclient.RoleArgument, role, program}
+}
+
+// Serve plays a role, in the container that is the working folder, until the job has no more use for it.
+func Serve(role string, program engine.Program) error {
+	j, err := loadJob()
+	switch {
+	case err != nil:
+		return err
+	case role == MasterRole:
+		return lead(context.Background(), j)
+	case role == WorkerRole:
+		return work(context.Background(), j, program)
+	}
+	return fmt.Errorf("there is no role %q", role)
+}
+
+// A Plan is what a client has worked out for a job.
+type Plan struct {
+	Settings *conf.Settings
+	Maps     [][]input.Split
+	Reduces  int
+	Target   commit.Target
+	Hidden   int
+}
+
+// Files returns the contents of SpecFile and SplitsFile.
+func (p Plan) Files() (spec, splits []byte, err error) {
+	s := &wire.JobSpec{Reduces: int32(p.Reduces), OutputName: []byte(p.Target.Name), OutputPath: []byte(p.Target.Path), HiddenFiles: int64(p.Hidden)}
+	for _, key := range p.Settings.Keys() {
+		// Variables are expanded here, where they were meant. A site file's credentials stay here.
+		entry, _ := p.Settings.Entry(key)
+		if value, _ := p.Settings.Lookup(key); entry.Source != conf.FromDefault && key != conf.CredentialsDir.Name && (!entry.Shared || !conf.Sensitive(key)) {
+			s.Settings = append(s.Settings, &wire.Setting{Key: []byte(key), Value: []byte(value), Source: []byte(entry.Source)})
+		}
+	}
+	tasks := new(wire.JobSplits)
+	for _, task := range p.Maps {
+		tasks.Maps = append(tasks.Maps, splitsToWire(task))
+	}
+	spec, specErr := proto.Marshal(s)
+	splits, splitsErr := proto.Marshal(tasks)
+	return spec, splits, errors.Join(specErr, splitsErr)
+}
+
+// A job is the plan as a container has it, less the splits.
+type job struct {
+	Plan
+	info   *wire.ContainerInfo
+	claim  commit.Claim
+	logger *slog.Logger
+}
+
+func loadJob() (*job, error) {
+	spec, j := new(wire.JobSpec), &job{info: new(wire.ContainerInfo)}
+	if err := errors.Join(amclient.ReadFile(wire.InfoFile, j.info), amclient.ReadFile(SpecFile, spec)); err != nil {
+		return nil, err
+	}
+	j.Settings, j.Reduces, j.Hidden = new(conf.Settings), int(spec.Reduces), int(spec.HiddenFiles)
+	for _, s := range spec.Settings {
+		j.Settings.Set(string(s.Key), conf.Entry{Value: string(s.Value), Source: string(s.Source), Literal: true})
+	}
+	j.Target = commit.Target{FS: storage.Local{}, Name: string(spec.OutputName), Path: string(spec.OutputPath), Overwrite: conf.Overwrite.Get(j.Settings)}
+	j.claim = commit.Claim{Target: j.Target, Application: j.info.Application}
+	// The user's level is for the terminal. Logs that are read afterwards keep info too.
+	level := "info"
+	if conf.LogLevel.Get(j.Settings) == "debug" {
+		level = "debug"
+	}
+	j.logger = console.New(os.Stderr, level).Logger()
+	return j, j.Settings.Check()
+}
+
+// WorkerSize returns the room that each of a job's workers takes.
+func WorkerSize(settings *conf.Settings) *wire.Size {
+	const fallback = 1024
+	size := &wire.Size{
+		MemoryMb: max(conf.MapMemory.Get(settings), conf.ReduceMemory.Get(settings)),
+		Vcores:   max(conf.MapCores.Get(settings), conf.ReduceCores.Get(settings)),
+	}
+	if size.MemoryMb == conf.Auto {
+		size.MemoryMb = fallback
+	}
+	return size
+}

@@ -1,0 +1,187 @@
+package yarn
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"sync"
+
+	"connectrpc.com/connect"
+
+	"github.com/bobbin-mr/bobbin/appmaster/tracker"
+	"github.com/bobbin-mr/bobbin/internal/amclient"
+	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/creds"
+	"github.com/bobbin-mr/bobbin/internal/rpc"
+	"github.com/bobbin-mr/bobbin/internal/wire"
+)
+
+// What a master tells each of its workers.
+const (
+	masterVariable = "BOBBIN_MASTER"
+	pinVariable    = "BOBBIN_MASTER_PIN"
+	askVariable    = "BOBBIN_ASK"
+)
+
+// A pool turns the cluster's containers into a job's workers. A worker joins
+// once both its grant and its own call have come, in either order.
+type pool struct {
+	*leading
+	address, pin string
+
+	mu      sync.Mutex // guards what follows, and the fields of remotes that say so
+	remotes map[int64]*remote
+	wanted  int
+	pending int // remotes that have no container
+	// How many containers in a row have failed while they had no task, and the first one's cause.
+	idleFailures int
+	firstFailure error
+}
+
+func newPool(ctx context.Context, l *leading) (*pool, error) {
+	p := &pool{leading: l, remotes: map[int64]*remote{}}
+	config, pin, err := creds.Ephemeral()
+	if err != nil {
+		return nil, err
+	}
+	// A node may be known by an address that is not its own, as behind NAT.
+	host, _, _ := net.SplitHostPort(l.info.NodeAddress)
+	bind := ""
+	if host == "localhost" || net.ParseIP(host).IsLoopback() {
+		bind = host
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(bind, "0"))
+	if err != nil {
+		return nil, err
+	}
+	p.address, p.pin = net.JoinHostPort(host, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)), pin
+	_, service := wire.NewWorkerServiceHandler(p, rpc.Options(), connect.WithReadMaxBytes(wire.MaxReport))
+	go rpc.Serve(ctx, listener, config, rpc.Check(service, func(r *http.Request) error { //nolint:errcheck // workers that cannot call say so
+		if !creds.Same(rpc.Token(r), l.info.Token) {
+			return rpc.Errorf(connect.CodeUnauthenticated, "this needs the job's own token")
+		}
+		return nil
+	}))
+	return p, nil
+}
+
+func (p *pool) Want(workers int, avoid []string) {
+	p.session.Avoid(avoid)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.wanted = workers
+	p.resize()
+}
+
+// resize asks for what is lacking, or withdraws asks that are too many. The caller holds the lock.
+func (p *pool) resize() {
+	for len(p.remotes) < p.wanted && p.pending < amclient.MaxPending {
+		ask := p.session.Ask(WorkerRole, func(id int64) map[string]string {
+			return map[string]string{masterVariable: p.address, pinVariable: p.pin, askVariable: strconv.FormatInt(id, 10)}
+		})
+		p.remotes[ask] = newRemote(p, ask)
+		p.pending++
+	}
+	if len(p.remotes) > p.wanted && p.pending > 0 {
+		for _, ask := range slices.Backward(slices.Sorted(maps.Keys(p.remotes))) {
+			if r := p.remotes[ask]; r.node == "" && len(p.remotes) > p.wanted {
+				p.remove(r)
+			}
+		}
+	}
+}
+
+func (p *pool) remove(r *remote) {
+	if r.node == "" {
+		p.pending--
+	}
+	delete(p.remotes, r.ask)
+	p.session.Drop(r.ask)
+	r.dismiss()
+}
+
+func (p *pool) Release(name tracker.Worker) {
+	ask, _ := strconv.ParseInt(string(name), 10, 64) // we named it
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if r := p.remotes[ask]; r != nil {
+		p.remove(r)
+		p.resize()
+	}
+}
+
+func (p *pool) Limited(limit int) { p.master.Tell(tracker.Limit{Workers: limit}) }
+
+func (p *pool) Granted(ask int64, node string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if r := p.remotes[ask]; r != nil {
+		r.node = node
+		p.pending--
+		p.join(r)
+		p.resize()
+	}
+}
+
+func (p *pool) join(r *remote) {
+	if r.node != "" && r.stream != nil {
+		p.master.Join(r.name(), r.node, r)
+	}
+}
+
+func (p *pool) Ended(ask int64, node string, exit *wire.Exit) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	r := p.remotes[ask]
+	if r == nil {
+		return
+	}
+	r.exit = exit
+	close(r.ended)
+	if r.busy { // its attempt says what this means, and the tracker then lets it go
+		return
+	}
+	p.lose(r)
+	if !exit.Blames() {
+		return
+	}
+	p.session.Avoid([]string{node})
+	if p.idleFailures++; p.idleFailures == 1 {
+		p.firstFailure = fmt.Errorf("%s", wire.WithTail(fmt.Sprintf("a worker failed on %s before it had a task: %s", node, exit.Cause()), exit.StderrTail))
+	}
+	if p.idleFailures >= conf.MapAttempts.Get(p.Settings) {
+		p.master.Tell(tracker.Abort{Err: p.firstFailure})
+	}
+}
+
+// lose replaces a worker. The caller holds the lock.
+func (p *pool) lose(r *remote) {
+	if p.remotes[r.ask] == r {
+		p.remove(r)
+		p.master.Tell(tracker.WorkerLost{Worker: r.name()})
+		p.resize()
+	}
+}
+
+// Work takes a worker's call, and holds it for as long as the worker is wanted.
+func (p *pool) Work(_ context.Context, stream *connect.BidiStream[wire.WorkerReport, wire.Order]) error {
+	hello, err := stream.Receive()
+	if err != nil {
+		return err
+	}
+	p.mu.Lock()
+	r := p.remotes[hello.Ask]
+	if r == nil || r.stream != nil {
+		p.mu.Unlock()
+		return nil
+	}
+	r.stream = stream
+	p.join(r)
+	p.mu.Unlock()
+	r.serve()
+	return nil
+}

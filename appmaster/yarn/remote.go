@@ -1,0 +1,193 @@
+package yarn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"connectrpc.com/connect"
+
+	"github.com/bobbin-mr/bobbin/appmaster"
+	"github.com/bobbin-mr/bobbin/appmaster/tracker"
+	"github.com/bobbin-mr/bobbin/internal/engine"
+	"github.com/bobbin-mr/bobbin/internal/ids"
+	"github.com/bobbin-mr/bobbin/internal/input"
+	"github.com/bobbin-mr/bobbin/internal/wire"
+)
+
+// exitWait is how long the cluster is given to say how a worker that has hung up ended.
+const exitWait = 12 * time.Second
+
+// A remote is a worker as its master sees it.
+type remote struct {
+	pool    *pool
+	ask     int64
+	orders  chan *wire.Order
+	reports chan *wire.WorkerReport // closed when the worker hangs up
+	ended   chan struct{}           // closed once exit is set
+	wanted  context.Context
+	dismiss context.CancelFunc
+
+	// The pool's lock guards these.
+	node   string
+	stream *connect.BidiStream[wire.WorkerReport, wire.Order]
+	busy   bool
+	exit   *wire.Exit
+}
+
+func newRemote(p *pool, ask int64) *remote {
+	r := &remote{pool: p, ask: ask, orders: make(chan *wire.Order), reports: make(chan *wire.WorkerReport), ended: make(chan struct{})}
+	r.wanted, r.dismiss = context.WithCancel(context.Background())
+	return r
+}
+
+func (r *remote) name() tracker.Worker { return tracker.Worker(strconv.FormatInt(r.ask, 10)) }
+
+// serve moves messages between the stream and the channels until the worker is dismissed.
+func (r *remote) serve() {
+	go func() { // returning from the handler ends its Receive
+		defer close(r.reports)
+		for {
+			report, err := r.stream.Receive()
+			if err != nil {
+				return
+			}
+			select {
+			case r.reports <- report:
+			case <-r.wanted.Done():
+				return
+			}
+		}
+	}()
+	for {
+		select {
+		case order := <-r.orders:
+			_ = r.stream.Send(order) // a failure shows in the receiving
+		case <-r.wanted.Done():
+			return
+		}
+	}
+}
+
+// Run implements appmaster.Worker.
+func (r *remote) Run(ctx context.Context, task engine.Task, progress *engine.Progress) (result engine.Result, err error) {
+	r.pool.mu.Lock()
+	r.busy = r.exit == nil
+	started := r.busy
+	r.pool.mu.Unlock()
+	if !started {
+		return result, appmaster.ErrWorkerLost
+	}
+	outcome := r.converse(ctx, task, progress)
+	switch {
+	case ctx.Err() != nil:
+		return result, context.Cause(ctx)
+	case outcome.GetUnfetched() != nil:
+		r.pool.notices.Add("fetch "+outcome.Unfetched.String(), "Maps will run again: "+outcome.Failure)
+		err = &engine.FetchError{Map: attemptFromWire(outcome.Unfetched), Err: errors.New(outcome.Failure)}
+	case outcome == nil || outcome.Failure != "":
+		return result, r.failure(ctx, task, outcome.GetFailure())
+	default:
+		result = engine.Result{Counters: Counters(outcome.Counters), Parts: partsFromWire(outcome.Parts, task.Attempt), Digest: outcome.Digest}
+	}
+	r.pool.mu.Lock()
+	defer r.pool.mu.Unlock()
+	r.busy, r.pool.idleFailures = false, 0
+	if r.exit != nil { // it ended just as it finished; running the task again is the simple cure
+		r.pool.lose(r)
+	}
+	return result, err
+}
+
+// converse sends the task, and returns its result, or nil if the worker has gone.
+func (r *remote) converse(ctx context.Context, task engine.Task, progress *engine.Progress) *wire.AttemptResult {
+	order, fed := &wire.Order{Attempt: attemptToWire(task.Attempt), Splits: splitsToWire(task.Splits)}, 0
+	var grew <-chan struct{}
+	feed := func() {
+		var outputs []engine.MapOutput
+		outputs, grew = task.Maps.After(fed)
+		order.MapCount, order.Maps, fed = int32(task.Maps.Maps), append(order.Maps, convert(outputs, outputToWire)...), fed+len(outputs)
+	}
+	if task.Maps != nil {
+		feed()
+	}
+	for orders := r.orders; ; {
+		select {
+		case orders <- order:
+			order, orders = new(wire.Order), nil
+		case <-grew:
+			feed()
+			orders = r.orders
+		case report, open := <-r.reports:
+			for topic, message := range report.GetNotices() {
+				r.pool.notices.Add(topic, message)
+			}
+			if !open || report.Result != nil {
+				progress.Done.Store(max(report.GetDone(), progress.Done.Load()))
+				return report.GetResult()
+			}
+			progress.Total.Store(report.Total)
+			progress.Done.Store(report.Done)
+		case <-r.ended:
+			return nil
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// failure says why an attempt failed. Hanging up makes the worker exit, and its
+// node then says how it ended, and sends the end of its standard error.
+func (r *remote) failure(ctx context.Context, task engine.Task, cause string) error {
+	r.dismiss()
+	var exit *wire.Exit
+	select {
+	case <-r.ended:
+		exit = r.exit
+	case <-time.After(exitWait):
+	case <-ctx.Done():
+	}
+	id := ids.JobOf(r.pool.info.Application).Attempt(task.Attempt)
+	if cause == "" && (exit == nil || !exit.Blames()) {
+		r.pool.notices.Add("lost "+r.node, fmt.Sprintf("A worker on %s was lost, and its work will run again", r.node))
+		r.pool.mu.Lock()
+		defer r.pool.mu.Unlock()
+		r.pool.lose(r)
+		return appmaster.ErrWorkerLost
+	}
+	if cause == "" {
+		cause = "its worker ended" + reading(task.Splits) + ": " + exit.Cause()
+	}
+	firstLine, _, _ := strings.Cut(cause, "\n")
+	r.pool.notices.Add(id, fmt.Sprintf("Task Id : %s, Status : FAILED on %s: %s", id, r.node, firstLine))
+	// What precedes the line that starts this attempt is from earlier ones.
+	tail := exit.GetStderrTail()
+	if _, after, ok := strings.Cut(tail, startLine(id)+"\n"); ok {
+		tail = after
+	}
+	return errors.New(wire.WithTail(fmt.Sprintf("on %s: %s", r.node, cause), tail))
+}
+
+func startLine(attempt string) string { return "Starting " + attempt }
+
+// reading names the files of a task whose worker could not say where it was.
+func reading(splits []input.Split) string {
+	var names []string
+	for _, split := range splits {
+		if len(names) == 0 || names[len(names)-1] != split.Name {
+			names = append(names, split.Name)
+		}
+	}
+	switch n := len(names); {
+	case n == 0:
+		return ""
+	case n == 1:
+		return " while reading " + names[0]
+	case n > 5:
+		return fmt.Sprintf(" while reading one of the %d files from %s to %s", n, names[0], names[n-1])
+	}
+	return " while reading one of " + strings.Join(names, ", ")
+}

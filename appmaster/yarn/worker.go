@@ -1,0 +1,170 @@
+package yarn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"connectrpc.com/connect"
+
+	"github.com/bobbin-mr/bobbin/internal/commit"
+	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/creds"
+	"github.com/bobbin-mr/bobbin/internal/engine"
+	"github.com/bobbin-mr/bobbin/internal/ids"
+	"github.com/bobbin-mr/bobbin/internal/rpc"
+	"github.com/bobbin-mr/bobbin/internal/wire"
+)
+
+// A worker runs the attempts that its master sends.
+type worker struct {
+	*job
+	runner *engine.Runner
+	stream *connect.BidiStreamForClientSimple[wire.WorkerReport, wire.Order]
+	failed atomic.Bool
+
+	mu      sync.Mutex // guards notices
+	notices map[string]string
+}
+
+// ErrTaskFailed ends a worker whose master has been told why.
+var ErrTaskFailed = errors.New("the task failed")
+
+func work(ctx context.Context, j *job, program engine.Program) (err error) {
+	size, w := j.info.Size, &worker{job: j, notices: map[string]string{}}
+	budget := engine.NewBudget(max(size.GetMemoryMb(), 64)<<20, int(size.GetVcores()), conf.MapMemory.Name)
+	debug.SetMemoryLimit(budget.Heap)
+	runtime.GOMAXPROCS(min(int(size.GetVcores())+1, runtime.GOMAXPROCS(0))) // one more, for the collector and the network
+	if err := w.equip(program, budget); err != nil {
+		return err
+	}
+	address := os.Getenv(masterVariable)
+	ask, _ := strconv.ParseInt(os.Getenv(askVariable), 10, 64) // the master knows no ask 0
+	w.stream, err = rpc.Stub(wire.NewWorkerServiceClient, rpc.NewClient(creds.Pinned(os.Getenv(pinVariable)), j.info.Token), address).Work(ctx)
+	if err != nil {
+		return err
+	}
+	_ = w.stream.Send(&wire.WorkerReport{Ask: ask}) // Receive says why that failed
+	tasks := make(chan engine.Task, 1)
+	go func() {
+		for task := range tasks {
+			w.run(ctx, task)
+		}
+	}()
+	if err = w.receive(address, tasks); w.failed.Load() {
+		return ErrTaskFailed
+	}
+	return err
+}
+
+func (w *worker) equip(program engine.Program, budget engine.Budget) error {
+	exchange, err := newExchange(w.info)
+	if err != nil {
+		return err
+	}
+	secrets := map[string][]byte{}
+	entries, _ := os.ReadDir(wire.SecretsDir) // there may be none
+	for _, entry := range entries {
+		if secrets[entry.Name()], err = os.ReadFile(filepath.Join(wire.SecretsDir, entry.Name())); err != nil {
+			return err
+		}
+	}
+	w.runner = engine.NewRunner(engine.Job{
+		ID: ids.JobOf(w.info.Application), Program: program, Settings: w.Settings, Reduces: w.Reduces,
+		Staging: w.claim.Staging(int(w.info.Attempt)), Exchange: exchange, Secrets: secrets, Logger: w.logger,
+		Notify: func(topic, message string) {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.notices[topic] = wire.Text(message, 1024)
+		},
+	}, budget, engine.Scratch{Dirs: []string{"."}, Advice: "it is the container's folder, in the node's " + conf.DataDir.Name})
+	return nil
+}
+
+// receive turns orders into tasks until the master hangs up.
+func (w *worker) receive(master string, tasks chan<- engine.Task) error {
+	feed := new(engine.Feed)
+	for {
+		order, err := w.stream.Receive()
+		if errors.Is(err, io.EOF) && !connect.IsWireError(err) && connect.CodeOf(err) == connect.CodeUnknown {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("out of touch with the job's master at %s: %s", master, rpc.Message(err))
+		}
+		if order.Attempt != nil {
+			feed = &engine.Feed{Maps: int(order.MapCount)}
+		}
+		if feed.Add(convert(order.Maps, outputFromWire)...); order.Attempt != nil {
+			tasks <- engine.Task{Attempt: attemptFromWire(order.Attempt), Splits: splitsFromWire(order.Splits), Maps: feed, Cores: w.runner.Cores()}
+		}
+	}
+}
+
+// run runs an attempt and reports on it.
+func (w *worker) run(ctx context.Context, task engine.Task) {
+	w.logger.Info(startLine(ids.JobOf(w.info.Application).Attempt(task.Attempt)))
+	progress, finished := new(engine.Progress), make(chan *wire.AttemptResult)
+	go func() { finished <- w.attempt(ctx, task, progress) }()
+	for tick := time.Tick(reportEvery); ; {
+		report := new(wire.WorkerReport)
+		select {
+		case <-tick:
+		case report.Result = <-finished:
+		}
+		report.Done, report.Total = progress.Done.Load(), progress.Total.Load()
+		w.mu.Lock()
+		report.Notices, w.notices = w.notices, map[string]string{}
+		w.mu.Unlock()
+		w.failed.Store(report.Result.GetFailure() != "" && report.Result.Unfetched == nil)
+		if _ = w.stream.Send(report); report.Result != nil { // receive notices if the master has gone
+			return
+		}
+	}
+}
+
+func (w *worker) attempt(ctx context.Context, task engine.Task, progress *engine.Progress) *wire.AttemptResult {
+	var result engine.Result
+	err := w.checkView(task)
+	if err == nil {
+		result, err = w.runner.Run(ctx, task, progress)
+	}
+	if err == nil {
+		return &wire.AttemptResult{Counters: countersToWire(result.Counters), Parts: partsToWire(result.Parts), Digest: result.Digest}
+	}
+	failed := &wire.AttemptResult{Failure: wire.Text(err.Error(), wire.MaxDiagnostics/2)}
+	if unfetched, ok := errors.AsType[*engine.FetchError](err); ok {
+		failed.Unfetched = attemptToWire(unfetched.Map)
+	}
+	return failed
+}
+
+// checkView fails an attempt, before any work, on a node that lacks the client's files.
+func (w *worker) checkView(task engine.Task) error {
+	if staging := w.claim.Staging(int(w.info.Attempt)); w.Reduces == 0 || task.Attempt.Phase == ids.Reduce {
+		if _, err := os.Stat(staging.Dir); errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("the folder of the output, %s: %w", filepath.Dir(staging.Dir), commit.ErrNotShared)
+		}
+	}
+	for i, split := range task.Splits {
+		if i > 0 && split.Path == task.Splits[i-1].Path {
+			continue
+		}
+		switch info, err := split.FS.Stat(split.Path); {
+		case errors.Is(err, fs.ErrPermission):
+			return fmt.Errorf("the job, as OS user %d, may not read the input %s", os.Geteuid(), split.Path)
+		case err != nil || info.Size != split.Size || split.Size > 0 && info.Modified != split.Modified:
+			return fmt.Errorf("the input %s has changed since the job was submitted, or %w", split.Path, commit.ErrNotShared)
+		}
+	}
+	return nil
+}

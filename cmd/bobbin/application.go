@@ -1,0 +1,112 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/bobbin-mr/bobbin/jobclient"
+)
+
+func applicationCommand() *cli.Command {
+	return withSettings(&cli.Command{
+		Name: "application", Aliases: []string{"app"}, Usage: "list, see or kill applications", Category: "Using a cluster",
+		UsageText: "bobbin application -list [-appStates A,B] [-appTypes A,B] [-json]\n" +
+			"bobbin application -status ID [-json]\nbobbin application -kill ID...",
+		Description: "An application is a job, or a command of \"bobbin run\".\n\nExample:\n  bobbin application -list -appStates ALL",
+	}, func(flags *flag.FlagSet) action {
+		flags.Bool("list", false, "list applications; by default, those that have not ended")
+		status, kill := flags.String("status", "", "describe the application with this `ID`"), flags.String("kill", "", "kill the applications with these `IDs`")
+		states, types := commaList(flags, "appStates", "list only these `states`, or ALL"), commaList(flags, "appTypes", "list only these `types`")
+		return func(ctx context.Context, in *invocation) error {
+			if err := in.checkFilter(*states, "NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING", "FINISHED", "FAILED", "KILLED"); err != nil {
+				return err
+			}
+			switch chosen := oneOf(flags, "list", "status", "kill"); {
+			case chosen == "kill":
+				return in.withClient(func(c *jobclient.Client) error { return killApplications(ctx, c, append([]string{*kill}, in.args...)) })
+			case chosen == "list" && len(in.args) == 0:
+				return in.withClient(func(c *jobclient.Client) error { return listApplications(ctx, in, c, *states, *types) })
+			case chosen == "status" && len(in.args) == 0:
+				return in.withClient(func(c *jobclient.Client) error { return showApplication(ctx, in, c, *status) })
+			}
+			return in.usagef("give one of -list, -status ID and -kill ID")
+		}
+	})
+}
+
+func percent(fraction float64) string { return fmt.Sprintf("%v%%", math.Round(fraction*1e4)/100) }
+
+func milliseconds(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixMilli()
+}
+
+func listApplications(ctx context.Context, in *invocation, c *jobclient.Client, states, types []string) error {
+	if len(states) == 0 {
+		states = []string{"SUBMITTED", "ACCEPTED", "RUNNING"}
+	}
+	apps, err := c.Applications(ctx)
+	if err != nil {
+		return err
+	}
+	if apps = slices.DeleteFunc(apps, func(a jobclient.Application) bool { return !matches(states, a.State) || !matches(types, a.Type) }); in.asJSON {
+		return printJSON(apps)
+	}
+	fmt.Printf("Total number of applications (application-types: [%s], states: [%s] and tags: []):%d\n",
+		strings.ToUpper(strings.Join(types, ", ")), strings.ToUpper(strings.Join(states, ", ")), len(apps))
+	const row = "%30s\t%20s\t%20s\t%10s\t%10s\t%18s\t%18s\t%15s\t%35s\n"
+	fmt.Printf(row, "Application-Id", "Application-Name", "Application-Type", "User", "Queue", "State", "Final-State", "Progress", "Tracking-URL")
+	for _, a := range apps {
+		fmt.Printf(row, a.ID, cell(a.Name), cell(a.Type), a.User, a.Queue, a.State, a.FinalStatus, percent(a.Progress), "N/A")
+	}
+	return nil
+}
+
+// diagnostics says why an application ended, or why it waits.
+func diagnostics(a jobclient.Application) string {
+	if a.Waiting != "" {
+		return "Waiting: " + a.Waiting
+	}
+	return a.Diagnostics
+}
+
+func showApplication(ctx context.Context, in *invocation, c *jobclient.Client, id string) error {
+	a, err := c.Application(ctx, id)
+	if err != nil {
+		return err
+	} else if in.asJSON {
+		return printJSON(a)
+	}
+	printReport("Application Report",
+		"Application-Id", a.ID, "Application-Name", cell(a.Name), "Application-Type", cell(a.Type), "User", a.User, "Queue", a.Queue,
+		"Start-Time", milliseconds(a.Submitted), "Finish-Time", milliseconds(a.Finished), "Progress", percent(a.Progress),
+		"State", a.State, "Final-State", a.FinalStatus, "AM Host", cmp.Or(a.MasterNode, "N/A"), "Attempts", a.Attempts,
+		"Containers", fmt.Sprintf("%d, with %d MB and %d vcores", a.Containers, a.Allocated.MemoryMB, a.Allocated.VCores), "Diagnostics", diagnostics(a))
+	return nil
+}
+
+func killApplications(ctx context.Context, c *jobclient.Client, ids []string) (errs error) {
+	for _, id := range ids {
+		a, err := c.Application(ctx, id)
+		if err == nil && !a.Finished.IsZero() {
+			fmt.Printf("Application %s has already finished \n", a.ID)
+		} else if err == nil {
+			if _, err = c.Kill(ctx, id); err == nil {
+				fmt.Println("Killing application", a.ID)
+			}
+		}
+		errs = errors.Join(errs, err)
+	}
+	return errs
+}

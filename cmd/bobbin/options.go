@@ -1,0 +1,142 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/console"
+	"github.com/bobbin-mr/bobbin/jobclient"
+)
+
+// An invocation is a command's parsed arguments. Commands that take settings
+// parse them as a job does, so that -D, -conf and -config mean the same everywhere.
+type invocation struct {
+	*cli.Command
+	args     []string // those that are not flags
+	settings *conf.Settings
+	asJSON   bool
+}
+
+type action = func(context.Context, *invocation) error
+
+// withSettings completes a command. Define adds the command's own flags, and returns what it does.
+func withSettings(c *cli.Command, define func(*flag.FlagSet) action) *cli.Command {
+	c.SkipFlagParsing, c.HideHelpCommand = true, true
+	c.Action = func(ctx context.Context, c *cli.Command) (err error) {
+		in, flags := &invocation{Command: c}, flag.NewFlagSet(c.Name, flag.ContinueOnError)
+		act := define(flags)
+		if strings.Contains(c.UsageText, "-json") {
+			flags.BoolVar(&in.asJSON, "json", false, "print JSON")
+		}
+		options := conf.NewOptions(flags)
+		if in.args, err = conf.ParseFlags(flags, c.Args().Slice()); errors.Is(err, flag.ErrHelp) {
+			fmt.Printf("Usage: %s\n\n%s\n\nFlags:\n", strings.ReplaceAll(c.UsageText, "\n", "\n       "), c.Description)
+			flags.SetOutput(os.Stdout)
+			flags.PrintDefaults()
+			return nil
+		} else if err != nil {
+			return usagef(c, "%v", err)
+		}
+		if in.settings, err = options.Load(); err != nil {
+			return err
+		}
+		ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		context.AfterFunc(ctx, stop) // a second signal ends the process at once
+		return act(ctx, in)
+	}
+	return c
+}
+
+func (in *invocation) usagef(format string, args ...any) error {
+	return usagef(in.Command, format, args...)
+}
+
+// review checks the settings, and prints what is doubtful about them.
+func (in *invocation) review() error {
+	warnings, err := in.settings.Review()
+	for _, warning := range warnings {
+		fmt.Fprintln(os.Stderr, "bobbin:", console.Safe(warning))
+	}
+	return errors.Join(in.settings.Check(), err)
+}
+
+// withClient is for a command that calls the cluster. It connects only once
+// the command asks, so that bad usage is reported first.
+func (in *invocation) withClient(use func(*jobclient.Client) error) error {
+	if err := in.settings.Check(); err != nil {
+		return err
+	}
+	options := jobclient.Options{ConfigDir: conf.CredentialsDir.Get(in.settings), Settings: map[string]string{}}
+	for _, key := range []string{conf.ResourceManagers.Name, conf.LogLevel.Name} {
+		options.Settings[key], _ = in.settings.Lookup(key)
+	}
+	client, err := jobclient.Connect(options)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	return use(client)
+}
+
+// oneOf returns the one of the named flags that is set, or "".
+func oneOf(flags *flag.FlagSet, names ...string) (chosen string) {
+	count := 0
+	flags.Visit(func(f *flag.Flag) {
+		if slices.Contains(names, f.Name) {
+			chosen, count = f.Name, count+1
+		}
+	})
+	if count != 1 {
+		return ""
+	}
+	return chosen
+}
+
+// commaList is a flag's value, which may be repeated.
+func commaList(flags *flag.FlagSet, name, usage string) *[]string {
+	var items []string
+	flags.Func(name, usage, func(s string) error {
+		items = append(items, strings.FieldsFunc(s, func(r rune) bool { return r == ',' })...)
+		return nil
+	})
+	return &items
+}
+
+// cell makes users' text fit on one line of a table.
+func cell(s string) string {
+	return strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace(console.Safe(s))
+}
+
+// printReport prints a report as the yarn command does, from pairs of a name and a value.
+func printReport(title string, pairs ...any) {
+	fmt.Println(title, ": ")
+	for pair := range slices.Chunk(pairs, 2) {
+		fmt.Printf("\t%s : %s\n", pair[0], strings.ReplaceAll(console.Safe(fmt.Sprint(pair[1])), "\n", "\n\t\t"))
+	}
+}
+
+// matches reports whether a filter, in any case, is empty or holds the value or ALL.
+func matches(filter []string, value string) bool {
+	return len(filter) == 0 || slices.ContainsFunc(filter, func(s string) bool { return strings.EqualFold(s, value) || strings.EqualFold(s, "ALL") })
+}
+
+// checkFilter refuses a filter that holds an unknown name.
+func (in *invocation) checkFilter(filter []string, known ...string) error {
+	for _, name := range filter {
+		if !slices.Contains(known, strings.ToUpper(name)) && !strings.EqualFold(name, "ALL") {
+			return in.usagef("there is no state %q; the states are ALL, %s", name, strings.Join(known, ", "))
+		}
+	}
+	return nil
+}

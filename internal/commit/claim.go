@@ -1,0 +1,122 @@
+package commit
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bobbin-mr/bobbin/internal/storage"
+)
+
+// A Claim is an application's work on a target, on a cluster. Beside the target
+// it has, in place of a locked folder:
+//
+//	.bobbin-staging-1c-APPLICATION.0    an empty file, made by the client
+//	.bobbin-staging-1c-APPLICATION.N    the staging folder of the master's attempt N
+//
+// A master that does not find the client's file is not looking at the client's
+// folder, and writes nothing. Each later master renames the staging folder, which
+// cuts off every earlier master and worker, since none of them ever makes it again.
+type Claim struct {
+	Target
+	Application string
+}
+
+const (
+	claimPrefix = storage.StagingPrefix + "1c-"
+	deadSuffix  = "dead"
+)
+
+func (c Claim) path(suffix any) string {
+	return filepath.Join(filepath.Dir(c.Path), fmt.Sprintf("%s%s.%v", claimPrefix, c.Application, suffix))
+}
+
+// Claimants returns the applications that have left something beside the target.
+func (t Target) Claimants() (applications []string) {
+	entries, _ := t.FS.List(filepath.Dir(t.Path)) // a folder that cannot be listed cannot be cleared either
+	for _, entry := range entries {
+		if rest, ok := strings.CutPrefix(entry.Name(), claimPrefix); ok {
+			application, _, _ := strings.Cut(rest, ".")
+			applications = append(applications, application)
+		}
+	}
+	return slices.Compact(applications)
+}
+
+// Announce is the client's part. It shows that the target's folder can be written.
+func (c Claim) Announce() error {
+	err := c.FS.MkdirAll(filepath.Dir(c.Path))
+	var file storage.Writer
+	if err == nil {
+		file, err = c.FS.Create(c.path(0))
+	}
+	if err != nil {
+		return c.unwritable(err)
+	}
+	return file.Close()
+}
+
+// Staging returns the staging folder of a master's attempt, for its workers.
+func (c Claim) Staging(attempt int) *Staging {
+	return &Staging{FS: c.FS, Dir: c.path(attempt), Durable: true, unlock: func() {}}
+}
+
+// ErrNotShared is wrapped by the error of a node that sees other files than the client does.
+var ErrNotShared = errors.New("this node does not see it as the client does; every node needs the same shared folder at that path")
+
+// TakeOver gives a master's attempt its staging folder: an earlier one's, with
+// what that holds if the job is committing, or else a new one.
+func (c Claim) TakeOver(attempt int, committing bool) (*Staging, error) {
+	s := c.Staging(attempt)
+	for earlier := attempt - 1; earlier > 0; earlier-- {
+		if err := c.FS.Rename(c.path(earlier), s.Dir); errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil || committing {
+			return s, err
+		}
+		if err := s.Discard(); err != nil {
+			return nil, err
+		}
+	}
+	if committing { // it may have been published, and cleared
+		return s, nil
+	}
+	if _, err := c.FS.Stat(c.path(0)); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("the folder of the output, %s: %w", filepath.Dir(c.Path), ErrNotShared)
+	}
+	if err := c.FS.Mkdir(s.Dir, 0o700); err != nil {
+		return nil, fmt.Errorf("the job, as OS user %d, %w", os.Geteuid(), c.unwritable(err))
+	}
+	return s, nil
+}
+
+// Clear removes all that an application which has ended has left, putting back
+// any output that was moved aside.
+func (c Claim) Clear() (err error) {
+	err = c.Withdraw()
+	entries, _ := c.FS.List(filepath.Dir(c.Path))
+	dead := c.Staging(0)
+	dead.Dir = c.path(deadSuffix)
+	for _, entry := range entries {
+		suffix, ours := strings.CutPrefix(entry.Name(), claimPrefix+c.Application+".")
+		if attempt, _ := strconv.Atoi(suffix); !ours || !entry.IsDir() {
+			continue
+		} else if attempt > 0 {
+			// Renaming it first keeps a worker that still runs from adding to it.
+			_ = dead.Discard()
+			_ = c.FS.Rename(c.path(attempt), dead.Dir) // someone else may be at it too
+		}
+		if info, statErr := c.FS.Stat(dead.Dir); statErr == nil && info.Mine {
+			err = errors.Join(err, dead.Discard())
+		}
+	}
+	return err
+}
+
+// Withdraw removes the client's file, which only a job that has yet to commit needs.
+func (c Claim) Withdraw() error { return c.FS.RemoveAll(c.path(0)) }

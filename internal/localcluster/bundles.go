@@ -1,0 +1,78 @@
+package localcluster
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"os/user"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/creds"
+	"github.com/bobbin-mr/bobbin/internal/storage"
+	"github.com/bobbin-mr/bobbin/internal/wire"
+)
+
+const siteFile = "yarn-site.xml"
+
+var hostName = regexp.MustCompile(`^[A-Za-z0-9_]([A-Za-z0-9_.-]{0,251}[A-Za-z0-9])?$`)
+
+// CheckHosts says why the hosts cannot be a cluster's resource managers, if they cannot.
+func CheckHosts(hosts []string) error {
+	if !slices.Contains([]int{1, 3, 5}, len(hosts)) {
+		return fmt.Errorf("a cluster has 1, 3 or 5 resource managers, and %d are named", len(hosts))
+	}
+	for i, host := range hosts {
+		if ip := net.ParseIP(host); ip.IsUnspecified() || ip == nil && !hostName.MatchString(host) || slices.Contains(hosts[:i], host) {
+			return fmt.Errorf("%q is not a host's name or address, or is named twice; ports are settings", host)
+		}
+	}
+	return nil
+}
+
+// Init writes, in a folder that is new or empty, the bundles of a cluster whose
+// resource managers are on the hosts.
+func Init(dir string, hosts []string) error {
+	if entries, err := os.ReadDir(dir); len(entries) > 0 {
+		return fmt.Errorf("%s is not empty; a cluster's keys are never replaced, so name a new folder", dir)
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return writeBundles(dir, hosts, len(hosts))
+}
+
+func writeBundles(dir string, hosts []string, members int) error {
+	admin := "admin"
+	if me, err := user.Current(); err == nil && wire.IsWord(me.Username) {
+		admin = me.Username
+	}
+	folders, err := creds.Generate(hosts, admin)
+	if err != nil {
+		return err
+	}
+	list := strings.Join(hosts, ",")
+	folders[string(creds.ResourceManager)][siteFile] = conf.SiteFile(conf.Join.Name, list, conf.Members.Name, strconv.Itoa(members))
+	folders[string(creds.NodeManager)][siteFile] = conf.SiteFile(conf.Join.Name, list)
+	folders[creds.ClientDir][siteFile] = clientSite(hosts)
+	for folder, files := range folders {
+		if err := os.MkdirAll(filepath.Join(dir, folder), 0o700); err != nil {
+			return err
+		}
+		for name, data := range files {
+			if err := storage.WriteFile(filepath.Join(dir, folder, name), data); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func clientSite(addresses []string) []byte {
+	return conf.SiteFile(conf.Framework.Name, "yarn", conf.ResourceManagers.Name, strings.Join(addresses, ","))
+}

@@ -1,0 +1,5 @@
+package localcluster
+
+import "syscall"
+
+func detached() *syscall.SysProcAttr { return nil }

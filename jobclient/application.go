@@ -1,0 +1,239 @@
+package jobclient
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/bobbin-mr/bobbin/appmaster/yarn"
+	"github.com/bobbin-mr/bobbin/internal/ids"
+	"github.com/bobbin-mr/bobbin/internal/rpc"
+	"github.com/bobbin-mr/bobbin/internal/wire"
+)
+
+// The types of application.
+const (
+	TypeMapReduce = "MAPREDUCE"
+	TypeCommand   = "COMMAND"
+)
+
+// An Application is a job or a command on a cluster, at one moment.
+type Application struct {
+	ID    string `json:"id"`
+	Name  string `json:"name"`
+	Type  string `json:"type"`
+	User  string `json:"user"`
+	Queue string `json:"queue"`
+	// State is ACCEPTED, RUNNING, FINISHED, FAILED or KILLED. As in YARN, a job
+	// that fails is FINISHED; FAILED is for one whose master did.
+	State string `json:"state"`
+	// FinalStatus is UNDEFINED, SUCCEEDED, FAILED or KILLED.
+	FinalStatus string `json:"finalStatus"`
+	// Progress is from 0 to 1.
+	Progress float64 `json:"progress"`
+	// Waiting says why it can do no work, if it cannot.
+	Waiting string `json:"waiting,omitempty"`
+	// Diagnostics says why it failed or was killed. Lists, and viewers, do not get it.
+	Diagnostics string    `json:"diagnostics,omitempty"`
+	ExitCode    int       `json:"exitCode"`
+	Submitted   time.Time `json:"submitted"`
+	Finished    time.Time `json:"finished,omitzero"`
+	// Attempts is how many masters it has had, and MasterNode where the last one ran.
+	Attempts   int    `json:"attempts"`
+	MasterNode string `json:"masterNode,omitempty"`
+	Containers int    `json:"containers"`
+	Allocated  Size   `json:"allocated"`
+	// Job is set for MapReduce.
+	Job *JobInfo `json:"job,omitempty"`
+}
+
+// JobInfo is the part of an [Application] that only a MapReduce job has.
+type JobInfo struct {
+	ID string `json:"id"`
+	// State is PREP while the job has no master, and otherwise a [State].
+	State          string   `json:"state"`
+	Maps           int      `json:"maps"`
+	Reduces        int      `json:"reduces"`
+	MapProgress    float64  `json:"mapProgress"`
+	ReduceProgress float64  `json:"reduceProgress"`
+	Counters       Counters `json:"counters"`
+}
+
+func applicationOf(s *wire.ApplicationStatus) Application {
+	record, job := s.GetApplication(), s.GetReport().GetJob()
+	a := Application{
+		ID: record.GetId(), Name: record.GetSpec().GetName(), Type: record.GetSpec().GetType(), User: record.GetUser(), Queue: record.GetSpec().GetQueue(),
+		State: record.GetState().Name(), FinalStatus: record.GetFinalStatus().Name(), Progress: s.GetReport().GetProgress(),
+		Waiting: s.GetWaiting(), Diagnostics: record.GetDiagnostics(), ExitCode: int(record.GetExitCode()),
+		Submitted: timeOf(record.GetSubmitted()), Finished: timeOf(record.GetFinished()),
+		Attempts: len(record.GetAttempts()), Containers: int(s.GetContainers()), Allocated: sizeOf(s.GetAllocated()),
+	}
+	if a.Attempts > 0 {
+		a.MasterNode = record.Attempts[a.Attempts-1].NodeAddress
+	}
+	if a.Type == TypeMapReduce {
+		status := statusOf(s)
+		a.Job = &JobInfo{
+			ID: string(ids.JobOf(a.ID)), State: string(status.State), Maps: int(job.GetMaps().GetTasks()), Reduces: status.Reduces,
+			MapProgress: status.Map, ReduceProgress: status.Reduce, Counters: status.Counters,
+		}
+		if record.State == wire.ApplicationState_APPLICATION_STATE_ACCEPTED {
+			a.Job.State = "PREP"
+		}
+	}
+	return a
+}
+
+func statusOf(s *wire.ApplicationStatus) Status {
+	job, record := s.GetReport().GetJob(), s.GetApplication()
+	status := Status{
+		State: Running, Map: job.GetMaps().GetProgress(), Reduce: job.GetReduces().GetProgress(), Reduces: int(job.GetReduces().GetTasks()),
+		BytesRead: job.GetBytesRead(), Counters: Counters{yarn.Counters(job.GetCounters())}, Waiting: s.GetWaiting(),
+	}
+	if record.Over() {
+		status.State = State(record.FinalStatus.Name())
+	}
+	if record.Over() && status.State != Succeeded {
+		status.Err = errors.New(record.Diagnostics)
+	}
+	return status
+}
+
+// applicationID takes a job's ID too.
+func applicationID(id string) (string, error) {
+	cluster, n, err := ids.ParseApplication(id)
+	return ids.Application(cluster, n), err
+}
+
+// Applications returns those that the token may see, the oldest first.
+func (c *Client) Applications(ctx context.Context) ([]Application, error) {
+	return list(ctx, c, wire.ClientServiceClient.ListApplications, applicationOf)
+}
+
+// Application returns one application, by its ID or its job's.
+func (c *Client) Application(ctx context.Context, id string) (Application, error) {
+	status, err := c.get(ctx, id)
+	return applicationOf(status), err
+}
+
+func (c *Client) get(ctx context.Context, id string) (*wire.ApplicationStatus, error) {
+	id, err := applicationID(id)
+	if err != nil {
+		return nil, err
+	}
+	return call(ctx, c, wire.ClientServiceClient.GetApplication, &wire.ApplicationRef{Id: id})
+}
+
+// Kill kills an application, unless it has ended, and returns it as it then is.
+// It is refused once a job has begun to publish its output.
+func (c *Client) Kill(ctx context.Context, id string) (Application, error) {
+	id, err := applicationID(id)
+	if err != nil {
+		return Application{}, err
+	}
+	status, err := call(ctx, c, wire.ClientServiceClient.Kill, &wire.KillRequest{Application: id})
+	return applicationOf(status), err
+}
+
+// Job returns a handle on an application that has been submitted. Ending ctx ends
+// the watching, and does not kill it.
+func (c *Client) Job(ctx context.Context, id string) (*Job, error) {
+	status, err := c.get(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return c.follow(ctx, status, false, func(*wire.ApplicationStatus) {}), nil
+}
+
+// A follower keeps up with one application.
+type follower struct {
+	*Client
+	id string
+
+	mu     sync.Mutex // guards status and lost
+	status *wire.ApplicationStatus
+	lost   error
+}
+
+// follow watches an application, and calls ended with its last status. If
+// attached is set, ending ctx kills it.
+func (c *Client) follow(ctx context.Context, first *wire.ApplicationStatus, attached bool, ended func(*wire.ApplicationStatus)) *Job {
+	f := &follower{Client: c, id: first.Application.Id}
+	f.hear(first)
+	watching, stopWatching := context.WithCancelCause(context.WithoutCancel(ctx))
+	kill := func(reason error) { go f.kill(watching, reason, stopWatching) }
+	cancelled := stopWatching
+	if attached {
+		cancelled = kill
+	}
+	forget := context.AfterFunc(ctx, func() { cancelled(context.Cause(ctx)) })
+	job := &Job{id: ids.JobOf(f.id), display: c.display, status: f.current, kill: kill, done: make(chan struct{})}
+	go func() {
+		defer close(job.done)
+		defer stopWatching(nil)
+		defer forget()
+		if !first.Application.Over() {
+			f.watch(watching)
+		}
+		ended(f.status)
+	}()
+	return job
+}
+
+func (f *follower) watch(ctx context.Context) {
+	err := f.cluster.Call(ctx, watchPatience, func(t *rpc.Try) error {
+		stream, err := rpc.On(t, wire.NewClientServiceClient).Watch(ctx, &wire.ApplicationRef{Id: f.id})
+		return rpc.Each(stream, err, func(s *wire.ApplicationStatus) error {
+			t.Heard()
+			f.hear(s)
+			return nil
+		})
+	})
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !f.status.Application.Over() {
+		f.lost = fmt.Errorf("%s may still be running, and is no longer watched: %w", f.id, classify(err))
+	}
+}
+
+// hear takes a status, and passes on what is news in it.
+func (f *follower) hear(s *wire.ApplicationStatus) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(s.Application.Attempts) != len(f.status.GetApplication().GetAttempts()) {
+		f.status = &wire.ApplicationStatus{Waiting: f.status.GetWaiting()}
+	}
+	if s.Waiting != "" && s.Waiting != f.status.GetWaiting() {
+		f.display.logger.Warn("Waiting: " + s.Waiting)
+	}
+	// A new leader has no report until the master has spoken, and a killed job has none at all.
+	if s.Report.GetJob() == nil && len(s.Report.GetNotices()) == 0 && f.status.GetReport() != nil {
+		s.Report = f.status.Report
+	}
+	notices := s.Report.GetNotices()
+	for _, notice := range notices[min(len(f.status.GetReport().GetNotices()), len(notices)):] {
+		f.display.logger.Warn(notice)
+	}
+	f.status = s
+}
+
+func (f *follower) current() Status {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	status := statusOf(f.status)
+	if f.lost != nil {
+		status.Err = f.lost
+	}
+	return status
+}
+
+func (f *follower) kill(ctx context.Context, reason error, giveUp context.CancelCauseFunc) {
+	_, err := call(ctx, f.Client, wire.ClientServiceClient.Kill, &wire.KillRequest{Application: f.id, Reason: wire.Text(reason.Error(), 1024)})
+	if errors.Is(err, ErrUnreachable) || errors.Is(err, ErrDenied) {
+		giveUp(fmt.Errorf("it could not be killed: %w", err))
+	} else if err != nil && ctx.Err() == nil {
+		f.display.logger.Warn(err.Error())
+	}
+}

@@ -1,0 +1,218 @@
+package jobclient
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"connectrpc.com/connect"
+
+	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/console"
+	"github.com/bobbin-mr/bobbin/internal/creds"
+	"github.com/bobbin-mr/bobbin/internal/rpc"
+	"github.com/bobbin-mr/bobbin/internal/wire"
+)
+
+const (
+	// patience covers an election. A cluster that is not there at all fails sooner.
+	patience = 5 * time.Second
+	// watchPatience covers a restart of every resource manager.
+	watchPatience = 15 * time.Minute
+)
+
+// Errors that a [Client]'s calls may wrap, for [errors.Is].
+var (
+	ErrUnreachable = rpc.ErrUnreachable
+	ErrNotFound    = errors.New("not found")
+	// ErrDenied is for a token that is missing, no longer valid, or lacks the right.
+	ErrDenied = errors.New("denied")
+)
+
+// Options say which cluster a [Client] is for. The zero value finds it as the
+// bobbin command does: by the site files, or else the one on this machine.
+type Options struct {
+	// ConfigDir is a folder such as the client's that "bobbin init" makes.
+	ConfigDir string
+	// Settings outrank the site files.
+	Settings map[string]string
+	// Token outranks BOBBIN_TOKEN and the folder's.
+	Token string
+	// Logger, if set, takes the messages that would be printed on standard error.
+	Logger *slog.Logger
+}
+
+// A Client calls a cluster. It is safe for concurrent use.
+type Client struct {
+	cluster *rpc.Cluster
+	display display
+}
+
+// Connect returns a client. It reads files, and calls nothing yet.
+func Connect(options Options) (*Client, error) {
+	settings, err := conf.Load(options.ConfigDir)
+	if err != nil {
+		return nil, err
+	}
+	for key, value := range options.Settings {
+		settings.Set(key, conf.Entry{Value: value, Source: conf.FromCode, Literal: true})
+	}
+	if err := settings.Check(); err != nil {
+		return nil, err
+	}
+	return connectTo(settings, options.Token, newDisplay(options.Logger, os.Stderr, settings))
+}
+
+func newDisplay(logger *slog.Logger, stderr io.Writer, settings *conf.Settings) display {
+	if logger != nil {
+		return display{logger: logger}
+	}
+	c := console.New(stderr, conf.LogLevel.Get(settings))
+	return display{c.Logger(), c}
+}
+
+func connectTo(settings *conf.Settings, token string, d display) (_ *Client, err error) {
+	if len(conf.ResourceManagers.Get(settings)) == 0 {
+		local := filepath.Join(conf.LocalClusterDir(), creds.ClientDir)
+		if _, err := os.Stat(local); err != nil {
+			return nil, fmt.Errorf("no cluster is set up: %s is not set, and there is none in %s; run \"bobbin cluster start\", or pass -config with a cluster's client folder",
+				conf.ResourceManagers.Name, conf.LocalClusterDir())
+		}
+		if settings, err = conf.Load(local); err != nil {
+			return nil, err
+		}
+	}
+	dir, addresses := conf.CredentialsDir.Get(settings), conf.ResourceManagers.Get(settings)
+	authority, err := creds.LoadAuthority(dir)
+	if err == nil && token == "" {
+		token, err = creds.LoadToken(dir)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the credentials for the cluster at %v: %w", addresses, err)
+	}
+	client := rpc.NewClient(authority.Dialing(creds.ResourceManager), token)
+	return &Client{rpc.NewCluster(client, func() []string { return addresses }), d}, nil
+}
+
+// Close closes the client's idle connections.
+func (c *Client) Close() { c.cluster.Close() }
+
+func call[Request, Response any](ctx context.Context, c *Client,
+	method func(wire.ClientServiceClient, context.Context, *Request) (*Response, error), request *Request,
+) (*Response, error) {
+	response, err := rpc.Unary(ctx, c.cluster, patience, wire.NewClientServiceClient, method, request)
+	return response, classify(err)
+}
+
+// list collects a stream of messages, as values of the public type.
+func list[Message, Value any](ctx context.Context, c *Client,
+	method func(wire.ClientServiceClient, context.Context, *wire.Empty) (*connect.ServerStreamForClient[Message], error), convert func(*Message) Value,
+) (values []Value, err error) {
+	err = c.cluster.Call(ctx, patience, func(t *rpc.Try) error {
+		values = []Value{}
+		stream, err := method(rpc.On(t, wire.NewClientServiceClient), ctx, &wire.Empty{})
+		return rpc.Each(stream, err, func(m *Message) error {
+			values = append(values, convert(m))
+			return nil
+		})
+	})
+	return values, classify(err)
+}
+
+// A classified error keeps its own words.
+type classified struct{ cause, class error }
+
+func (e classified) Error() string   { return e.cause.Error() }
+func (e classified) Unwrap() []error { return []error{e.cause, e.class} }
+
+func classify(err error) error {
+	switch code := connect.CodeOf(err); {
+	case err == nil:
+	case code == connect.CodeNotFound || code == wire.CodeOver:
+		return classified{err, ErrNotFound}
+	case code == connect.CodeUnauthenticated || code == connect.CodePermissionDenied:
+		return classified{err, ErrDenied}
+	}
+	return err
+}
+
+func timeOf(milliseconds int64) time.Time {
+	if milliseconds == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(milliseconds)
+}
+
+// A Node is a node manager that the cluster knows of.
+type Node struct {
+	// ID is the host and port that it is reached at.
+	ID string `json:"id"`
+	// State is RUNNING, UNHEALTHY, LOST or SHUTDOWN.
+	State string `json:"state"`
+	// Usable says that it is in touch with the leader, and can be granted containers.
+	Usable       bool      `json:"usable"`
+	Since        time.Time `json:"since"`
+	HealthReport string    `json:"healthReport"`
+	URL          string    `json:"url"`
+	Platform     string    `json:"platform"`
+	Containers   int       `json:"containers"`
+	Capacity     Size      `json:"capacity"`
+	Used         Size      `json:"used"`
+}
+
+// Size is an amount of a cluster's room.
+type Size struct {
+	MemoryMB int64 `json:"memoryMB"`
+	VCores   int64 `json:"vcores"`
+}
+
+func sizeOf(s *wire.Size) Size { return Size{s.GetMemoryMb(), s.GetVcores()} }
+
+// Nodes returns the nodes, in any state.
+func (c *Client) Nodes(ctx context.Context) ([]Node, error) {
+	return list(ctx, c, wire.ClientServiceClient.ListNodes, func(s *wire.NodeStatus) Node {
+		n := s.GetNode()
+		return Node{
+			ID: n.GetAddress(), State: n.GetState().Name(), Usable: s.Usable, Since: timeOf(n.GetSince()), HealthReport: n.GetHealthReport(),
+			URL: n.GetWebUrl(), Platform: n.GetPlatform(), Containers: int(s.Containers), Capacity: sizeOf(n.GetCapacity()), Used: sizeOf(s.Used),
+		}
+	})
+}
+
+// A Token is the cluster's record of a token, which does not hold its secret.
+type Token struct {
+	ID   string `json:"id"`
+	User string `json:"user"`
+	// Role is viewer, user or admin.
+	Role    string    `json:"role"`
+	Groups  []string  `json:"groups"`
+	Expires time.Time `json:"expires"`
+}
+
+func tokenOf(t *wire.Token) Token {
+	return Token{t.GetId(), t.GetUser(), t.GetRole(), t.GetGroups(), timeOf(t.GetExpires())}
+}
+
+// CreateToken makes a token, and returns its record and the secret that its holder shows. It is for admins.
+func (c *Client) CreateToken(ctx context.Context, user, role string, groups []string, lifetime time.Duration) (Token, string, error) {
+	created, err := call(ctx, c, wire.ClientServiceClient.CreateToken,
+		&wire.CreateTokenRequest{User: user, Role: cmp.Or(role, creds.User), Groups: groups, LifetimeMs: lifetime.Milliseconds()})
+	return tokenOf(created.GetToken()), created.GetSecret(), err
+}
+
+// Tokens returns the tokens in force: all of them for an admin, and otherwise the caller's own.
+func (c *Client) Tokens(ctx context.Context) ([]Token, error) {
+	return list(ctx, c, wire.ClientServiceClient.ListTokens, tokenOf)
+}
+
+// RevokeToken ends a token, and the calls that are using it. Jobs that it submitted go on.
+func (c *Client) RevokeToken(ctx context.Context, id string) error {
+	_, err := call(ctx, c, wire.ClientServiceClient.RevokeToken, &wire.Token{Id: id})
+	return err
+}

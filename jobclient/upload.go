@@ -1,0 +1,123 @@
+package jobclient
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"slices"
+
+	"connectrpc.com/connect"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bobbin-mr/bobbin/internal/rpc"
+	"github.com/bobbin-mr/bobbin/internal/wire"
+)
+
+// An upload is a file of an application, with where its bytes come from: a path,
+// data, or if it has neither the cluster's own executable.
+type upload struct {
+	*wire.File
+	path string
+	data []byte
+}
+
+func (u upload) open(use func(io.ReadSeeker) error) error {
+	if u.path == "" {
+		return use(bytes.NewReader(u.data))
+	}
+	file, err := os.Open(u.path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > wire.MaxItem {
+		return cmp.Or(err, fmt.Errorf("%s is not a regular file of up to %d GiB; ship a folder as an archive", u.path, wire.MaxItem>>30))
+	}
+	return use(file)
+}
+
+// store puts on the leader those of the files that it lacks, and sets their digests.
+func (c *Client) store(ctx context.Context, spec *wire.ApplicationSpec, uploads []upload) error {
+	known := new(wire.Digests)
+	for _, u := range uploads {
+		if u.path == "" {
+			continue
+		}
+		hash := sha256.New()
+		if err := u.open(func(r io.ReadSeeker) error { _, err := io.Copy(hash, r); return err }); err != nil {
+			return err
+		}
+		u.Digest = hex.EncodeToString(hash.Sum(nil))
+		known.Digests = append(known.Digests, u.Digest)
+	}
+	missing, err := rpc.Unary(ctx, c.cluster, patience, wire.NewContentServiceClient, wire.ContentServiceClient.Missing, known)
+	if err != nil {
+		return classify(err)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(4)
+	for _, u := range uploads {
+		group.Go(func() error {
+			switch {
+			case u.path == "" && u.data == nil:
+				stored, err := rpc.Unary(ctx, c.cluster, patience, wire.NewContentServiceClient, wire.ContentServiceClient.PutBobbin, &wire.Empty{})
+				u.Digest, spec.Platform = stored.GetDigest(), stored.GetPlatform()
+				return err
+			case u.path != "" && !slices.Contains(missing.Digests, u.Digest):
+				return nil
+			}
+			return u.open(func(r io.ReadSeeker) (err error) {
+				u.Digest, err = c.cluster.Put(ctx, patience, r)
+				return err
+			})
+		})
+	}
+	return classify(group.Wait())
+}
+
+// errUncertain is wrapped by the error of a submission that the cluster may have taken.
+var errUncertain = errors.New("it is not known whether the cluster took it")
+
+// submit stores an application's files, and submits it.
+func (c *Client) submit(ctx context.Context, request *wire.SubmitRequest, uploads []upload) (status *wire.ApplicationStatus, err error) {
+	for _, u := range uploads {
+		request.Spec.Files = append(request.Spec.Files, u.File)
+	}
+	// A leader that falls between the two steps takes the files with it.
+	for try := 0; try == 0 || connect.CodeOf(err) == connect.CodeDataLoss && try < 3; try++ {
+		if err := c.store(ctx, request.Spec, uploads); err != nil {
+			return nil, err
+		}
+		// Once it is on its way the answer is awaited, so that a job is never left running unknown.
+		status, err = call(context.WithoutCancel(ctx), c, wire.ClientServiceClient.Submit, request)
+	}
+	if errors.Is(err, ErrUnreachable) {
+		return nil, fmt.Errorf("submitting %s, %w: %w", request.Application, errUncertain, err)
+	}
+	return status, err
+}
+
+// ownExecutable returns the upload of this program for nodes of the given platforms,
+// and its platform. Foreign is called if this build cannot run on them.
+func ownExecutable(file *wire.File, platforms []string, foreign func(path, platform string) (upload, error)) (upload, string, error) {
+	path, err := os.Executable()
+	if err != nil || len(platforms) == 0 || slices.Contains(platforms, wire.Platform) {
+		return upload{File: file, path: path}, wire.Platform, err
+	}
+	u, err := foreign(path, platforms[0])
+	u.File = file
+	return u, platforms[0], err
+}
+
+// isBobbin reports whether this program is the bobbin command, which the cluster has a build of.
+func isBobbin() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && info.Path == "github.com/bobbin-mr/bobbin/cmd/bobbin"
+}

@@ -1,0 +1,176 @@
+//go:build unix
+
+package nodemanager
+
+import (
+	"context"
+	"os"
+	"sync"
+	"time"
+
+	"connectrpc.com/connect"
+
+	"github.com/bobbin-mr/bobbin/internal/ids"
+	"github.com/bobbin-mr/bobbin/internal/rpc"
+	"github.com/bobbin-mr/bobbin/internal/wire"
+	"github.com/bobbin-mr/bobbin/nodemanager/keeper"
+)
+
+// A tenant is an application with a folder on this node.
+type tenant struct {
+	id string
+	// prepare makes its folders, once, and returns the account that it runs as.
+	prepare    func() (account, error)
+	containers sync.WaitGroup
+
+	token string
+	// attempt ends when the token does.
+	attempt    context.Context
+	endAttempt context.CancelFunc
+}
+
+type container struct {
+	stop    context.CancelCauseFunc
+	exit    *wire.Exit
+	revoked bool
+}
+
+// apply makes the node as an assignment says.
+func (n *node) apply(a *wire.Assignment) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if a.Cluster == n.assigned.GetCluster() && a.Term < n.assigned.GetTerm() {
+		return rpc.Errorf(connect.CodeUnavailable, "it is the leader of an earlier term")
+	}
+	if n.leaving {
+		return nil
+	}
+	if n.assigned == nil {
+		n.Logger.Info("Joined the cluster", "memoryMB", n.self.Capacity.MemoryMb, "vcores", n.self.Capacity.Vcores)
+		n.changed.Ring()
+	}
+	n.assigned = a
+	n.revoke(a)
+	described := n.house(a)
+	for _, c := range a.Containers {
+		switch known, t := n.containers[c.Id], described[c.Application]; {
+		case known != nil && c.Stop:
+			known.stop(nil)
+		case known != nil:
+		case c.Stop || t == nil:
+			n.containers[c.Id] = &container{stop: func(error) {}, exit: &wire.Exit{Status: wire.ExitAborted, Diagnostics: "it was never started"}}
+			n.changed.Ring()
+		default:
+			n.start(&launch{node: n, Container: c, app: t, tenant: n.tenants[t.Id], managers: a.ResourceManagers})
+		}
+	}
+	return nil
+}
+
+// revoke forgets the containers that the assignment lacks, and kills those of them that still run.
+func (n *node) revoke(a *wire.Assignment) {
+	listed := map[string]bool{}
+	for _, c := range a.Containers {
+		listed[c.Id] = true
+	}
+	for id, c := range n.containers {
+		switch {
+		case listed[id] || c.revoked:
+		case c.exit != nil:
+			delete(n.containers, id)
+		default:
+			c.revoked = true
+			n.revoked++
+			c.stop(keeper.ErrAtOnce)
+		}
+	}
+}
+
+// house brings the tenants up to date, and returns the assignment's by ID.
+func (n *node) house(a *wire.Assignment) map[string]*wire.Tenant {
+	described := map[string]*wire.Tenant{}
+	for _, app := range a.Tenants {
+		if !ids.IsApplication(app.Id) {
+			continue
+		}
+		described[app.Id] = app
+		t := n.tenants[app.Id]
+		if t == nil {
+			t = &tenant{id: app.Id, endAttempt: func() {}, prepare: n.preparer(app)}
+			n.tenants[app.Id] = t
+		}
+		if t.token != app.Token {
+			t.endAttempt()
+			t.token = app.Token
+			t.attempt, t.endAttempt = context.WithCancel(context.Background())
+		}
+	}
+	for id, t := range n.tenants {
+		if described[id] == nil {
+			delete(n.tenants, id)
+			t.endAttempt()
+			n.working.Go(func() { n.evict(t) })
+		}
+	}
+	return described
+}
+
+// preparer returns a tenant's prepare. A failure, as of a full disk, is not remembered.
+func (n *node) preparer(app *wire.Tenant) func() (account, error) {
+	var mu sync.Mutex
+	var ready *account
+	return func() (account, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if ready != nil {
+			return *ready, nil
+		}
+		a, err := accountFor(n.Settings, app)
+		if err == nil {
+			err = mkdir(n.path("logs", app.Id), 0o700)
+		}
+		if err == nil {
+			err = mkdir(n.path("apps", app.Id), 0o711)
+		}
+		if err == nil {
+			err = a.mkdir(n.sharedDir(app.Id))
+		}
+		if err == nil {
+			ready = &a
+		}
+		return a, err
+	}
+}
+
+func (n *node) sharedDir(app string) string { return n.path("apps", app, "container", wire.SharedDir) }
+
+func (n *node) evict(t *tenant) {
+	t.containers.Wait()
+	if err := removeAll(n.path("apps", t.id)); err != nil {
+		n.Logger.Warn("Cannot clear an application's folder: " + err.Error())
+	}
+	_ = os.Chtimes(n.path("logs", t.id), time.Time{}, time.Now()) // its logs' age counts from now, if it has any
+}
+
+func (n *node) start(l *launch) {
+	ctx, stop := context.WithCancelCause(context.Background())
+	c := &container{stop: stop}
+	n.containers[l.Id] = c
+	l.tenant.containers.Add(1)
+	n.working.Go(func() {
+		defer l.tenant.containers.Done()
+		defer stop(nil)
+		exit := l.run(ctx)
+		n.Logger.Debug("Container ended", "container", l.Id, "status", exit.Status)
+		n.mu.Lock()
+		if c.exit = exit; c.revoked {
+			n.revoked--
+			delete(n.containers, l.Id)
+		}
+		n.mu.Unlock()
+		n.changed.Ring()
+		if err := removeAll(l.dir()); err != nil {
+			n.Logger.Warn("Cannot clear a container's folder: " + err.Error())
+		}
+	})
+}

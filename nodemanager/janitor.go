@@ -1,0 +1,106 @@
+//go:build unix
+
+package nodemanager
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/bobbin-mr/bobbin/internal/conf"
+)
+
+const (
+	healthEvery = 2 * time.Second
+	cacheAge    = 7 * 24 * time.Hour
+	// cacheFresh keeps an entry from being dropped between its fetching and its use.
+	cacheFresh = 5 * time.Second
+)
+
+// tidy watches the disk and clears old files until ctx ends.
+func (n *node) tidy(ctx context.Context) error {
+	retention := time.Duration(conf.LogRetention.Get(n.Settings)) * time.Second
+	health, clearing := time.Tick(healthEvery), time.Tick(min(max(retention, time.Second), time.Minute))
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-health:
+			n.updateHealth()
+		case <-clearing:
+			cached, _ := filepath.Glob(filepath.Join(escapeGlob(n.cache.dir), "*", "*")) // the pattern is well formed
+			expire(cached, cacheFresh, cacheAge, conf.CacheSize.Get(n.Settings)<<20, n.cache.drop)
+			logs, _ := filepath.Glob(filepath.Join(escapeGlob(n.path("logs")), "*"))
+			logs = slices.DeleteFunc(logs, func(dir string) bool { return n.houses(filepath.Base(dir)) })
+			expire(logs, 0, retention, conf.LogsSize.Get(n.Settings)<<20, n.cache.drop)
+		}
+	}
+}
+
+var escapeGlob = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace
+
+// expire removes the paths that are older than most, and the oldest of those
+// past least that take the total over limit bytes. Age is from a path's last
+// change of status, which making a hard link is.
+func expire(paths []string, least, most time.Duration, limit int64, remove func(string)) {
+	changed := map[string]time.Time{}
+	for _, path := range paths {
+		var stat unix.Stat_t
+		if unix.Lstat(path, &stat) == nil {
+			changed[path] = time.Unix(stat.Ctim.Unix())
+		}
+	}
+	slices.SortFunc(paths, func(a, b string) int { return changed[b].Compare(changed[a]) })
+	var total int64
+	for _, path := range paths {
+		size := treeSize(path)
+		if age := time.Since(changed[path]); age > most || age >= least && total+size > limit {
+			remove(path)
+		} else {
+			total += size
+		}
+	}
+}
+
+func treeSize(root string) (size int64) {
+	_ = filepath.WalkDir(root, func(_ string, entry fs.DirEntry, err error) error { // what cannot be read counts for nothing
+		if err == nil {
+			if info, err := entry.Info(); err == nil {
+				size += info.Size()
+			}
+		}
+		return nil
+	})
+	return size
+}
+
+// checkDisk goes by free bytes: a large disk that is nearly full may still have plenty.
+func (n *node) checkDisk() (trouble string) {
+	var stat unix.Statfs_t
+	if err := unix.Statfs(n.Dir, &stat); err != nil {
+		return fmt.Sprintf("its data folder %s cannot be read: %v", n.Dir, os.NewSyscallError("statfs", err))
+	}
+	if free, least := stat.Bavail*uint64(stat.Bsize)>>20, conf.MinFreeDisk.Get(n.Settings); free < uint64(least) {
+		return fmt.Sprintf("its disk is too full: %s has under %d MiB free (%s)", n.Dir, least, conf.MinFreeDisk.Name)
+	}
+	return ""
+}
+
+func (n *node) updateHealth() (trouble string) {
+	trouble = n.checkDisk()
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if trouble != n.trouble {
+		n.trouble = trouble
+		n.Logger.Warn("The node's health has changed", "trouble", trouble)
+		n.changed.Ring()
+	}
+	return trouble
+}

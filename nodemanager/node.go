@@ -1,0 +1,194 @@
+//go:build unix
+
+package nodemanager
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"connectrpc.com/connect"
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/creds"
+	"github.com/bobbin-mr/bobbin/internal/daemon"
+	"github.com/bobbin-mr/bobbin/internal/machine"
+	"github.com/bobbin-mr/bobbin/internal/rpc"
+	"github.com/bobbin-mr/bobbin/internal/wire"
+	"github.com/bobbin-mr/bobbin/nodemanager/keeper"
+)
+
+type node struct {
+	*daemon.Daemon
+	self    *wire.Node // as it joins
+	cluster *rpc.Cluster
+	cache   *cache
+	keepers *keeper.Pool
+	changed rpc.Bell       // the report has
+	working sync.WaitGroup // containers, and the clearing of folders
+
+	mu         sync.Mutex // guards what follows, and the fields of tenants and containers that change
+	assigned   *wire.Assignment
+	containers map[string]*container
+	tenants    map[string]*tenant
+	revoked    int    // containers that run and that the leader does not know of
+	trouble    string // why the node is unhealthy
+	leaving    bool
+}
+
+// Run runs a node manager until ctx ends, and then ends its containers.
+func Run(ctx context.Context, settings *conf.Settings, logger *slog.Logger) error {
+	d, err := daemon.Open(daemon.NodeManager, settings, logger)
+	if err != nil {
+		return err
+	}
+	defer d.Close()
+	n, err := newNode(d)
+	if err != nil {
+		return err
+	}
+	defer n.keepers.Close()
+	defer n.cluster.Close()
+
+	// The node goes on for a moment after ctx, to say goodbye.
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	group, running := errgroup.WithContext(running)
+	group.Go(func() error { return d.Run(running, n.routes(), n.health) })
+	group.Go(func() error { return n.tidy(running) })
+	group.Go(func() error {
+		defer stop()
+		return n.attend(running)
+	})
+	select {
+	case <-ctx.Done():
+	case <-running.Done():
+	}
+	n.leave()
+	defer time.AfterFunc(500*time.Millisecond, stop).Stop()
+	err = group.Wait()
+	n.working.Wait()
+	return errors.Join(err, removeAll(n.path("apps")))
+}
+
+func newNode(d *daemon.Daemon) (n *node, err error) {
+	capacity := &wire.Size{MemoryMb: conf.NodeMemory.Get(d.Settings), Vcores: conf.NodeCores.Get(d.Settings)}
+	if capacity.MemoryMb == conf.Auto {
+		capacity.MemoryMb = machine.Memory() >> 20 * 4 / 5
+	}
+	if capacity.Vcores == conf.Auto {
+		capacity.Vcores = int64(machine.Cores())
+	}
+	n = &node{
+		Daemon: d, changed: rpc.NewBell(), containers: map[string]*container{}, tenants: map[string]*tenant{},
+		cluster: rpc.NewCluster(rpc.NewClient(d.Bundle.Dialing(creds.ResourceManager), ""), d.Gossip.ManagerAddresses),
+		self: &wire.Node{
+			Id: d.ID, Incarnation: rand.Text(), Address: d.Address, WebUrl: d.WebURL,
+			Capacity: capacity, Platform: wire.Platform, AdminsOnly: os.Geteuid() != 0,
+		},
+	}
+	keeper.KillMarked(n.marker())
+	n.cache = &cache{dir: n.path("cache"), temp: n.path("tmp"), cluster: n.cluster}
+	err = errors.Join(removeAll(n.path("apps")), removeAll(n.cache.temp), mkdir(n.path("apps"), 0o711),
+		mkdir(n.cache.temp, 0o700), mkdir(n.cache.dir, 0o700), mkdir(n.path("logs"), 0o700))
+	if err != nil {
+		return nil, err
+	}
+	n.trouble = n.checkDisk()
+	n.keepers, err = keeper.NewPool()
+	return n, err
+}
+
+func (n *node) path(names ...string) string { return filepath.Join(n.Dir, filepath.Join(names...)) }
+
+// marker is in the environment of every process of this node's containers.
+func (n *node) marker() string { return "BOBBIN_NODE=" + n.ID }
+
+func (n *node) health() daemon.Health {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return daemon.Health{Healthy: n.assigned != nil && n.trouble == ""}
+}
+
+func (n *node) routes() http.Handler {
+	routes := http.NewServeMux()
+	path, agent := wire.NewAgentServiceHandler(agentService{n}, rpc.Options())
+	routes.Handle(path, rpc.Check(agent, func(r *http.Request) error {
+		if !creds.HasRole(r.TLS, creds.ResourceManager) {
+			return rpc.Errorf(connect.CodePermissionDenied, "only a resource manager of this cluster may call this")
+		}
+		return nil
+	}))
+	path, shuffle := wire.NewShuffleServiceHandler(shuffleService{n}, rpc.Options())
+	routes.Handle(path, rpc.Guard(shuffle, n.admitJob))
+	return routes
+}
+
+// attend holds the session with the leader. A node that is refused as it first
+// joins is wrongly set up, and stops; later, it tries again.
+func (n *node) attend(ctx context.Context) error {
+	open := func(ctx context.Context, t *rpc.Try) (*connect.BidiStreamForClientSimple[wire.NodeReport, wire.Assignment], error) {
+		return rpc.On(t, wire.NewNodeServiceClient).Attend(ctx)
+	}
+	for {
+		err := rpc.Attend(ctx, n.cluster, open, n.changed, n.report, n.apply)
+		n.mu.Lock()
+		joined, leaving := n.assigned != nil, n.leaving
+		n.mu.Unlock()
+		switch {
+		case leaving || ctx.Err() != nil:
+			return nil
+		case !joined:
+			return err
+		}
+		n.Logger.Warn("Refused by the leader: " + err.Error())
+		select {
+		case <-ctx.Done():
+		case <-time.After(2 * time.Second):
+		}
+	}
+}
+
+func (n *node) report() *wire.NodeReport {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	r := &wire.NodeReport{Node: proto.CloneOf(n.self), Ended: map[string]*wire.Exit{}, Settled: n.assigned != nil && n.revoked == 0}
+	if n.leaving { // which ends its containers through no fault of theirs
+		r.Node.State = wire.NodeState_NODE_STATE_SHUTDOWN
+		return r
+	}
+	if n.trouble != "" {
+		r.Node.State, r.Node.HealthReport = wire.NodeState_NODE_STATE_UNHEALTHY, n.trouble
+	}
+	for id, c := range n.containers {
+		if c.exit != nil && len(r.Ended) < maxEndedReported {
+			r.Ended[id] = c.exit
+		}
+	}
+	return r
+}
+
+// maxEndedReported keeps a report, with each container's last words, within the size of a message.
+const maxEndedReported = 200
+
+func (n *node) leave() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.leaving = true
+	n.changed.Ring()
+	for _, c := range n.containers {
+		c.stop(nil)
+	}
+}
+
+type agentService struct{ *node }
+
+func (s agentService) Identify(context.Context, *wire.Empty) (*wire.Node, error) { return s.self, nil }
