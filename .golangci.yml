@@ -64,8 +64,25 @@ linters:
           files: ["**/internal/{storage,conf,shuffle,input,commit}/**"]
           deny:
             - pkg: github.com/bobbin-mr/bobbin/internal/engine
+        daemons:
+          files: ["**/resourcemanager/**", "**/nodemanager/**"]
+          deny:
+            - pkg: github.com/bobbin-mr/bobbin/apps
+            - pkg: github.com/bobbin-mr/bobbin/mapreduce
+            - pkg: github.com/bobbin-mr/bobbin/jobclient
+            - pkg: github.com/bobbin-mr/bobbin/appmaster
+            - pkg: github.com/bobbin-mr/bobbin/internal/engine
+        only-the-command-and-the-resource-manager-know-it:
+          files: ["!**/resourcemanager/**", "!**/cmd/**"]
+          deny:
+            - pkg: github.com/bobbin-mr/bobbin/resourcemanager
+            - pkg: github.com/hashicorp/raft
+        only-the-command-and-the-node-manager-know-it:
+          files: ["!**/nodemanager/**", "!**/cmd/**"]
+          deny:
+            - pkg: github.com/bobbin-mr/bobbin/nodemanager
         pure-cores:
-          files: ["**/appmaster/tracker/**", "!$test"]
+          files: ["**/appmaster/tracker/**", "**/resourcemanager/{state,scheduler}/**", "!$test"]
           deny:
             - pkg: os
             - pkg: net

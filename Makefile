@@ -1,7 +1,8 @@
 GOLANGCI_LINT ?= golangci-lint
+BUF ?= buf
 PLATFORMS = linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: help build test race vet lint test-interop test-faults test-portable cross bench docs
+.PHONY: help build test race vet lint test-interop test-faults test-portable cross bench docs generate
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' Makefile
@@ -22,11 +23,11 @@ vet: ## Run go vet, and check that go.mod is tidy
 lint: ## Run golangci-lint
 	$(GOLANGCI_LINT) run
 
-test-interop: ## Compare with real Hadoop, which needs a JDK and Maven
+test-interop: ## Compare with real Hadoop, and span hosts; needs a JDK, Maven and root
 	test/hadoop/hadoop >/dev/null
 	CGO_ENABLED=0 go test -count=1 -tags interop -run Interop ./test
 
-test-faults: ## Fill real disks, which needs Linux and root
+test-faults: ## Fill disks, freeze nodes and run as other users, which needs Linux and root
 	CGO_ENABLED=0 go test -count=1 -tags faults -run Fault ./test
 
 test-portable: ## Test the twins of the assembly, and run on arm64 under qemu-user
@@ -39,9 +40,15 @@ cross: ## Build for the other platforms, into bin/OS-ARCH/
 		go build -o bin/$$GOOS-$$GOARCH/ ./cmd/bobbin; \
 	done
 
+# It runs in a network of its own, since Hadoop listens on every address.
 bench: build ## Time Bobbin beside other engines; RUN=regexp picks suites
 	bench/setup
-	go run ./bench -run '$(RUN)'
+	CGO_ENABLED=0 go build -o bin/ ./bench
+	unshare --map-root-user --net sh -c 'ip link set lo up && bin/bench -run "$(RUN)"'
 
 docs: ## Regenerate the settings reference
 	go test ./test -run SettingsReference -update
+
+generate: ## Regenerate the protocol's Go code, which needs buf
+	$(BUF) lint
+	$(BUF) generate

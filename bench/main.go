@@ -1,4 +1,4 @@
-//go:build unix
+//go:build linux
 
 // Bench times Bobbin beside other engines, and prints Markdown tables. Run it
 // with "make bench"; docs/performance.md has the method.
@@ -20,7 +20,10 @@ type suite struct {
 	run  func(*bench)
 }
 
-var suites = []suite{{"prose", prose}, {"source", source}, {"files", smallFiles}, {"start", startUp}}
+var suites = []suite{
+	{"prose", prose}, {"source", source}, {"files", smallFiles}, {"start", startUp},
+	{"cluster-small", smallJobs}, {"cluster-large", largeJob}, {"cluster-containers", containers}, {"cluster-idle", idleDaemons},
+}
 
 // A bench is one run of the benchmark, from the top of the repository.
 type bench struct {
@@ -59,7 +62,7 @@ func (b *bench) target(goal string, met bool, format string, args ...any) {
 
 func check(err error) {
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err) // so that daemons are stopped on the way out
 	}
 }
 

@@ -1,4 +1,4 @@
-//go:build unix
+//go:build linux
 
 package main
 
@@ -64,7 +64,7 @@ func (b *bench) race(work, in string, contenders ...contender) []result {
 		r := &results[i]
 		r.name, r.took = c.name, median(times[i])
 		if !r.output.resembles(results[0].output) {
-			log.Fatalf("%s: %s wrote %+v, and %s wrote %+v", work, c.name, r.output, results[0].name, results[0].output)
+			log.Panicf("%s: %s wrote %+v, and %s wrote %+v", work, c.name, r.output, results[0].name, results[0].output)
 		}
 		fmt.Printf("| %s | %s | %s | %d MiB |\n", work, c.name, seconds(r.took), r.peakMiB)
 	}

@@ -152,9 +152,10 @@ type follower struct {
 	*Client
 	id string
 
-	mu     sync.Mutex // guards status and lost
-	status *wire.ApplicationStatus
-	lost   error
+	mu           sync.Mutex // guards what follows
+	status       *wire.ApplicationStatus
+	lost         error
+	announcement *time.Timer
 }
 
 // follow watches an application, and calls ended with its last status. If
@@ -193,7 +194,7 @@ func (f *follower) watch(ctx context.Context) {
 	})
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if !f.status.Application.Over() {
+	if f.announceWait(""); !f.status.Application.Over() {
 		f.lost = fmt.Errorf("%s may still be running, and is no longer watched: %w", f.id, classify(err))
 	}
 }
@@ -205,8 +206,8 @@ func (f *follower) hear(s *wire.ApplicationStatus) {
 	if len(s.Application.Attempts) != len(f.status.GetApplication().GetAttempts()) {
 		f.status = &wire.ApplicationStatus{Waiting: f.status.GetWaiting()}
 	}
-	if s.Waiting != "" && s.Waiting != f.status.GetWaiting() {
-		f.display.logger.Warn("Waiting: " + s.Waiting)
+	if s.Waiting != f.status.GetWaiting() {
+		f.announceWait(s.Waiting)
 	}
 	// A new leader has no report until the master has spoken, and a killed job has none at all.
 	if s.Report.GetJob() == nil && len(s.Report.GetNotices()) == 0 && f.status.GetReport() != nil {
@@ -217,6 +218,16 @@ func (f *follower) hear(s *wire.ApplicationStatus) {
 		f.display.logger.Warn(notice)
 	}
 	f.status = s
+}
+
+// announceWait says why the application waits, unless that passes in a moment.
+func (f *follower) announceWait(reason string) {
+	if f.announcement != nil {
+		f.announcement.Stop()
+	}
+	if reason != "" {
+		f.announcement = time.AfterFunc(200*time.Millisecond, func() { f.display.logger.Warn("Waiting: " + reason) })
+	}
 }
 
 func (f *follower) current() Status {

@@ -32,13 +32,15 @@ func (p *plan) startLocal(ctx context.Context) (*Job, error) {
 	if len(scratch.Dirs) == 0 {
 		scratch.Dirs = []string{os.TempDir()}
 	}
-	staging, publish, err := p.stage(scratch)
+	ctx, kill := context.WithCancelCause(ctx)
+	staging, publish, err := p.stage(ctx, scratch)
 	if err != nil {
+		kill(nil)
 		return nil, err
 	}
 	job := &Job{
 		id:      ids.Job(fmt.Sprintf("job_local%d_%04d", rand.Int32(), localJobs.Add(1))),
-		display: p.display, done: make(chan struct{}),
+		display: p.display, kill: kill, done: make(chan struct{}),
 	}
 	logger, budget := p.display.logger, localBudget(p.Settings)
 	logger.Info(fmt.Sprintf("number of splits:%d", len(p.splits)))
@@ -60,7 +62,6 @@ func (p *plan) startLocal(ctx context.Context) (*Job, error) {
 		s := master.Status()
 		return Status{State: stateOf(s.State), Map: s.Map, Reduce: s.Reduce, Reduces: p.reduces, BytesRead: s.BytesRead, Counters: Counters{s.Counters}, Err: s.Cause}
 	}
-	ctx, job.kill = context.WithCancelCause(ctx)
 	go func() {
 		defer close(job.done)
 		defer job.kill(nil)
@@ -74,7 +75,7 @@ func (p *plan) startLocal(ctx context.Context) (*Job, error) {
 }
 
 // stage makes the folder that tasks write in, and returns how to publish from it.
-func (p *plan) stage(scratch engine.Scratch) (*commit.Staging, func([]commit.Part) error, error) {
+func (p *plan) stage(ctx context.Context, scratch engine.Scratch) (*commit.Staging, func([]commit.Part) error, error) {
 	if !p.prints() {
 		staging, err := p.target.Prepare()
 		return staging, func(parts []commit.Part) error { return staging.Publish(p.target, parts) }, err
@@ -84,10 +85,18 @@ func (p *plan) stage(scratch engine.Scratch) (*commit.Staging, func([]commit.Par
 		return nil, nil, scratch.Explain(err)
 	}
 	return staging, func(parts []commit.Part) error {
-		if err := staging.Print(p.Stdout, parts); !errors.Is(err, syscall.EPIPE) { // as after "| head"
+		// Printing is no commit: it waits on a reader, and can be killed meanwhile.
+		printed := make(chan error, 1)
+		go func() { printed <- staging.Print(ctx, p.Stdout, parts) }()
+		select {
+		case err := <-printed:
+			if errors.Is(err, syscall.EPIPE) { // as after "| head"
+				return nil
+			}
 			return err
+		case <-ctx.Done():
+			return fmt.Errorf("it was %w as it printed its output: %w", ErrKilled, context.Cause(ctx))
 		}
-		return nil
 	}, nil
 }
 

@@ -10,13 +10,16 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 
 	"connectrpc.com/connect"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bobbin-mr/bobbin/internal/rpc"
+	"github.com/bobbin-mr/bobbin/internal/storage"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
@@ -24,8 +27,9 @@ import (
 // data, or if it has neither the cluster's own executable.
 type upload struct {
 	*wire.File
-	path string
-	data []byte
+	path      string
+	data      []byte
+	isProgram bool // it is a Go executable
 }
 
 func (u upload) open(use func(io.ReadSeeker) error) error {
@@ -43,6 +47,31 @@ func (u upload) open(use func(io.ReadSeeker) error) error {
 	return use(file)
 }
 
+// identify sets the upload's digest. Hashing a program would be a quarter of a
+// small job's work, so its digest is remembered, for as long as its time, its size
+// and its first bytes, which hold Go's own hash of it, stay the same.
+func (u upload) identify(r io.ReadSeeker) error {
+	hash := sha256.New()
+	if _, err := io.Copy(hash, io.LimitReader(r, 32<<10)); err != nil {
+		return err
+	}
+	info, statErr := storage.Local{}.Stat(u.path)
+	cache, cacheErr := os.UserCacheDir()
+	remember := u.isProgram && statErr == nil && cacheErr == nil
+	note, facts := filepath.Join(cache, "bobbin", "digests", fmt.Sprintf("%.8x", sha256.Sum256([]byte(u.path)))), fmt.Sprintf("%v %x ", info.Version, hash.Sum(nil))
+	if text, _ := os.ReadFile(note); remember {
+		if digest, ok := strings.CutPrefix(string(text), facts); ok && wire.IsDigest(digest) {
+			u.Digest = digest
+			return nil
+		}
+	}
+	_, err := io.Copy(hash, r)
+	if u.Digest = hex.EncodeToString(hash.Sum(nil)); remember && err == nil && os.MkdirAll(filepath.Dir(note), 0o700) == nil {
+		_ = storage.WriteFile(note, []byte(facts+u.Digest)) // the next job can hash it again
+	}
+	return err
+}
+
 // store puts on the leader those of the files that it lacks, and sets their digests.
 func (c *Client) store(ctx context.Context, spec *wire.ApplicationSpec, uploads []upload) error {
 	known := new(wire.Digests)
@@ -50,11 +79,9 @@ func (c *Client) store(ctx context.Context, spec *wire.ApplicationSpec, uploads 
 		if u.path == "" {
 			continue
 		}
-		hash := sha256.New()
-		if err := u.open(func(r io.ReadSeeker) error { _, err := io.Copy(hash, r); return err }); err != nil {
+		if err := u.open(u.identify); err != nil {
 			return err
 		}
-		u.Digest = hex.EncodeToString(hash.Sum(nil))
 		known.Digests = append(known.Digests, u.Digest)
 	}
 	missing, err := rpc.Unary(ctx, c.cluster, patience, wire.NewContentServiceClient, wire.ContentServiceClient.Missing, known)
@@ -109,7 +136,7 @@ func (c *Client) submit(ctx context.Context, request *wire.SubmitRequest, upload
 func ownExecutable(file *wire.File, platforms []string, foreign func(path, platform string) (upload, error)) (upload, string, error) {
 	path, err := os.Executable()
 	if err != nil || len(platforms) == 0 || slices.Contains(platforms, wire.Platform) {
-		return upload{File: file, path: path}, wire.Platform, err
+		return upload{File: file, path: path, isProgram: true}, wire.Platform, err
 	}
 	u, err := foreign(path, platforms[0])
 	u.File = file

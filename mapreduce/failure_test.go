@@ -69,8 +69,8 @@ func TestFailuresOfUsersCodeSayWhereAndWhy(t *testing.T) {
 		{emitting(func(line string, _ *counting) { explode(line) }), []string{"a at byte offset 4", "panic: boom", "explode", "failure_test.go:"}},
 		{emitting(func(string, *counting) { runtime.Goexit() }), []string{"offset 0", "exited"}},
 		{reducing(func(g counted) { explode(g.Key) }), []string{`at the key "b"`, "explode"}},
-		{mr.Reduce(eachWord, func(counted, *counting) error { return errBadRecord }), []string{`at the key "a"`, "bad record"}},
-		{mr.Reduce(eachWord.Combine(func(int64, int64) int64 { panic("boom") }), mr.Sum), []string{"boom", "failure_test.go:"}},
+		{mr.Reduce(eachWord, func(g counted, out *counting) error { return refuseB(mr.Line{Text: g.Key}, out) }), []string{`at the key "b"`, "bad record"}},
+		{mr.Reduce(eachWord.Combine(func(int64, int64) int64 { panic("boom") }), mr.Sum), []string{"or before it: panic: boom", "failure_test.go:"}},
 		{mr.Reduce(eachWord.Partition(func(_ string, n int) int { return n }), mr.Sum), []string{"partitioner", "returned 2", "want 0 to 1"}},
 		{reducing(func(g counted) { _, _ = slices.Collect(g.Values()), slices.Collect(g.Values()) }), []string{"only once"}},
 		{mr.Reduce(eachWord.Partition(func(string, int) int { return 0 }), func(g counted, _ *counting) error {
@@ -139,6 +139,20 @@ func TestKillingStopsTasksAndLeavesNothing(t *testing.T) {
 		testkit.Equal(t, running.Status().State, jobclient.Killed)
 		testkit.Equal(t, testkit.Names(t, "."), nil)
 	}
+}
+
+func TestJobThatPrintsToAStalledReaderCanBeKilled(t *testing.T) {
+	reader, writer := io.Pipe()
+	running, err := wordCount.Submit(t.Context(), mr.Config{
+		Inputs: []string{"-"}, Output: "-", Settings: new(mr.Settings), Stdin: strings.NewReader("warp"), Stdout: writer, Stderr: io.Discard,
+	})
+	testkit.Must(t, err)
+	_, err = reader.Read(make([]byte, 1))
+	testkit.Must(t, err)
+	running.Kill()
+	_, err = running.Wait()
+	testkit.Equal(t, errors.Is(err, mr.ErrKilled), true)
+	testkit.Must(t, reader.Close())
 }
 
 func TestSettingsAreCheckedBeforeAnyWork(t *testing.T) {

@@ -68,6 +68,9 @@ func (c *invocation) run(args []string) error {
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	job, err := jobclient.Submit(ctx, submission)
 	if err == nil && config.Detach {
+		if reason := job.Status().Waiting; reason != "" {
+			fmt.Fprintln(os.Stderr, "Waiting:", console.Safe(reason))
+		}
 		_, err = fmt.Println(job.ID())
 	} else if err == nil {
 		_, err = job.Watch()

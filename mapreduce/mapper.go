@@ -102,7 +102,10 @@ func (p *typed[K, V]) mapToTable(s *engine.Scope, to *shuffle.Sorter, size int64
 			}
 		}
 		keyBytes += int64(p.key.WritableSizes(encoded))
-		return table.Add(encoded, values)
+		s.Behind = true
+		err := table.Add(encoded, values)
+		s.Behind = false
+		return err
 	})
 	return &mapper[K, V]{p.sources, out, func() error {
 		err := table.Close()

@@ -66,6 +66,12 @@ func (f Flag[T]) Get(s *Settings) T {
 	return value
 }
 
+// IsSet reports whether the flag has been given a value, even its default.
+func (f Flag[T]) IsSet(s *Settings) bool {
+	_, ok := s.Lookup(f.key)
+	return ok
+}
+
 func (f Flag[T]) apply(j *Job) {
 	var zero T
 	_, isBool := any(zero).(bool)

@@ -27,7 +27,8 @@ func LoadSettings() (*Settings, error) {
 // returns the settings of the site files, -conf, -D and -overwrite, and the
 // arguments that are not flags. Flags, which may be nil, holds the driver's own.
 func ParseArgs(flags *flag.FlagSet, args []string) (*Settings, []string, error) {
-	if flags == nil {
+	own := flags == nil
+	if own {
 		flags = flag.NewFlagSet("", flag.ContinueOnError)
 	}
 	options := conf.NewOptions(flags)
@@ -36,6 +37,9 @@ func ParseArgs(flags *flag.FlagSet, args []string) (*Settings, []string, error) 
 		return nil
 	})
 	rest, err := conf.ParseFlags(flags, args)
+	if own && errors.Is(err, flag.ErrHelp) {
+		flags.PrintDefaults()
+	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -115,7 +115,7 @@ func (n *node) marker() string { return "BOBBIN_NODE=" + n.ID }
 func (n *node) health() daemon.Health {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return daemon.Health{Healthy: n.assigned != nil && n.trouble == ""}
+	return daemon.Health{Healthy: n.assigned != nil && n.trouble == "", Joined: n.assigned != nil}
 }
 
 func (n *node) routes() http.Handler {

@@ -171,15 +171,21 @@ func (clientService) Watch(ctx context.Context, ref *wire.ApplicationRef, stream
 	c := callerOf(ctx)
 	changed, stop := c.watch(ref.Id)
 	defer stop()
-	// Why it waits depends on every node and job, so that is looked at by the clock.
-	tick := time.Tick(500 * time.Millisecond)
-	for last := new(wire.ApplicationStatus); !last.Application.Over(); {
+	// Why it waits depends on every node and job, so that is looked at by the
+	// clock. So are changes that come faster than a person could follow.
+	const every = 250 * time.Millisecond
+	var looked time.Time
+	for tick, last := time.Tick(every), new(wire.ApplicationStatus); !last.Application.Over(); {
 		select {
 		case <-ctx.Done():
 			return rpc.Ended(ctx)
 		case <-changed:
+			if time.Since(looked) < every && !c.isOver(ref.Id) {
+				continue
+			}
 		case <-tick:
 		}
+		looked = time.Now()
 		status, err := c.status(ctx, ref.Id)
 		if err == nil && !proto.Equal(status, last) {
 			last, err = status, stream.Send(status)
@@ -189,6 +195,12 @@ func (clientService) Watch(ctx context.Context, ref *wire.ApplicationRef, stream
 		}
 	}
 	return nil
+}
+
+func (l *leader) isOver(id string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.state.Apps[id] == nil || l.state.Apps[id].Over()
 }
 
 func (clientService) ListApplications(ctx context.Context, _ *wire.Empty, stream *connect.ServerStream[wire.ApplicationStatus]) error {

@@ -79,6 +79,8 @@ func (m *manager) lead(ctx context.Context) error {
 	if _, err := l.commit([]*state.Command{{Kind: &state.Command_Found{Found: m.founder}}}); err != nil {
 		return err
 	}
+	m.replica.SetLeading(true)
+	defer m.replica.SetLeading(false)
 	l.takeOffice()
 	defer l.leaveOffice()
 	helpers.Go(l.watchSilence)

@@ -95,7 +95,7 @@ func (m *manager) open() (err error) {
 func (m *manager) health() daemon.Health {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return daemon.Health{Healthy: m.leader != nil || m.replica.LeaderAddress() != "", Leader: m.leader != nil}
+	return daemon.Health{Healthy: m.leader != nil || m.replica.LeaderAddress() != "", Leader: m.leader != nil, Joined: m.state.Cluster != 0}
 }
 
 // followLeadership leads for as long as Raft says so, each time that it does.

@@ -4,6 +4,7 @@ package test
 
 import (
 	"archive/zip"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -90,13 +91,12 @@ func TestInteropSplitsAndOffsetsWithoutReducers(t *testing.T) {
 // Hadoop's own defaults, as site files, hold every key that a real one might.
 func TestInteropHadoopsSettingsPassQuietly(t *testing.T) {
 	lib := strings.TrimSpace(command(t, root, filepath.Join(root, "test", "hadoop", "hadoop")).exits(t, 0).stdout.String())
-	jar, err := zip.OpenReader(filepath.Join(lib, "hadoop-client-api-3.4.2.jar"))
-	testkit.Must(t, err)
-	defer jar.Close()
 	dir := t.TempDir()
-	for _, name := range []string{"core", "mapred", "yarn"} {
-		text, err := fs.ReadFile(jar, name+"-default.xml")
+	for name, module := range map[string]string{"core": "common", "hdfs": "hdfs", "mapred": "mapreduce-client-core", "yarn": "yarn-common"} {
+		jar, err := zip.OpenReader(filepath.Join(lib, "hadoop-"+module+"-3.4.2.jar"))
 		testkit.Must(t, err)
+		text, err := fs.ReadFile(jar, name+"-default.xml")
+		testkit.Must(t, errors.Join(err, jar.Close()))
 		testkit.Files{"conf/" + name + "-site.xml": string(text), "in": "warp"}.Write(t, dir)
 	}
 	p := bobbin(t, dir, "-config", "conf", "-loglevel", "warn", "jar", "wordcount", "in", "out").exits(t, 0)

@@ -17,13 +17,12 @@ import (
 // Calling resume lets it go on.
 func stalled(t *testing.T, dir string, args ...string) (p *process, resume func()) {
 	gate := filepath.Join(t.TempDir(), "gate")
-	p = testJob(t, dir, append([]string{"stall", "-gate", gate}, args...)...)
-	testkit.Must(t, p.Start())
+	p = testJob(t, dir, append([]string{"stall", "-gate", gate}, args...)...).start(t)
 	eventually(t, "the job stalls", func() bool {
 		_, err := os.Stat(gate)
 		return err == nil
 	})
-	return p, func() { testkit.Must(t, os.Remove(gate)) }
+	return p, func() { testkit.Must(t, os.WriteFile(gate+".open", nil, 0o666)) }
 }
 
 func stallingInput(t *testing.T) string {

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -44,17 +45,56 @@ func setUp() (err error) {
 		return fmt.Errorf("%w\n%s", err, out)
 	}
 	// No settings of the person who runs the tests may reach them.
-	return errors.Join(os.Chmod(bin, 0o755), os.Setenv("BOBBIN_CONF_DIR", bin), os.Unsetenv("BOBBIN_LOG_LEVEL"))
+	return errors.Join(os.Chmod(bin, 0o755), os.Setenv("BOBBIN_CONF_DIR", bin), os.Setenv("XDG_STATE_HOME", bin),
+		os.Unsetenv("BOBBIN_LOG_LEVEL"), os.Unsetenv("BOBBIN_TOKEN"))
 }
 
 // A process is a command that a test started, and that does not outlive the test.
 type process struct {
 	*exec.Cmd
-	stdout, stderr bytes.Buffer
+	stdout, stderr output
+}
+
+// An output may be read while its process writes it.
+type output struct {
+	mu     sync.Mutex
+	buffer bytes.Buffer
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.buffer.Write(p)
+}
+
+func (o *output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.buffer.String()
+}
+
+// start starts the process.
+func (p *process) start(t *testing.T) *process {
+	t.Helper()
+	testkit.Must(t, p.Start())
+	return p
+}
+
+// says waits until the process has said a phrase on standard error.
+func (p *process) says(t *testing.T, phrase string) *process {
+	t.Helper()
+	eventually(t, fmt.Sprintf("%v says %q", p.Args, phrase), func() bool { return strings.Contains(p.stderr.String(), phrase) })
+	return p
+}
+
+// text runs the process to success, and returns what it printed, trimmed.
+func (p *process) text(t *testing.T) string {
+	t.Helper()
+	return strings.TrimSpace(p.exits(t, 0).stdout.String())
 }
 
 func command(t *testing.T, dir, program string, args ...string) *process {
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	t.Cleanup(cancel)
 	p := &process{Cmd: exec.CommandContext(ctx, program, args...)}
 	p.Dir, p.Stdout, p.Stderr, p.WaitDelay = dir, &p.stdout, &p.stderr, 5*time.Second

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -16,8 +17,8 @@ import (
 
 // goEnvironment lets scripts, whose home is their own, use Go's caches and proxy.
 func goEnvironment(t *testing.T) (variables map[string]string) {
-	p := command(t, root, "go", "env", "-json", "GOCACHE", "GOMODCACHE", "GOPROXY", "GOSUMDB", "GOTOOLCHAIN").exits(t, 0)
-	testkit.Must(t, json.Unmarshal(p.stdout.Bytes(), &variables))
+	text := command(t, root, "go", "env", "-json", "GOCACHE", "GOMODCACHE", "GOPROXY", "GOSUMDB", "GOTOOLCHAIN").text(t)
+	testkit.Must(t, json.Unmarshal([]byte(text), &variables))
 	for _, name := range []string{"SSL_CERT_FILE", "SSL_CERT_DIR", "HTTPS_PROXY"} {
 		variables[name] = os.Getenv(name)
 	}
@@ -37,11 +38,14 @@ func scriptParams(t *testing.T, dir string) testscript.Params {
 			env.Setenv("HOME", filepath.Join(env.WorkDir, ".home"))
 			env.Setenv("JOBS", filepath.Join(bin, "jobs"))
 			env.Setenv("ROOT", root)
+			env.Defer(func() { // the script may have started a cluster, and failed before it stopped that
+				_ = exec.Command(filepath.Join(bin, "bobbin"), "cluster", "stop", "-dir", filepath.Join(env.WorkDir, ".home/.local/state/bobbin/cluster")).Run()
+			})
 			// An empty config folder comes before the system's.
 			env.Setenv("XDG_CONFIG_HOME", filepath.Join(env.WorkDir, ".home"))
 			return os.MkdirAll(filepath.Join(env.WorkDir, ".home", "bobbin"), 0o777)
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": scriptExits, "write": scriptWrite},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": scriptExits, "write": scriptWrite, "capture": scriptCapture},
 	}
 }
 
@@ -60,4 +64,9 @@ func scriptWrite(ts *testscript.TestScript, _ bool, args []string) {
 	text, err := strconv.Unquote(`"` + args[1] + `"`)
 	ts.Check(err)
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(text), 0o666))
+}
+
+// scriptCapture is "capture NAME", which sets a variable to what the last program printed.
+func scriptCapture(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
 }

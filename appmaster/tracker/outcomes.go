@@ -56,13 +56,15 @@ func (t *Tracker) succeed(e AttemptSucceeded) {
 		for key, n := range earlier.Counters {
 			t.counters[key] -= n
 		}
-		if earlier.Digest != e.Digest {
+		if p.kind == ids.Map && earlier.Digest != e.Digest {
 			t.redoReduces()
 		}
 	}
 	p.done++
 	task.done, task.result, task.output = true, &e.Result, engine.MapOutput{Attempt: e.Attempt, Node: w.node}
-	t.counters.Add(e.Counters)
+	if t.counters.Add(e.Counters); !t.config.Remote {
+		task.result.Counters = nil // which only a rerun needs, and 100,000 tasks make large
+	}
 	if err := t.counters.CheckLimit(t.config.MaxCounters); err != nil {
 		t.end(Failed, err)
 	} else if p.kind == ids.Map && t.reduces.running > 0 {

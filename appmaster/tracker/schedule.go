@@ -22,7 +22,7 @@ func (t *Tracker) schedule() {
 		t.release(t.idle[0])
 	}
 	t.launch(&t.maps)
-	if t.maps.done == t.maps.Count || t.config.Overlap && len(t.maps.pending) == 0 && !t.troubled {
+	if t.maps.done == t.maps.Count || t.config.Remote && len(t.maps.pending) == 0 && !t.troubled {
 		t.launch(&t.reduces)
 	}
 	// Reducers that wait for a map must not hold every worker.

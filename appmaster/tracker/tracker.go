@@ -21,8 +21,9 @@ type Worker string
 type Config struct {
 	Maps, Reduces Tasks
 	MaxCounters   int
-	// Overlap lets reducers start, and fetch, while the last maps run.
-	Overlap bool
+	// Remote says that map output is fetched from nodes. Reducers then start
+	// while the last maps run, and output may be lost.
+	Remote bool
 }
 
 // Tasks describes the tasks of one phase.

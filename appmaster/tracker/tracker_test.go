@@ -3,6 +3,7 @@ package tracker
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/bobbin-mr/bobbin/internal/commit"
 	"github.com/bobbin-mr/bobbin/internal/counters"
+	"github.com/bobbin-mr/bobbin/internal/engine"
 	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/testkit"
 )
@@ -30,16 +32,30 @@ func parseEvent(t *testing.T, d *datadriven.TestData) Event {
 		cause = errors.New(d.Input)
 	}
 	switch d.Cmd {
-	case "join":
-		return WorkerJoined{Worker: Worker(first)}
+	case "join": // a worker is named for its node, and a number
+		return WorkerJoined{Worker: Worker(first), Node: first[:1]}
+	case "lose":
+		return WorkerLost{Worker: Worker(first)}
+	case "limit":
+		n, err := strconv.Atoi(first)
+		testkit.Must(t, err)
+		return Limit{n}
 	case "succeed":
-		e := AttemptSucceeded{Attempt: parseAttempt(t, first), Counters: counters.Set{{Group: "own", Name: d.Input}: 1}}
+		e := AttemptSucceeded{Attempt: parseAttempt(t, first), Result: engine.Result{Counters: counters.Set{{Group: "own", Name: d.Input}: 1}}}
+		if d.HasArg("differently") {
+			e.Digest = 1
+		}
 		if e.Attempt.Phase == ids.Reduce {
 			e.Parts = []commit.Part{{Attempt: e.Attempt}}
 		}
 		return e
 	case "fail":
+		if len(d.CmdArgs) > 1 {
+			cause = &engine.FetchError{Map: parseAttempt(t, d.CmdArgs[1].Vals[0]), Err: errors.New("gone")}
+		}
 		return AttemptFailed{Attempt: parseAttempt(t, first), Err: cause}
+	case "job":
+		return Start{}
 	case "kill":
 		return Kill{Reason: cause}
 	case "committed":
@@ -50,7 +66,7 @@ func parseEvent(t *testing.T, d *datadriven.TestData) Event {
 }
 
 func TestScenarios(t *testing.T) {
-	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
+	datadriven.Walk(t, "testdata/scenarios", func(t *testing.T, path string) {
 		var tracker *Tracker
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 			switch d.Cmd {
@@ -58,11 +74,10 @@ func TestScenarios(t *testing.T) {
 				tasks := Tasks{MaxRunning: 9, MaxFailures: 1}
 				d.MaybeScanArgs(t, "failures", &tasks.MaxFailures)
 				d.MaybeScanArgs(t, "running", &tasks.MaxRunning)
-				config := Config{Maps: tasks, Reduces: tasks, MaxCounters: 2}
+				config := Config{Maps: tasks, Reduces: tasks, MaxCounters: 2, Remote: d.HasArg("remote")}
 				d.ScanArgs(t, "maps", &config.Maps.Count)
 				d.ScanArgs(t, "reduces", &config.Reduces.Count)
 				tracker = New(config)
-				return ""
 			case "counters":
 				return tracker.Counters().String()
 			}

@@ -90,7 +90,7 @@ func (l *leading) config(ctx context.Context) appmaster.Config {
 		Publish: func(parts []commit.Part) error { return l.publish(ctx, parts) },
 		Tracker: tracker.Config{
 			Maps: tasks(len(l.Maps), conf.MapLimit, conf.MapAttempts), Reduces: tasks(l.Reduces, conf.ReduceLimit, conf.ReduceAttempts),
-			MaxCounters: conf.MaxCounters.Get(l.Settings), Overlap: true,
+			MaxCounters: conf.MaxCounters.Get(l.Settings), Remote: true,
 		},
 	}
 }

@@ -138,6 +138,9 @@ func (w *worker) attempt(ctx context.Context, task engine.Task, progress *engine
 	if err == nil {
 		result, err = w.runner.Run(ctx, task, progress)
 	}
+	if errors.Is(err, fs.ErrPermission) {
+		err = fmt.Errorf("%w (the job runs as OS user %d)", err, os.Geteuid())
+	}
 	if err == nil {
 		return &wire.AttemptResult{Counters: countersToWire(result.Counters), Parts: partsToWire(result.Parts), Digest: result.Digest}
 	}
@@ -161,7 +164,7 @@ func (w *worker) checkView(task engine.Task) error {
 		}
 		switch info, err := split.FS.Stat(split.Path); {
 		case errors.Is(err, fs.ErrPermission):
-			return fmt.Errorf("the job, as OS user %d, may not read the input %s", os.Geteuid(), split.Path)
+			return fmt.Errorf("reading the input: %w", err)
 		case err != nil || info.Size != split.Size || split.Size > 0 && info.Modified != split.Modified:
 			return fmt.Errorf("the input %s has changed since the job was submitted, or %w", split.Path, commit.ErrNotShared)
 		}

@@ -43,13 +43,13 @@ func split(task *mapreduce.Task, lines iter.Seq[mapreduce.Line], out *mapreduce.
 }
 
 func splitter(settings *mapreduce.Settings) (*text.Splitter, error) {
-	switch chars, expr := delimiters.Get(settings), regex.Get(settings); {
-	case chars != "" && expr != "":
+	switch chars, expr := delimiters.IsSet(settings), regex.IsSet(settings); {
+	case chars && expr:
 		return nil, errors.New("give -delimiters or -regex, not both")
-	case chars != "":
-		return text.Delimiters(chars)
-	case expr != "":
-		return text.Regexp(expr)
+	case chars:
+		return text.Delimiters(delimiters.Get(settings))
+	case expr:
+		return text.Regexp(regex.Get(settings))
 	}
 	return text.Whitespace, nil
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -34,7 +33,7 @@ Example:
   bobbin jar wordcount -D framework.name=yarn in out
   bobbin cluster stop`,
 	}, func(flags *flag.FlagSet) action {
-		o := localcluster.Options{Usable: usableNodes, Settings: map[string]string{}}
+		o := localcluster.Options{Ask: nodeReports, Settings: map[string]string{}}
 		flags.StringVar(&o.Dir, "dir", conf.LocalClusterDir(), "the cluster's `folder`")
 		flags.IntVar(&o.Managers, "resourcemanagers", 0, "how many resource managers a new cluster has: 1, 3 or 5 (default 1)")
 		flags.IntVar(&o.Nodes, "nodemanagers", 0, "how many node managers it has at least; they share the machine (default 1)")
@@ -76,8 +75,8 @@ func startCluster(ctx context.Context, in *invocation, o localcluster.Options) e
 	return printDaemons(ctx, in, o.Dir)
 }
 
-// usableNodes asks with the cluster's own token, whatever the environment holds.
-func usableNodes(ctx context.Context, clientDir string) (usable []string, err error) {
+// nodeReports asks with the cluster's own token, whatever the environment holds.
+func nodeReports(ctx context.Context, clientDir string) (map[string]string, error) {
 	token, err := os.ReadFile(filepath.Join(clientDir, creds.TokenFile))
 	if err != nil {
 		return nil, err
@@ -88,14 +87,13 @@ func usableNodes(ctx context.Context, clientDir string) (usable []string, err er
 	}
 	defer client.Close()
 	nodes, err := client.Nodes(ctx)
+	reports := map[string]string{}
 	for _, node := range nodes {
-		if node.Usable {
-			usable = append(usable, node.ID)
-		} else if node.State == "UNHEALTHY" {
-			err = errors.Join(err, fmt.Errorf("the cluster has started, but the node %s can run nothing: %s", node.ID, node.HealthReport))
+		if _, known := reports[node.ID]; node.Usable || node.State == "UNHEALTHY" && !known {
+			reports[node.ID] = node.HealthReport
 		}
 	}
-	return usable, err
+	return reports, err
 }
 
 func printDaemons(ctx context.Context, in *invocation, dir string) error {

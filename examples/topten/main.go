@@ -94,6 +94,11 @@ func run(ctx context.Context, args []string) (err error) {
 	}
 	settings.Set("topten.n", *n)
 	inputs, output := paths[:len(paths)-1], paths[len(paths)-1]
+	// The second job would refuse an output that exists, but only after the first has run.
+	overwrite, _ := settings.Bool("mapreduce.output.overwrite", false)
+	if exists, err := mapreduce.Exists(settings, output); err != nil || exists && !overwrite {
+		return cmp.Or(err, fmt.Errorf("%s already exists; pass -overwrite to replace it", output))
+	}
 
 	counts := filepath.Join(filepath.Dir(output), "_counts-"+rand.Text())
 	defer func() { err = errors.Join(err, mapreduce.Delete(settings, counts)) }()

@@ -223,3 +223,26 @@ func TestText(t *testing.T) {
 		Map  map[string]*int
 	}{true, []inner{{"a", -1}, {"b", 2}}, map[string]*int{"y": nil, "x": new(3)}}, "true\t[{a,-1},{b,2}]\t{x=3,y=null}")
 }
+
+type (
+	day     time.Time
+	wrapped struct{ time.Time }
+	named   struct {
+		time.Time
+		Name string
+	}
+)
+
+func (n named) String() string { return n.Name }
+
+func TestTypesBuiltOnTime(t *testing.T) {
+	utc := time.Unix(86400, 0).UTC()
+	east := utc.In(time.FixedZone("", 3600))
+	_, a := encodeKey(t, wrapped{utc})
+	_, b := encodeKey(t, wrapped{east})
+	_, c := encodeKey(t, day(east))
+	testkit.Equal(t, [][]byte{b, c}, [][]byte{a, a})
+	prints(t, wrapped{utc}, "1970-01-02T00:00:00Z")
+	prints(t, day(utc), "1970-01-02T00:00:00Z")
+	prints(t, named{utc, "own"}, "own")
+}

@@ -48,6 +48,8 @@ func ForKey(t reflect.Type) (*Key, error) {
 
 func mutable(t reflect.Type) bool {
 	switch {
+	case isTime(t):
+		return false
 	case t.Kind() == reflect.Array:
 		return mutable(t.Elem())
 	case t.Kind() == reflect.Struct && !marshals(t):
@@ -58,7 +60,7 @@ func mutable(t reflect.Type) bool {
 		}
 		return false
 	}
-	return t != timeType && t.Kind() != reflect.String && flatSize(t) < 0
+	return t.Kind() != reflect.String && flatSize(t) < 0
 }
 
 // Fields returns the number of encoded fields of a struct key, and 0 for others.
@@ -81,7 +83,7 @@ func keyCoderOf(t reflect.Type, path string) (c keyCoder, fields []keyCoder, err
 	switch kind := t.Kind(); {
 	case isText(t):
 		return textKey(kind == reflect.String), nil, nil
-	case t == timeType:
+	case isTime(t):
 		return timeKey, nil, nil
 	case marshals(t):
 		text := textKey(false)

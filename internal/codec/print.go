@@ -38,14 +38,15 @@ func (seen printers) of(t reflect.Type, path string) (p *Printer, err error) {
 
 func (seen printers) build(t reflect.Type, path string) (Printer, error) {
 	switch n, isNumber := numberOf(t); {
-	case t == timeType: // whose String is for debugging
-		return printByMarshaler(t), nil
-	case hasMethods[fmt.Stringer](t):
+	// The String of time.Time itself is for debugging.
+	case t != timeType && hasMethods[fmt.Stringer](t, func(t reflect.Type) (reflect.Method, bool) { return t.MethodByName("String") }):
 		return func(b []byte, p unsafe.Pointer, _ string, _ int) []byte {
 			return append(b, reflect.NewAt(t, p).Interface().(fmt.Stringer).String()...)
 		}, nil
-	case hasMethods[encoding.TextMarshaler](t):
+	case hasMethods[encoding.TextMarshaler](t, func(t reflect.Type) (reflect.Method, bool) { return t.MethodByName("MarshalText") }):
 		return printByMarshaler(t), nil
+	case isTime(t):
+		return printByMarshaler(timeType), nil
 	case isNumber:
 		return printNumber(n, t.Kind() == reflect.Bool), nil
 	case t.Kind() == reflect.String:

@@ -47,7 +47,7 @@ func (seen valueCoders) build(t reflect.Type, path string) (coder, error) {
 	switch kind := t.Kind(); {
 	case isText(t):
 		return textValue(kind == reflect.String), nil
-	case t == timeType:
+	case isTime(t):
 		return timeValue, nil
 	case marshals(t):
 		return marshalerCoder(t, textValue(false)), nil

@@ -140,7 +140,7 @@ func TestPartOfAnotherSizeIsNotPublished(t *testing.T) {
 	testkit.Fails(t, staging.Publish(out, parts), "1 bytes", "wrote 3")
 	testkit.Must(t, staging.Discard())
 
-	_, err := staging.Write(ids.Attempt{}, "late", func(*PartWriter) error { return nil })
-	testkit.Fails(t, err, "late")
+	_, err := staging.Write(parts[0].Attempt, "late", func(*PartWriter) error { return nil })
+	testkit.Equal(t, errors.Is(err, fs.ErrNotExist), true)
 	testkit.Equal(t, testkit.Names(t, "."), nil)
 }

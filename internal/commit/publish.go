@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -99,8 +100,15 @@ func (s *Staging) verify(part Part, path string) error {
 	return err
 }
 
-// replace leaves the old output in the staging folder.
+// replace leaves the old output in the staging folder. The new one is no more open than that was.
 func (s *Staging) replace(t Target) error {
+	old, err := s.FS.Stat(t.Path)
+	if err == nil {
+		err = s.FS.Chmod(s.path(newName), old.Mode&^fs.ModeType)
+	}
+	if err != nil {
+		return err
+	}
 	if err := s.FS.Exchange(s.path(newName), t.Path); !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
@@ -113,8 +121,8 @@ func (s *Staging) replace(t Target) error {
 	return s.FS.Rename(s.path(newName), t.Path)
 }
 
-// Print copies the parts to w, in the order given.
-func (s *Staging) Print(w io.Writer, parts []Part) error {
+// Print copies the parts to w, in the order given, until ctx ends.
+func (s *Staging) Print(ctx context.Context, w io.Writer, parts []Part) error {
 	for _, part := range parts {
 		if err := s.verify(part, s.path(part.staged())); err != nil {
 			return err
@@ -123,7 +131,9 @@ func (s *Staging) Print(w io.Writer, parts []Part) error {
 		if err != nil {
 			return err
 		}
+		stop := context.AfterFunc(ctx, func() { _ = file.Close() })
 		_, err = io.Copy(w, file)
+		stop()
 		if err = errors.Join(err, file.Close()); err != nil {
 			return fmt.Errorf("printing the output: %w", err)
 		}

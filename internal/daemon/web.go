@@ -14,6 +14,8 @@ import (
 type Health struct {
 	Healthy bool `json:"healthy"`
 	Leader  bool `json:"leader"`
+	// Joined says that it has been part of the cluster since it started.
+	Joined bool `json:"joined"`
 }
 
 func webRoutes(health func() Health) http.Handler {

@@ -30,7 +30,8 @@ func (a *attempt) runReduce(ctx context.Context) error {
 	a.result.Counters.Add(counters.Set{counters.ShuffleBytes: size, counters.ShuffledMaps: maps, counters.MergedMapOutputs: maps})
 
 	cores := 1
-	if a.shape.SplitReduce {
+	// Each lane holds a few copies of a record on the heap, so large ones get one lane.
+	if a.shape.SplitReduce && shuffle.Widest(segments) < a.regions.size/128 {
 		cores = int(max(1, min(int64(a.task.Cores), size/spanSize)))
 	}
 	memory := make([][]byte, cores)
@@ -46,8 +47,7 @@ func (a *attempt) runReduce(ctx context.Context) error {
 	defer merged.Release()
 	scope := a.newScope(ctx, a.result.Counters)
 	err = scope.run(func() (err error) {
-		fanIn, combine := shuffle.FanIn(len(lanes[0].reading)), a.job.Program.Combiner(scope, false)
-		segments, err = merged.Narrow(ctx, segments, fanIn, combine, memory[0])
+		segments, err = merged.Narrow(ctx, segments, len(lanes[0].reading), a.job.Program.Combiner(scope, false), memory[0])
 		return err
 	})
 	if err != nil {

@@ -30,6 +30,8 @@ type Scope struct {
 	Counters counters.Set
 	// Place, if set, names the record that users' code is working on.
 	Place func() string
+	// Behind says that the code at work has records that came before that one too.
+	Behind bool
 
 	maxCounters int
 	own         map[counters.Key]*int64
@@ -81,6 +83,9 @@ func (s *Scope) Placed(err error) error {
 	if s.Place == nil {
 		return err
 	}
+	if s.Behind {
+		return fmt.Errorf("%s, or before it: %w", s.Place(), err)
+	}
 	return fmt.Errorf("%s: %w", s.Place(), err)
 }
 
@@ -114,7 +119,9 @@ type PanicError struct {
 	Stack string
 }
 
-func (e *PanicError) Error() string { return fmt.Sprintf("panic: %v\n%s", e.Value, e.Stack) }
+func (e *PanicError) Error() string {
+	return strings.TrimSpace(fmt.Sprintf("panic: %v\n%s", e.Value, e.Stack))
+}
 
 // Unwrap returns the value of the panic, if that is an error.
 func (e *PanicError) Unwrap() error {
@@ -122,7 +129,7 @@ func (e *PanicError) Unwrap() error {
 	return err
 }
 
-// newPanicError keeps the calls of users' code, or all if there are none.
+// newPanicError keeps the calls of users' code, or all if the runtime panicked in ours.
 func newPanicError(value any) *PanicError {
 	if value == nil {
 		value = errors.New("the task's goroutine exited, as it does in runtime.Goexit or t.Fatal")
@@ -138,7 +145,7 @@ func newPanicError(value any) *PanicError {
 			users = append(users, text)
 		}
 	}
-	if len(users) == 0 {
+	if _, isBug := value.(runtime.Error); isBug && len(users) == 0 {
 		users = all
 	}
 	return &PanicError{value, strings.Join(users, "\n")}

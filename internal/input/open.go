@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"strings"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"golang.org/x/text/encoding/unicode/utf32"
 
 	"github.com/bobbin-mr/bobbin/internal/storage"
 )
@@ -60,7 +61,7 @@ func (r *Reader) open(split Split, o *opened) error {
 		o.text = bytes.NewReader(nil)
 		return ignoreEOF(err)
 	}
-	head, err := buffered.Peek(len(utf8Mark))
+	head, err := buffered.Peek(len(r.head))
 	if o.text = buffered; err != nil { // Peek has taken the error, so do not read on
 		o.text = bytes.NewReader(head)
 	}
@@ -74,7 +75,7 @@ func (r *Reader) openPlain(split Split, file io.ReaderAt, o *opened) error {
 		return storage.Cause(err)
 	}
 	o.text = io.NewSectionReader(file, split.Offset, split.Size-split.Offset)
-	if !r.transcodes(head) {
+	if r.encodingOf(head) == nil {
 		o.limit = split.Offset + split.Length
 		r.uncounted = split.Length
 		return nil
@@ -90,28 +91,24 @@ func (r *Reader) openPlain(split Split, file io.ReaderAt, o *opened) error {
 
 const utf8Mark = "\xef\xbb\xbf"
 
-// transcodes reports whether text that starts with head is not UTF-8. A
-// byte-order mark outranks the setting.
-func (r *Reader) transcodes(head []byte) bool {
-	return bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff")) ||
-		r.Encoding != nil && string(head) != utf8Mark
+// encodingOf returns the encoding of text that starts with head, or nil for
+// UTF-8. A byte-order mark outranks the setting.
+func (r *Reader) encodingOf(head []byte) encoding.Encoding {
+	switch mark := string(head); {
+	case strings.HasPrefix(mark, utf8Mark):
+		return nil
+	case mark == "\xff\xfe\x00\x00" || mark == "\x00\x00\xfe\xff":
+		return utf32.UTF32(utf32.BigEndian, utf32.UseBOM)
+	case strings.HasPrefix(mark, "\xff\xfe") || strings.HasPrefix(mark, "\xfe\xff"):
+		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
+	}
+	return r.Encoding
 }
 
 func (r *Reader) transcode(head []byte, o *opened) {
-	if o.transcoded = r.transcodes(head); o.transcoded {
-		o.text = transform.NewReader(o.text, decoderOf(r.Encoding))
+	if e := r.encodingOf(head); e != nil {
+		o.text, o.transcoded = e.NewDecoder().Reader(o.text), true
 	}
-}
-
-func decoderOf(e encoding.Encoding) transform.Transformer {
-	if e == nil {
-		return unicode.BOMOverride(transform.Nop)
-	}
-	// The mark of UTF-32 starts as that of UTF-16 does.
-	if text, err := e.NewDecoder().String("\xff\xfe\x00\x00a\x00\x00\x00"); err == nil && text == "a" {
-		return e.NewDecoder()
-	}
-	return unicode.BOMOverride(e.NewDecoder())
 }
 
 // verify returns an error if the file is not the one that was listed. An empty

@@ -53,7 +53,7 @@ type Reader struct {
 	warned    bool
 	err       error
 
-	head  [len(utf8Mark)]byte
+	head  [4]byte // room for any byte-order mark
 	found [findWindow + scan.Width]uint32
 }
 

@@ -124,7 +124,7 @@ func TestOneTextSavedManyWays(t *testing.T) {
 		{"unended", strings.TrimSuffix(text, "\n"), "utf-8"}, {"marked", utf8Mark + text, "utf-8"}, {"marked-gbk", utf8Mark + text, "gbk"},
 		{"le", encode(little), "utf-8"}, {"be", encode(big), "gbk"},
 		{"bare-le", encode(little)[2:], "utf-16le"}, {"gbk", encode(simplifiedchinese.GBK), "GBK"},
-		{"32", encode(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)), "utf-32"},
+		{"32", encode(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)), "utf-8"},
 		{"joined.GZ", gzipped(t, text[:5]) + gzipped(t, text[5:]), "utf-8"}, {"le.gz", gzipped(t, encode(little)), "utf-8"},
 		{"joined.zst", zstded(t, text[:5]) + zstded(t, text[5:]), "utf-8"},
 	} {

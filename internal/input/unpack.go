@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -17,7 +18,11 @@ type decompressor func(io.Reader) (io.ReadCloser, error)
 // decompressorFor goes by a name's suffix, and returns nil for plain text.
 // Other archives are refused, since counting their bytes as words helps no one.
 func decompressorFor(name string) (decompressor, error) {
-	switch suffix := strings.ToLower(filepath.Ext(name)); suffix {
+	suffix := strings.ToLower(filepath.Ext(name))
+	if strings.EqualFold(filepath.Ext(name[:len(name)-len(filepath.Ext(name))]), ".tar") && slices.Contains([]string{".gz", ".bz2", ".zst", ".zstd"}, suffix) {
+		suffix = ".tar" + suffix
+	}
+	switch suffix {
 	case ".gz":
 		return func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) }, nil
 	case ".bz2":
@@ -30,8 +35,8 @@ func decompressorFor(name string) (decompressor, error) {
 			}
 			return decoder.IOReadCloser(), nil
 		}, nil
-	case ".deflate", ".snappy", ".lz4", ".lzo", ".xz", ".zip", ".7z", ".rar", ".tgz":
-		return nil, fmt.Errorf("input %s: %s files are not supported; unpack it, or use gzip, bzip2 or zstd", name, suffix)
+	case ".deflate", ".snappy", ".lz4", ".lzo", ".xz", ".zip", ".7z", ".rar", ".tgz", ".tar", ".tar.gz", ".tar.bz2", ".tar.zst", ".tar.zstd":
+		return nil, fmt.Errorf("input %s: %s files are not supported; unpack it, or compress each text file with gzip, bzip2 or zstd", name, suffix)
 	}
 	return nil, nil
 }

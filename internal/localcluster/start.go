@@ -36,8 +36,9 @@ type Options struct {
 	Managers, Nodes int
 	// Settings are for every daemon that starts, from now on.
 	Settings map[string]string
-	// Usable returns the addresses of the nodes that can take containers, by asking the cluster.
-	Usable func(ctx context.Context, clientDir string) ([]string, error)
+	// Ask returns, by address, "" for each node that can take containers, and the
+	// report of each that is unhealthy.
+	Ask func(ctx context.Context, clientDir string) (map[string]string, error)
 }
 
 // Start starts whichever of the cluster's daemons are down, making the cluster
@@ -204,15 +205,24 @@ func (l *layout) await(ctx context.Context, o Options, exited <-chan *member) (*
 			waiting = l.of(creds.ResourceManager)[i].Name + " knows of no leader"
 			continue
 		}
-		usable, err := o.Usable(ctx, l.path(creds.ClientDir))
+		reports, err := o.Ask(ctx, l.path(creds.ClientDir))
 		if err != nil && ctx.Err() == nil {
 			return nil, err
 		}
-		i := slices.IndexFunc(l.of(creds.NodeManager), func(m *member) bool { return !slices.Contains(usable, address(m.Calls)) })
-		if i < 0 {
+		waiting = ""
+		for _, m := range l.of(creds.NodeManager) {
+			// What the cluster says may be of the node's last process, until this one has joined.
+			switch report, known := reports[address(m.Calls)]; {
+			case known && report == "":
+			case known && health(ctx, m) == daemon.Health{Joined: true}:
+				return nil, fmt.Errorf("the cluster has started, but %s can run nothing: %s", m.Name, report)
+			default:
+				waiting = m.Name + " cannot take containers"
+			}
+		}
+		if waiting == "" {
 			return nil, nil
 		}
-		waiting = l.of(creds.NodeManager)[i].Name + " cannot take containers"
 	}
 }
 

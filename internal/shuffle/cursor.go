@@ -72,11 +72,10 @@ func (c *cursor) need(n int) error {
 	if int64(n) > left {
 		return c.spool.store.explain(ErrDamaged)
 	}
-	buffer := c.buffer
-	if n > len(buffer) {
-		buffer = make([]byte, n)
+	if n > len(c.buffer) {
+		c.buffer = make([]byte, n)
 	}
-	buffer = buffer[:min(int64(len(buffer)), left)]
+	buffer := c.buffer[:min(int64(len(c.buffer)), left)]
 	unread := buffer[copy(buffer, c.ahead):]
 	err := c.spool.read(unread, c.offset)
 	c.offset += int64(len(unread))

@@ -18,8 +18,27 @@ const (
 	tickBytes = 256 << 10
 )
 
-// FanIn returns how many segments one merge can read within memory bytes.
-func FanIn(memory int) int { return max(2, min(memory/minReadBuffer, maxFanIn)) }
+// buffer returns the least memory that reading a segment with such a block takes.
+func buffer(widest int) int { return max(widest, minReadBuffer) }
+
+// FanIn returns how many of the first segments one merge can read within memory
+// bytes. It is two even if they do not fit, and then take the rest from the heap.
+func FanIn(segments []Segment, memory int) (n int) {
+	for ; n < min(len(segments), maxFanIn); n++ {
+		if memory -= buffer(segments[n].widest); memory < 0 && n >= 2 {
+			break
+		}
+	}
+	return n
+}
+
+// Widest returns the size of the segments' largest block, which is about that of their largest record.
+func Widest(segments []Segment) (widest int) {
+	for _, s := range segments {
+		widest = max(widest, s.widest)
+	}
+	return widest
+}
 
 // A Merge yields the records of several segments in key order. Of equal keys,
 // the earlier segment's come first.
@@ -45,15 +64,20 @@ type contender struct {
 	cursor int
 }
 
-// NewMerge merges the records of at most FanIn(len(memory)) segments that lie
-// within span. It ends early if ctx does.
+// NewMerge merges the records that lie within span, of no more segments than
+// FanIn allows. It ends early if ctx does.
 func NewMerge(ctx context.Context, segments []Segment, span Span, memory []byte) *Merge {
 	n := len(segments)
 	m := &Merge{ctx: ctx, span: span, cursors: make([]cursor, n), ended: make([]bool, n), tree: make([]contender, n)}
+	spare := len(memory)
+	for _, s := range segments {
+		spare -= buffer(s.widest)
+	}
 	for i, s := range segments {
-		size := min(len(memory)/n, maxReadBuffer)
+		size := min(buffer(s.widest)+min(max(spare, 0)/n, maxReadBuffer-minReadBuffer), len(memory))
 		start, end := span.within(s)
-		m.cursors[i] = cursor{spool: s.spool, offset: start, end: end, buffer: memory[i*size:][:size:size]}
+		m.cursors[i] = cursor{spool: s.spool, offset: start, end: end, buffer: memory[:size:size]}
+		memory = memory[size:]
 	}
 	return m
 }

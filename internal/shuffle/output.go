@@ -18,6 +18,15 @@ type Output struct {
 type level struct {
 	spool spool
 	runs  []run
+	// What merging the runs would take, and how many extents they have.
+	buffers, largest, extents int
+}
+
+// full reports whether another such run would be too many to merge in memory, or
+// their indexes, which are on the heap, take over an eighth as much.
+func (l *level) full(memory int) bool {
+	const extentSize = 16
+	return len(l.runs) >= 2 && (len(l.runs) >= maxFanIn || l.buffers+l.largest > memory || l.extents*extentSize > memory/8)
 }
 
 // NewOutput returns an empty output, which the caller must Release.
@@ -61,14 +70,18 @@ func (o *Output) write(to *level, memory []byte, expected int64, fill func(*runW
 		return err
 	}
 	r, err := w.finish()
-	to.runs = append(to.runs, r)
+	need := 0
+	for _, e := range r.extents {
+		need = max(need, buffer(int(e.widest)))
+	}
+	to.runs, to.buffers, to.largest, to.extents = append(to.runs, r), to.buffers+need, max(to.largest, need), to.extents+len(r.extents)
 	return err
 }
 
-// compact merges each level that has as many runs as memory can merge at once.
+// compact merges each level that is full.
 func (o *Output) compact(ctx context.Context, partitions int, combine CombineFunc, memory []byte) error {
 	reading := memory[writeBuffer:]
-	for i := 0; len(o.level(i).runs) >= FanIn(len(reading)); i++ {
+	for i := 0; o.level(i).full(len(reading)); i++ {
 		from := o.level(i)
 		err := o.write(o.level(i+1), memory, from.spool.size, func(w *runWriter) error {
 			for p := range partitions {
@@ -82,20 +95,21 @@ func (o *Output) compact(ctx context.Context, partitions int, combine CombineFun
 			return err
 		}
 		from.spool.release()
-		from.runs = nil
+		*from = level{spool: from.spool}
 	}
 	return nil
 }
 
-// Narrow returns at most limit segments with the records of the given ones,
-// which are of one partition. It merges as few neighbours as that takes, into o.
+// Narrow returns segments that one merge can read within limit bytes, with the
+// records of the given ones, which are of one partition. It merges about as few
+// neighbours as that takes, into o.
 func (o *Output) Narrow(ctx context.Context, segments []Segment, limit int, combine CombineFunc, memory []byte) ([]Segment, error) {
 	reading, to := memory[writeBuffer:], o.level(0)
-	for at := 0; len(segments) > limit; at++ {
+	for at := 0; FanIn(segments, limit) < len(segments); at++ {
 		if len(segments)-at < 2 {
 			at = 0
 		}
-		n := min(FanIn(len(reading)), len(segments)-at, len(segments)-limit+1)
+		n := min(FanIn(segments[at:], len(reading)), len(segments)-FanIn(segments, limit)+1)
 		group := segments[at : at+n]
 		err := o.write(to, memory, TotalSize(group), func(w *runWriter) error {
 			return w.addMerged(ctx, group, combine, reading)
@@ -103,7 +117,7 @@ func (o *Output) Narrow(ctx context.Context, segments []Segment, limit int, comb
 		if err != nil {
 			return nil, err
 		}
-		segments = slices.Replace(segments, at, at+n, to.runs[len(to.runs)-1]...)
+		segments = slices.Replace(segments, at, at+n, segmentsOf(to.runs[len(to.runs)-1:], group[0].partition)...)
 	}
 	return segments, nil
 }

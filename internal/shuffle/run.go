@@ -15,7 +15,19 @@ import (
 //
 // Fixed-width numbers are little-endian. A block is closed by the record that
 // takes it to blockSize, so one large record makes one large block.
-type run []Segment
+type run struct {
+	spool   *spool
+	start   int64
+	extents []extent
+	marks   []mark
+}
+
+// An extent is a segment as a run's index holds it: small, since there may be
+// one for each of thousands of partitions. It starts where the one before ends.
+type extent struct {
+	partition, widest uint32
+	end               int64
+}
 
 const (
 	formatVersion = 1
@@ -42,6 +54,7 @@ type Segment struct {
 	partition  int
 	start, end int64
 	marks      []mark
+	widest     int // the size of its largest block
 }
 
 // A mark is a block's place and first key. Marks let a merge begin in mid-segment.
@@ -64,10 +77,20 @@ func TotalSize(segments []Segment) (size int64) {
 // segmentsOf returns a partition's segments, in the order of the runs.
 func segmentsOf(runs []run, partition int) (segments []Segment) {
 	for _, r := range runs {
-		i, ok := slices.BinarySearchFunc(r, partition, func(s Segment, p int) int { return cmp.Compare(s.partition, p) })
-		if ok {
-			segments = append(segments, r[i])
+		i, ok := slices.BinarySearchFunc(r.extents, partition, func(e extent, p int) int { return cmp.Compare(int(e.partition), p) })
+		if !ok {
+			continue
 		}
+		s := Segment{spool: r.spool, partition: partition, start: r.start, end: r.extents[i].end, widest: int(r.extents[i].widest)}
+		if i > 0 {
+			s.start = r.extents[i-1].end
+		}
+		firstFrom := func(offset int64) int {
+			at, _ := slices.BinarySearchFunc(r.marks, offset, func(m mark, offset int64) int { return cmp.Compare(m.offset, offset) })
+			return at
+		}
+		s.marks = r.marks[firstFrom(s.start):firstFrom(s.end)]
+		segments = append(segments, s)
 	}
 	return segments
 }
@@ -90,7 +113,10 @@ type runWriter struct {
 	records int64  // records in pending
 	block   int    // where the open block starts in pending, or -1
 
-	open             Segment
+	// The open segment.
+	start  int64
+	widest int
+
 	markGap, markDue int64
 }
 
@@ -99,7 +125,7 @@ func newRunWriter(to *spool, memory []byte, expected int64, stats *Stats) *runWr
 	memory = memory[:0:writeBuffer]
 	return &runWriter{
 		spool: to, stats: stats, memory: memory, pending: memory, block: -1,
-		open: Segment{start: to.size}, markGap: expected / maxMarks,
+		run: run{spool: to, start: to.size}, start: to.size, markGap: expected / maxMarks,
 	}
 }
 
@@ -119,8 +145,8 @@ func (w *runWriter) add(key, value []byte) {
 }
 
 func (w *runWriter) openBlock(firstKey []byte) {
-	if at := w.offset(); at > w.open.start && at >= w.markDue && len(firstKey) <= maxMarkKey {
-		w.open.marks = append(w.open.marks, mark{string(firstKey), at})
+	if at := w.offset(); at > w.start && at >= w.markDue && len(firstKey) <= maxMarkKey {
+		w.run.marks = append(w.run.marks, mark{string(firstKey), at})
 		w.markDue = at + w.markGap
 	}
 	w.block = len(w.pending)
@@ -132,7 +158,7 @@ func (w *runWriter) closeBlock() {
 	header[0] = formatVersion
 	binary.LittleEndian.PutUint32(header[1:], uint32(len(records)))
 	binary.LittleEndian.PutUint32(header[5:], crc32.Checksum(records, castagnoli))
-	w.block = -1
+	w.block, w.widest = -1, max(w.widest, len(header))
 	if len(w.pending) > writeBuffer-2*blockSize {
 		w.flush()
 	}
@@ -161,15 +187,15 @@ func (w *runWriter) addSegment(partition int, records Records, combine CombineFu
 	if w.block >= 0 {
 		w.closeBlock()
 	}
-	w.open.spool, w.open.partition, w.open.end = w.spool, partition, w.offset()
-	if w.open.Size() > 0 {
-		w.run = append(w.run, w.open)
+	if w.offset() > w.start {
+		w.run.extents = append(w.run.extents, extent{uint32(partition), uint32(w.widest), w.offset()})
 	}
-	w.open = Segment{start: w.open.end}
+	w.start, w.widest = w.offset(), 0
 	return w.err
 }
 
 func (w *runWriter) finish() (run, error) {
 	w.flush()
+	w.run.extents = slices.Clone(w.run.extents) // without the room that appending left
 	return w.run, w.err
 }

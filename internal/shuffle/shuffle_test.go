@@ -54,7 +54,7 @@ func readAll(t *rapid.T, output *Output, partition int, memory []byte) (records 
 	narrowed := output.store.NewOutput()
 	defer narrowed.Release()
 	limit := rapid.IntRange(2, 8).Draw(t, "fan-in")
-	segments, err := narrowed.Narrow(t.Context(), output.Segments(partition), limit, nil, memory)
+	segments, err := narrowed.Narrow(t.Context(), output.Segments(partition), limit*minReadBuffer, nil, memory)
 	if err != nil || len(segments) > limit {
 		t.Fatalf("%d segments, want up to %d: %v", len(segments), limit, err)
 	}

@@ -90,6 +90,9 @@ func (Local) MkdirAll(dir string) error { return os.MkdirAll(dir, 0o777) }
 // RemoveAll implements FS.
 func (Local) RemoveAll(path string) error { return os.RemoveAll(path) }
 
+// Chmod implements FS.
+func (Local) Chmod(path string, mode fs.FileMode) error { return os.Chmod(path, mode) }
+
 // Rename implements FS.
 func (Local) Rename(from, to string) error { return linkError("rename", from, to, renameNew(from, to)) }
 

@@ -34,6 +34,7 @@ type FS interface {
 	Mkdir(dir string, perm fs.FileMode) error
 	MkdirAll(dir string) error
 	RemoveAll(path string) error
+	Chmod(path string, mode fs.FileMode) error
 
 	// Rename moves a file or folder in one step, and never replaces another.
 	Rename(from, to string) error
@@ -103,17 +104,20 @@ func Resolve(settings *conf.Settings, typed string) (FS, string, error) {
 	if err != nil {
 		return nil, "", fmt.Errorf("%s: %w", typed, err)
 	}
-	// Hadoop takes a % in a URI as itself, and browsers and file managers as an
-	// escape. What exists as typed comes first.
-	if unescaped, err := url.PathUnescape(path); err == nil && !exists(path) && (exists(unescaped) || !exists(filepath.Dir(path))) {
-		path = unescaped
-	}
-	return Local{}, filepath.FromSlash(path), nil
+	return Local{}, unescape(filepath.FromSlash(path)), nil
 }
 
-func exists(path string) bool {
-	_, err := Local{}.Stat(path)
-	return err == nil
+// unescape decodes the % escapes of a URI's path, but for the part that exists
+// as typed: Hadoop takes a % as itself, and browsers and file managers as an escape.
+func unescape(path string) string {
+	if _, err := (Local{}).Stat(path); err == nil || !strings.Contains(path, "%") {
+		return path
+	}
+	parent, name := filepath.Split(strings.TrimRight(path, string(filepath.Separator)))
+	if decoded, err := url.PathUnescape(name); err == nil {
+		name = decoded
+	}
+	return filepath.Join(unescape(parent), name)
 }
 
 var drive = regexp.MustCompile(`^/*([A-Za-z]:([/\\]|$))`)

@@ -32,7 +32,7 @@ func TestFileURIs(t *testing.T) {
 func TestResolve(t *testing.T) {
 	dir, settings := t.TempDir(), new(conf.Settings)
 	testkit.Files{"a b": "", "50%20": "", "50 ": ""}.Write(t, dir)
-	for typed, want := range map[string]string{"a%20b": "a b", "a b": "a b", "50%20": "50%20", "new%": "new%"} {
+	for typed, want := range map[string]string{"a%20b": "a b", "a b": "a b", "50%20": "50%20", "new%": "new%", "c%20d/e%25": "c d/e%"} {
 		_, path, err := Resolve(settings, "file:///"+filepath.ToSlash(dir)+"/"+typed)
 		testkit.Must(t, err)
 		testkit.Equal(t, path, filepath.Join(dir, want))

@@ -115,8 +115,19 @@ var float = regexp.MustCompile(`-?\d+\.\d+(E-?\d+)?`)
 func alike(a, b string) bool {
 	return slices.Equal(float.Split(a, -1), float.Split(b, -1)) &&
 		slices.EqualFunc(float.FindAllString(a, -1), float.FindAllString(b, -1), func(a, b string) bool {
-			x, _ := strconv.ParseFloat(a, 64) // the pattern matched
-			y, _ := strconv.ParseFloat(b, 64)
-			return math.Abs(x-y) <= 1e-6*max(math.Abs(x), math.Abs(y))+1e-12
+			x, xShort := parse(a)
+			y, yShort := parse(b)
+			tolerance := 1e-13
+			if xShort && yShort {
+				tolerance = 1e-6
+			}
+			return math.Abs(x-y) <= tolerance*max(math.Abs(x), math.Abs(y))+1e-14
 		})
+}
+
+// parse also reports whether the number is written as a float32 would be.
+func parse(s string) (f float64, short bool) {
+	f, _ = strconv.ParseFloat(s, 64) // the pattern matched
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(f, 'g', -1, 32), 64)
+	return f, rounded == f
 }

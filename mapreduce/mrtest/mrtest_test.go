@@ -47,8 +47,10 @@ func TestWrongCombinersAreCaught(t *testing.T) {
 		"not associative":              folding(halfway),
 		"not commutative":              folding(func(a, _ float64) float64 { return a }),
 	} {
-		_, err := mrtest.Try(t.Context(), mr.Define(name, stage), mrtest.Case{Inputs: []string{"1\n2\n9\n"}})
-		testkit.Fails(t, err, name, "combiner")
+		for _, input := range []string{"1\n2\n9\n", "1700000000\n1700000060\n1700001203\n"} {
+			_, err := mrtest.Try(t.Context(), mr.Define(name, stage), mrtest.Case{Inputs: []string{input}})
+			testkit.Fails(t, err, name, "combiner")
+		}
 	}
 }
 

@@ -19,6 +19,7 @@ type Splitter struct {
 	ascii   scan.Set
 	wide    []rune         // other separators, as sorted pairs of first and last
 	pattern *regexp.Regexp // if set, it replaces the two above
+	batch   int            // how many matches are found at a time, or -1 for all
 }
 
 // Whitespace is the splitter that [Words] uses.
@@ -72,7 +73,17 @@ func Regexp(expr string) (*Splitter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Splitter{pattern: pattern}, nil
+	if looksBack(tree) {
+		return &Splitter{pattern: pattern, batch: -1}, nil
+	}
+	return &Splitter{pattern: pattern, batch: 16}, nil
+}
+
+// looksBack reports whether a match may depend on the text before it, in which
+// case a search cannot be taken up again in mid-line.
+func looksBack(tree *syntax.Regexp) bool {
+	return slices.Contains([]syntax.Op{syntax.OpBeginLine, syntax.OpBeginText, syntax.OpWordBoundary, syntax.OpNoWordBoundary}, tree.Op) ||
+		slices.ContainsFunc(tree.Sub, looksBack)
 }
 
 // ofRanges takes separators as sorted pairs of first and last.

@@ -78,8 +78,14 @@ func (sp *Splitter) endOfWord(s string, at int) int {
 
 // advanceToMatch makes a window of the text before the next match.
 func (w *window) advanceToMatch(sp *Splitter, s string) (starts, ends uint64) {
-	if w.matches == nil {
-		w.matches = append(sp.pattern.FindAllStringIndex(s, -1), []int{len(s), len(s)})
+	if len(w.matches) == 0 {
+		w.matches = sp.pattern.FindAllStringIndex(s[w.next:], sp.batch)
+		for _, match := range w.matches {
+			match[0], match[1] = match[0]+w.next, match[1]+w.next
+		}
+		if sp.batch < 0 || len(w.matches) < sp.batch {
+			w.matches = append(w.matches, []int{len(s), len(s)})
+		}
 	}
 	w.from, w.to, w.next = w.next, w.matches[0][0], w.matches[0][1]
 	w.matches = w.matches[1:]

@@ -26,6 +26,9 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 )
 
+// timeout is how long a follower waits for its leader, who is then replaced in about a second.
+const timeout = 500 * time.Millisecond
+
 // A Replica is this member of the group.
 type Replica struct {
 	*raft.Raft
@@ -69,9 +72,6 @@ func Open(d *daemon.Daemon, size int, fsm raft.FSM) (_ *Replica, err error) {
 
 	config := raft.DefaultConfig()
 	config.LocalID, config.Logger, config.NoLegacyTelemetry = raft.ServerID(d.ID), logger, true
-	// A leader is replaced in about a second. Heartbeats go ten times as often as
-	// this, and are most of what an idle member does.
-	const timeout = 500 * time.Millisecond
 	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = timeout, timeout, timeout
 	config.CommitTimeout = 500 * time.Millisecond // how late an idle follower learns of a commit
 	config.SnapshotInterval, config.SnapshotThreshold, config.TrailingLogs = 30*time.Second, 8192, 8192
@@ -79,6 +79,18 @@ func Open(d *daemon.Daemon, size int, fsm raft.FSM) (_ *Replica, err error) {
 		return nil, errors.Join(err, r.transport.Close(), r.store.Close())
 	}
 	return r, nil
+}
+
+// SetLeading tells the member whether it leads. Raft sends ten heartbeats in
+// each of the leader's own timeouts, and they are most of what an idle leader
+// does. So a leader takes twice the timeout, and followers still get five.
+func (r *Replica) SetLeading(leading bool) {
+	config := r.ReloadableConfig()
+	if config.HeartbeatTimeout = timeout; leading {
+		config.HeartbeatTimeout = 2 * timeout
+	}
+	config.ElectionTimeout = config.HeartbeatTimeout
+	_ = r.ReloadConfig(config) // both are valid
 }
 
 // Close stops the member.

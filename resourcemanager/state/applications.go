@@ -175,8 +175,12 @@ func (s *State) endAttempt(app *App, master *wire.Container) {
 		allowed += commitAttempts
 	}
 	if len(failures) >= allowed {
+		times := ""
+		if len(failures) > 1 {
+			times = fmt.Sprintf(" %d times, first", len(failures))
+		}
 		s.conclude(app, wire.ApplicationState_APPLICATION_STATE_FAILED, wire.FinalStatus_FINAL_STATUS_FAILED,
-			fmt.Sprintf("its application master failed %d times, first on %s: %s", len(failures), failures[0].NodeAddress, failures[0].Diagnostics))
+			fmt.Sprintf("its application master failed%s on %s: %s", times, failures[0].NodeAddress, failures[0].Diagnostics))
 	}
 }
 

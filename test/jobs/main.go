@@ -2,7 +2,9 @@
 package main
 
 import (
+	"crypto/rand"
 	"errors"
+	"fmt"
 	"iter"
 	"os"
 	"slices"
@@ -18,6 +20,7 @@ func main() {
 	mr.Main(slices.Concat([]*mr.Job{
 		mr.Define("count", mr.Reduce(mr.Map(mr.Lines(), obey), mr.Sum), mr.About("Counts words, with no combiner.")),
 		mr.Define("stall", mr.Reduce(mr.Map(mr.Lines(), obey), stall), gate),
+		mr.Define("dawdle", mr.ReducePartition(mr.Map(mr.Lines(), obey), dawdle)),
 		mr.Define("keep", mr.MapSplit(mr.Lines(), keep)),
 		mr.Define("hotkey", mr.Reduce(mr.Map(mr.Lines(), underOneKey), measure)),
 	}, typedJobs)...)
@@ -31,25 +34,46 @@ func obey(line mr.Line, out *mr.Emitter[string, int64]) error {
 			return errors.New("told to fail")
 		case "PANIC":
 			panic("told to panic")
+		case "EXIT":
+			fmt.Fprintln(os.Stderr, "last words")
+			os.Exit(3)
+		case "SECRET":
+			secret, _ := out.Task().Secret("PASSWORD")
+			word = fmt.Sprint("a secret of ", len(secret), " bytes")
+		case "ONCE", "DIFFERENTLY":
+			first := os.Mkdir(out.Task().Settings().Get("marker"), 0o777) == nil
+			if fmt.Fprintln(os.Stderr, "first:", first); first {
+				return errors.New("the first failure")
+			} else if word == "DIFFERENTLY" {
+				return errors.New("a later failure")
+			}
+		case "RANDOM":
+			word = rand.Text()
 		}
 		out.Emit(word, 1)
 	}
 	return nil
 }
 
-var gate = mr.NewFlag("stall.gate", "", "a file that is created on stalling; its removal ends the stall")
+var gate = mr.NewFlag("stall.gate", "", "a file that is created on stalling; the same name with .open ends the stall")
 
-// stall sums, and at the word STALL waits, deaf to cancellation, for its gate to be removed.
+// stall sums, and at the word STALL waits, deaf to cancellation, for its gate to open.
 func stall(word mr.Group[string, int64], out *mr.Emitter[string, int64]) error {
 	if path := gate.Get(out.Task().Settings()); word.Key == "STALL" {
 		if err := os.WriteFile(path, nil, 0o666); err != nil {
 			return err
 		}
-		for _, err := os.Stat(path); err == nil; _, err = os.Stat(path) {
+		for _, err := os.Stat(path + ".open"); err != nil; _, err = os.Stat(path + ".open") {
 			time.Sleep(5 * time.Millisecond)
 		}
 	}
 	return mr.Sum(word, out)
+}
+
+// dawdle takes a while over each partition.
+func dawdle(*mr.Task, iter.Seq[mr.Group[string, int64]], *mr.Emitter[string, int64]) error {
+	time.Sleep(200 * time.Millisecond)
+	return nil
 }
 
 // keep holds on to a few lines of each block.

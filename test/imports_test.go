@@ -1,0 +1,13 @@
+package test
+
+import (
+	"regexp"
+	"testing"
+)
+
+func TestAJobLinksNoDaemonCode(t *testing.T) {
+	packages := command(t, root, "go", "list", "-deps", "./mapreduce/...").text(t)
+	if found := regexp.MustCompile(`.*(hashicorp|bbolt|urfave|bobbin/(resource|node)manager).*`).FindString(packages); found != "" {
+		t.Errorf("the SDK imports %s", found)
+	}
+}
