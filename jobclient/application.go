@@ -186,11 +186,18 @@ func (c *Client) follow(ctx context.Context, first *wire.ApplicationStatus, atta
 func (f *follower) watch(ctx context.Context) {
 	err := f.cluster.Call(ctx, watchPatience, func(t *rpc.Try) error {
 		stream, err := rpc.On(t, wire.NewClientServiceClient).Watch(ctx, &wire.ApplicationRef{Id: f.id})
-		return rpc.Each(stream, err, func(s *wire.ApplicationStatus) error {
+		err = rpc.Each(stream, err, func(s *wire.ApplicationStatus) error {
 			t.Heard()
 			f.hear(s)
 			return nil
 		})
+		if err != nil {
+			f.hear(&wire.ApplicationStatus{
+				Application: f.status.Application, Report: f.status.Report, // which only this goroutine replaces
+				Waiting: "the cluster's leader is out of reach; the job is not lost, and is watched again when there is one",
+			})
+		}
+		return err
 	})
 	f.mu.Lock()
 	defer f.mu.Unlock()

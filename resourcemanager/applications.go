@@ -80,6 +80,9 @@ func (c caller) keepFiles(ctx context.Context, record *wire.Application, secrets
 	return c.content.spread(ctx, (&state.App{Application: record}).Items())
 }
 
+// slowStart is how long a master may take to start before that is worth saying.
+const slowStart = 2 * time.Second
+
 // describe returns an application's status, without a finished one's report. The caller holds the lock.
 func (c caller) describe(app *state.App) *wire.ApplicationStatus {
 	a := app.Application
@@ -95,6 +98,11 @@ func (c caller) describe(app *state.App) *wire.ApplicationStatus {
 		s.Report = session.said.Report
 	} else if a.FinalStatus == wire.FinalStatus_FINAL_STATUS_SUCCEEDED {
 		s.Report.Progress = 1
+	}
+	if app.Attending() && a.State == wire.ApplicationState_APPLICATION_STATE_ACCEPTED {
+		if last := a.Attempts[len(a.Attempts)-1]; time.Since(time.UnixMilli(last.Started)) > slowStart {
+			s.Waiting = "its master has not called yet from " + last.NodeAddress + ", which may still be fetching its files"
+		}
 	}
 	for _, attempt := range a.Attempts {
 		s.Application.Attempts = append(s.Application.Attempts, proto.CloneOf(attempt))

@@ -19,7 +19,7 @@ const (
 	// If most nodes fall silent together the fault is more likely the leader's.
 	allLost = time.Minute
 
-	masterLost, masterNeverStarted = 15 * time.Second, 2 * time.Minute
+	masterLost, masterNeverStarted = 15 * time.Second, 15 * time.Minute // in which its files are fetched
 
 	silenceTick = 500 * time.Millisecond
 )

@@ -3,7 +3,6 @@
 package test
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -218,6 +217,7 @@ func TestJobOutlivesItsLeaderItsNodeAndItsMaster(t *testing.T) {
 	c.kill(func(d localcluster.Daemon) bool { return d.Leader })
 	c.until(id, "is known to the next leader", func(a jobclient.Application) bool { return a.Job.MapProgress == 1 })
 	c.kill(named("rm"))
+	p.says(t, "Waiting: the cluster's leader is out of reach")
 	c.start()
 	app, err := c.Application(t.Context(), id)
 	testkit.Must(t, err)
@@ -239,26 +239,15 @@ func TestJobOutlivesItsLeaderItsNodeAndItsMaster(t *testing.T) {
 	testkit.Equal(t, testkit.Names(t, c.work), []string{"in", "out"})
 }
 
-func TestBlankResourceManagersTakeTheLogAndTheFiles(t *testing.T) {
-	c := startCluster(t, 3, 1)
+func TestFinishedJobStaysFinishedOnceTheLogIsCompacted(t *testing.T) {
+	c := startCluster(t, 1, 1, "-Dbobbin.resourcemanager.snapshot.entries=1")
 	testkit.Files{"in": "warp\n"}.Write(t, c.work)
-	testkit.Must(t, syscall.Kill(c.daemons()[3].PID, syscall.SIGTERM))
-	eventually(t, "the node has left", func() bool { return !c.daemons()[3].Running })
-	id := c.job("count", "-detach", "in", "out").text(t)
-	// With its node unusable, the job waits while every member is replaced.
-	const full = "-Dyarn.nodemanager.disk-health-checker.min-free-space-per-disk-mb="
-	for _, name := range []string{"rm1", "rm2", "rm3"} {
-		testkit.Must(t, syscall.Kill(c.daemons()[name[2]-'1'].PID, syscall.SIGTERM))
-		eventually(t, "it has stopped", func() bool { return !c.daemons()[name[2]-'1'].Running })
-		var old struct{ ID string }
-		testkit.Must(t, json.Unmarshal([]byte(readFile(t, c.dir, name, "identity.json")), &old))
-		testkit.Must(t, os.RemoveAll(filepath.Join(c.dir, name)))
-		bobbin(t, c.work, "cluster", "start", "-dir", c.dir, full+"999999999").exits(t, 1, "too full")
-		eventually(t, "it has taken the old one's place", func() bool {
-			return strings.Contains(readFile(t, c.dir, "rm1.log")+readFile(t, c.dir, "rm2.log")+readFile(t, c.dir, "rm3.log"), "Removed the absent member "+old.ID)
-		})
-	}
-	c.kill(named("nm"))
-	c.start(full + "1")
-	c.bobbin("job", "-wait", id).exits(t, 0)
+	id := c.bobbin("jar", "wordcount", "-key", "once", "in", "out").exits(t, 0).jobID(t)
+	eventually(t, "there is a snapshot", func() bool {
+		snapshots, _ := filepath.Glob(filepath.Join(c.dir, "rm1", "raft", "snapshots", "*[0-9]"))
+		return len(snapshots) > 0
+	})
+	c.kill(named(""))
+	c.start()
+	testkit.Equal(t, c.bobbin("jar", "wordcount", "-key", "once", "in", "out").exits(t, 0, "Map input records=1").jobID(t), id)
 }

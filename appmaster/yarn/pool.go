@@ -2,6 +2,7 @@ package yarn
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"connectrpc.com/connect"
 
@@ -26,6 +28,9 @@ const (
 	pinVariable    = "BOBBIN_MASTER_PIN"
 	askVariable    = "BOBBIN_ASK"
 )
+
+// slowStart is how long a worker may take to start before that is worth saying.
+const slowStart = 10 * time.Second
 
 // A pool turns the cluster's containers into a job's workers. A worker joins
 // once both its grant and its own call have come, in either order.
@@ -123,6 +128,13 @@ func (p *pool) Granted(ask int64, node string) {
 		r.node = node
 		p.pending--
 		p.join(r)
+		time.AfterFunc(slowStart, func() {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			if p.remotes[ask] == r && r.stream == nil {
+				p.notices.Add("slow "+node, fmt.Sprintf("A worker on %s has not called its master after %v; the node may be fetching the job's files", node, slowStart))
+			}
+		})
 		p.resize()
 	}
 }
@@ -151,7 +163,7 @@ func (p *pool) Ended(ask int64, node string, exit *wire.Exit) {
 	}
 	p.session.Avoid([]string{node})
 	if p.idleFailures++; p.idleFailures == 1 {
-		p.firstFailure = fmt.Errorf("%s", wire.WithTail(fmt.Sprintf("a worker failed on %s before it had a task: %s", node, exit.Cause()), exit.StderrTail))
+		p.firstFailure = errors.New(wire.WithTail(fmt.Sprintf("a worker failed on %s before it had a task: %s", node, exit.Cause()), exit.StderrTail))
 	}
 	if p.idleFailures >= conf.MapAttempts.Get(p.Settings) {
 		p.master.Tell(tracker.Abort{Err: p.firstFailure})

@@ -23,7 +23,7 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
-// RoleArgument, as a program's first argument, says that it has been started in
+// RoleArgument is the first argument of a program that has been started in
 // a container, to play the part that the next argument names.
 const RoleArgument = "-bobbin-task"
 

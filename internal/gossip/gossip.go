@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"log"
 	"log/slog"
@@ -108,7 +109,7 @@ func (p *Pool) join() error {
 	if all.Wait(); len(failures) == 0 || slices.Contains(failures, "") {
 		return nil
 	}
-	return fmt.Errorf("%s", strings.Join(failures, "; "))
+	return errors.New(strings.Join(failures, "; "))
 }
 
 // explain tells a seed that is down from one that refused us, which memberlist's errors do not.

@@ -26,7 +26,7 @@ const (
 	idleTime = 5 * time.Second
 )
 
-// ErrAtOnce, as the cause of a context's end, has a process killed with no grace.
+// ErrAtOnce is the cause of a context's end that has a process killed with no grace.
 var ErrAtOnce = errors.New("the container has been revoked")
 
 // A Pool is a node manager's keepers. The node manager may start no other

@@ -21,6 +21,7 @@ import (
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
 
+	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/creds"
 	"github.com/bobbin-mr/bobbin/internal/daemon"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
@@ -74,7 +75,8 @@ func Open(d *daemon.Daemon, size int, fsm raft.FSM) (_ *Replica, err error) {
 	config.LocalID, config.Logger, config.NoLegacyTelemetry = raft.ServerID(d.ID), logger, true
 	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = timeout, timeout, timeout
 	config.CommitTimeout = 500 * time.Millisecond // how late an idle follower learns of a commit
-	config.SnapshotInterval, config.SnapshotThreshold, config.TrailingLogs = 30*time.Second, 8192, 8192
+	entries := uint64(conf.SnapshotEvery.Get(d.Settings))
+	config.SnapshotInterval, config.SnapshotThreshold, config.TrailingLogs = 2*time.Second, entries, entries
 	if r.Raft, err = raft.NewRaft(config, fsm, log, r.store, snapshots, r.transport); err != nil {
 		return nil, errors.Join(err, r.transport.Close(), r.store.Close())
 	}

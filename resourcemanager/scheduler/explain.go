@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,7 +33,7 @@ func (s *Scheduler) Refusal(shape Shape) error {
 	case !platforms[shape.Platform]:
 		return fmt.Errorf("its executable is built for %s, and the nodes run %s", shape.Platform, strings.Join(slices.Sorted(maps.Keys(platforms)), " and "))
 	case served == 0:
-		return fmt.Errorf("no node manager runs as root, so none can keep users apart, and they serve only admins")
+		return errors.New("no node manager runs as root, so none can keep users apart, and they serve only admins")
 	case forWorker == 0:
 		return fmt.Errorf("a container needs %s, and no node has more than %s", describe(shape.Worker), describe(largest))
 	case forMaster == 0:

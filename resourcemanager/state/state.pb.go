@@ -4,7 +4,7 @@
 // versions:
 // 	protoc-gen-go v1.36.12
 // 	protoc        (unknown)
-// source: bobbin/v1/state.proto
+// source: bobbin/state/v1/state.proto
 
 package state
 
@@ -37,7 +37,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_bobbin_v1_state_proto_msgTypes[0]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[0]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -49,7 +49,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_state_proto_msgTypes[0]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[0]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -62,7 +62,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_state_proto_rawDescGZIP(), []int{0}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{0}
 }
 
 func (x *Entry) GetVersion() uint32 {
@@ -118,7 +118,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_bobbin_v1_state_proto_msgTypes[1]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -130,7 +130,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_state_proto_msgTypes[1]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -143,7 +143,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_state_proto_rawDescGZIP(), []int{1}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *Command) GetKind() isCommand_Kind {
@@ -378,7 +378,7 @@ type MasterRef struct {
 
 func (x *MasterRef) Reset() {
 	*x = MasterRef{}
-	mi := &file_bobbin_v1_state_proto_msgTypes[2]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -390,7 +390,7 @@ func (x *MasterRef) String() string {
 func (*MasterRef) ProtoMessage() {}
 
 func (x *MasterRef) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_state_proto_msgTypes[2]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -403,7 +403,7 @@ func (x *MasterRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MasterRef.ProtoReflect.Descriptor instead.
 func (*MasterRef) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_state_proto_rawDescGZIP(), []int{2}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *MasterRef) GetApplication() string {
@@ -430,7 +430,7 @@ type Kill struct {
 
 func (x *Kill) Reset() {
 	*x = Kill{}
-	mi := &file_bobbin_v1_state_proto_msgTypes[3]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -442,7 +442,7 @@ func (x *Kill) String() string {
 func (*Kill) ProtoMessage() {}
 
 func (x *Kill) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_state_proto_msgTypes[3]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -455,7 +455,7 @@ func (x *Kill) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kill.ProtoReflect.Descriptor instead.
 func (*Kill) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_state_proto_rawDescGZIP(), []int{3}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Kill) GetApplication() string {
@@ -482,7 +482,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_bobbin_v1_state_proto_msgTypes[4]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -494,7 +494,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_state_proto_msgTypes[4]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -507,7 +507,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_state_proto_rawDescGZIP(), []int{4}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *End) GetContainer() string {
@@ -534,7 +534,7 @@ type BeginCommit struct {
 
 func (x *BeginCommit) Reset() {
 	*x = BeginCommit{}
-	mi := &file_bobbin_v1_state_proto_msgTypes[5]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -546,7 +546,7 @@ func (x *BeginCommit) String() string {
 func (*BeginCommit) ProtoMessage() {}
 
 func (x *BeginCommit) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_state_proto_msgTypes[5]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -559,7 +559,7 @@ func (x *BeginCommit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginCommit.ProtoReflect.Descriptor instead.
 func (*BeginCommit) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_state_proto_rawDescGZIP(), []int{5}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *BeginCommit) GetMaster() *MasterRef {
@@ -589,7 +589,7 @@ type Finish struct {
 
 func (x *Finish) Reset() {
 	*x = Finish{}
-	mi := &file_bobbin_v1_state_proto_msgTypes[6]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -601,7 +601,7 @@ func (x *Finish) String() string {
 func (*Finish) ProtoMessage() {}
 
 func (x *Finish) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_state_proto_msgTypes[6]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -614,7 +614,7 @@ func (x *Finish) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finish.ProtoReflect.Descriptor instead.
 func (*Finish) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_state_proto_rawDescGZIP(), []int{6}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Finish) GetMaster() *MasterRef {
@@ -673,7 +673,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_bobbin_v1_state_proto_msgTypes[7]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -685,7 +685,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_state_proto_msgTypes[7]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -698,7 +698,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_state_proto_rawDescGZIP(), []int{7}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Snapshot) GetVersion() uint32 {
@@ -771,33 +771,33 @@ func (x *Snapshot) GetIndex() uint64 {
 	return 0
 }
 
-var File_bobbin_v1_state_proto protoreflect.FileDescriptor
+var File_bobbin_state_v1_state_proto protoreflect.FileDescriptor
 
-const file_bobbin_v1_state_proto_rawDesc = "" +
+const file_bobbin_state_v1_state_proto_rawDesc = "" +
 	"\n" +
-	"\x15bobbin/v1/state.proto\x12\tbobbin.v1\x1a\x17bobbin/v1/records.proto\"\x7f\n" +
+	"\x1bbobbin/state/v1/state.proto\x12\x0fbobbin.state.v1\x1a\x17bobbin/v1/records.proto\"\x85\x01\n" +
 	"\x05Entry\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x03R\x04time\x12\x18\n" +
-	"\ahistory\x18\x03 \x01(\x05R\ahistory\x12.\n" +
-	"\bcommands\x18\x04 \x03(\v2\x12.bobbin.v1.CommandR\bcommands\"\x88\x05\n" +
+	"\ahistory\x18\x03 \x01(\x05R\ahistory\x124\n" +
+	"\bcommands\x18\x04 \x03(\v2\x18.bobbin.state.v1.CommandR\bcommands\"\xac\x05\n" +
 	"\aCommand\x12(\n" +
 	"\x05found\x18\x01 \x01(\v2\x10.bobbin.v1.TokenH\x00R\x05found\x12,\n" +
 	"\areserve\x18\x02 \x01(\v2\x10.bobbin.v1.EmptyH\x00R\areserve\x120\n" +
-	"\x06submit\x18\x03 \x01(\v2\x16.bobbin.v1.ApplicationH\x00R\x06submit\x12%\n" +
-	"\x04kill\x18\x04 \x01(\v2\x0f.bobbin.v1.KillH\x00R\x04kill\x122\n" +
+	"\x06submit\x18\x03 \x01(\v2\x16.bobbin.v1.ApplicationH\x00R\x06submit\x12+\n" +
+	"\x04kill\x18\x04 \x01(\v2\x15.bobbin.state.v1.KillH\x00R\x04kill\x122\n" +
 	"\vupdate_node\x18\x05 \x01(\v2\x0f.bobbin.v1.NodeH\x00R\n" +
 	"updateNode\x12,\n" +
 	"\x05grant\x18\x06 \x01(\v2\x14.bobbin.v1.ContainerH\x00R\x05grant\x12\x1a\n" +
-	"\arelease\x18\a \x01(\tH\x00R\arelease\x12\"\n" +
-	"\x03end\x18\b \x01(\v2\x0e.bobbin.v1.EndH\x00R\x03end\x122\n" +
-	"\bregister\x18\t \x01(\v2\x14.bobbin.v1.MasterRefH\x00R\bregister\x12;\n" +
+	"\arelease\x18\a \x01(\tH\x00R\arelease\x12(\n" +
+	"\x03end\x18\b \x01(\v2\x14.bobbin.state.v1.EndH\x00R\x03end\x128\n" +
+	"\bregister\x18\t \x01(\v2\x1a.bobbin.state.v1.MasterRefH\x00R\bregister\x12A\n" +
 	"\fbegin_commit\x18\n" +
-	" \x01(\v2\x16.bobbin.v1.BeginCommitH\x00R\vbeginCommit\x12+\n" +
-	"\x06finish\x18\v \x01(\v2\x11.bobbin.v1.FinishH\x00R\x06finish\x12/\n" +
+	" \x01(\v2\x1c.bobbin.state.v1.BeginCommitH\x00R\vbeginCommit\x121\n" +
+	"\x06finish\x18\v \x01(\v2\x17.bobbin.state.v1.FinishH\x00R\x06finish\x12/\n" +
 	"\tadd_token\x18\f \x01(\v2\x10.bobbin.v1.TokenH\x00R\baddToken\x12#\n" +
-	"\frevoke_token\x18\r \x01(\tH\x00R\vrevokeToken\x12.\n" +
-	"\x06expire\x18\x0e \x01(\v2\x14.bobbin.v1.MasterRefH\x00R\x06expireB\x06\n" +
+	"\frevoke_token\x18\r \x01(\tH\x00R\vrevokeToken\x124\n" +
+	"\x06expire\x18\x0e \x01(\v2\x1a.bobbin.state.v1.MasterRefH\x00R\x06expireB\x06\n" +
 	"\x04kind\"G\n" +
 	"\tMasterRef\x12 \n" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x18\n" +
@@ -807,12 +807,12 @@ const file_bobbin_v1_state_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\"H\n" +
 	"\x03End\x12\x1c\n" +
 	"\tcontainer\x18\x01 \x01(\tR\tcontainer\x12#\n" +
-	"\x04exit\x18\x02 \x01(\v2\x0f.bobbin.v1.ExitR\x04exit\"S\n" +
-	"\vBeginCommit\x12,\n" +
-	"\x06master\x18\x01 \x01(\v2\x14.bobbin.v1.MasterRefR\x06master\x12\x16\n" +
-	"\x06report\x18\x02 \x01(\tR\x06report\"\xc8\x01\n" +
-	"\x06Finish\x12,\n" +
-	"\x06master\x18\x01 \x01(\v2\x14.bobbin.v1.MasterRefR\x06master\x129\n" +
+	"\x04exit\x18\x02 \x01(\v2\x0f.bobbin.v1.ExitR\x04exit\"Y\n" +
+	"\vBeginCommit\x122\n" +
+	"\x06master\x18\x01 \x01(\v2\x1a.bobbin.state.v1.MasterRefR\x06master\x12\x16\n" +
+	"\x06report\x18\x02 \x01(\tR\x06report\"\xce\x01\n" +
+	"\x06Finish\x122\n" +
+	"\x06master\x18\x01 \x01(\v2\x1a.bobbin.state.v1.MasterRefR\x06master\x129\n" +
 	"\ffinal_status\x18\x02 \x01(\x0e2\x16.bobbin.v1.FinalStatusR\vfinalStatus\x12 \n" +
 	"\vdiagnostics\x18\x03 \x01(\tR\vdiagnostics\x12\x1b\n" +
 	"\texit_code\x18\x04 \x01(\x05R\bexitCode\x12\x16\n" +
@@ -833,27 +833,27 @@ const file_bobbin_v1_state_proto_rawDesc = "" +
 	" \x01(\x04R\x05indexB3Z1github.com/bobbin-mr/bobbin/resourcemanager/stateb\x06proto3"
 
 var (
-	file_bobbin_v1_state_proto_rawDescOnce sync.Once
-	file_bobbin_v1_state_proto_rawDescData []byte
+	file_bobbin_state_v1_state_proto_rawDescOnce sync.Once
+	file_bobbin_state_v1_state_proto_rawDescData []byte
 )
 
-func file_bobbin_v1_state_proto_rawDescGZIP() []byte {
-	file_bobbin_v1_state_proto_rawDescOnce.Do(func() {
-		file_bobbin_v1_state_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_bobbin_v1_state_proto_rawDesc), len(file_bobbin_v1_state_proto_rawDesc)))
+func file_bobbin_state_v1_state_proto_rawDescGZIP() []byte {
+	file_bobbin_state_v1_state_proto_rawDescOnce.Do(func() {
+		file_bobbin_state_v1_state_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_bobbin_state_v1_state_proto_rawDesc), len(file_bobbin_state_v1_state_proto_rawDesc)))
 	})
-	return file_bobbin_v1_state_proto_rawDescData
+	return file_bobbin_state_v1_state_proto_rawDescData
 }
 
-var file_bobbin_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
-var file_bobbin_v1_state_proto_goTypes = []any{
-	(*Entry)(nil),            // 0: bobbin.v1.Entry
-	(*Command)(nil),          // 1: bobbin.v1.Command
-	(*MasterRef)(nil),        // 2: bobbin.v1.MasterRef
-	(*Kill)(nil),             // 3: bobbin.v1.Kill
-	(*End)(nil),              // 4: bobbin.v1.End
-	(*BeginCommit)(nil),      // 5: bobbin.v1.BeginCommit
-	(*Finish)(nil),           // 6: bobbin.v1.Finish
-	(*Snapshot)(nil),         // 7: bobbin.v1.Snapshot
+var file_bobbin_state_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_bobbin_state_v1_state_proto_goTypes = []any{
+	(*Entry)(nil),            // 0: bobbin.state.v1.Entry
+	(*Command)(nil),          // 1: bobbin.state.v1.Command
+	(*MasterRef)(nil),        // 2: bobbin.state.v1.MasterRef
+	(*Kill)(nil),             // 3: bobbin.state.v1.Kill
+	(*End)(nil),              // 4: bobbin.state.v1.End
+	(*BeginCommit)(nil),      // 5: bobbin.state.v1.BeginCommit
+	(*Finish)(nil),           // 6: bobbin.state.v1.Finish
+	(*Snapshot)(nil),         // 7: bobbin.state.v1.Snapshot
 	(*wire.Token)(nil),       // 8: bobbin.v1.Token
 	(*wire.Empty)(nil),       // 9: bobbin.v1.Empty
 	(*wire.Application)(nil), // 10: bobbin.v1.Application
@@ -862,28 +862,28 @@ var file_bobbin_v1_state_proto_goTypes = []any{
 	(*wire.Exit)(nil),        // 13: bobbin.v1.Exit
 	(wire.FinalStatus)(0),    // 14: bobbin.v1.FinalStatus
 }
-var file_bobbin_v1_state_proto_depIdxs = []int32{
-	1,  // 0: bobbin.v1.Entry.commands:type_name -> bobbin.v1.Command
-	8,  // 1: bobbin.v1.Command.found:type_name -> bobbin.v1.Token
-	9,  // 2: bobbin.v1.Command.reserve:type_name -> bobbin.v1.Empty
-	10, // 3: bobbin.v1.Command.submit:type_name -> bobbin.v1.Application
-	3,  // 4: bobbin.v1.Command.kill:type_name -> bobbin.v1.Kill
-	11, // 5: bobbin.v1.Command.update_node:type_name -> bobbin.v1.Node
-	12, // 6: bobbin.v1.Command.grant:type_name -> bobbin.v1.Container
-	4,  // 7: bobbin.v1.Command.end:type_name -> bobbin.v1.End
-	2,  // 8: bobbin.v1.Command.register:type_name -> bobbin.v1.MasterRef
-	5,  // 9: bobbin.v1.Command.begin_commit:type_name -> bobbin.v1.BeginCommit
-	6,  // 10: bobbin.v1.Command.finish:type_name -> bobbin.v1.Finish
-	8,  // 11: bobbin.v1.Command.add_token:type_name -> bobbin.v1.Token
-	2,  // 12: bobbin.v1.Command.expire:type_name -> bobbin.v1.MasterRef
-	13, // 13: bobbin.v1.End.exit:type_name -> bobbin.v1.Exit
-	2,  // 14: bobbin.v1.BeginCommit.master:type_name -> bobbin.v1.MasterRef
-	2,  // 15: bobbin.v1.Finish.master:type_name -> bobbin.v1.MasterRef
-	14, // 16: bobbin.v1.Finish.final_status:type_name -> bobbin.v1.FinalStatus
-	10, // 17: bobbin.v1.Snapshot.applications:type_name -> bobbin.v1.Application
-	12, // 18: bobbin.v1.Snapshot.containers:type_name -> bobbin.v1.Container
-	11, // 19: bobbin.v1.Snapshot.nodes:type_name -> bobbin.v1.Node
-	8,  // 20: bobbin.v1.Snapshot.tokens:type_name -> bobbin.v1.Token
+var file_bobbin_state_v1_state_proto_depIdxs = []int32{
+	1,  // 0: bobbin.state.v1.Entry.commands:type_name -> bobbin.state.v1.Command
+	8,  // 1: bobbin.state.v1.Command.found:type_name -> bobbin.v1.Token
+	9,  // 2: bobbin.state.v1.Command.reserve:type_name -> bobbin.v1.Empty
+	10, // 3: bobbin.state.v1.Command.submit:type_name -> bobbin.v1.Application
+	3,  // 4: bobbin.state.v1.Command.kill:type_name -> bobbin.state.v1.Kill
+	11, // 5: bobbin.state.v1.Command.update_node:type_name -> bobbin.v1.Node
+	12, // 6: bobbin.state.v1.Command.grant:type_name -> bobbin.v1.Container
+	4,  // 7: bobbin.state.v1.Command.end:type_name -> bobbin.state.v1.End
+	2,  // 8: bobbin.state.v1.Command.register:type_name -> bobbin.state.v1.MasterRef
+	5,  // 9: bobbin.state.v1.Command.begin_commit:type_name -> bobbin.state.v1.BeginCommit
+	6,  // 10: bobbin.state.v1.Command.finish:type_name -> bobbin.state.v1.Finish
+	8,  // 11: bobbin.state.v1.Command.add_token:type_name -> bobbin.v1.Token
+	2,  // 12: bobbin.state.v1.Command.expire:type_name -> bobbin.state.v1.MasterRef
+	13, // 13: bobbin.state.v1.End.exit:type_name -> bobbin.v1.Exit
+	2,  // 14: bobbin.state.v1.BeginCommit.master:type_name -> bobbin.state.v1.MasterRef
+	2,  // 15: bobbin.state.v1.Finish.master:type_name -> bobbin.state.v1.MasterRef
+	14, // 16: bobbin.state.v1.Finish.final_status:type_name -> bobbin.v1.FinalStatus
+	10, // 17: bobbin.state.v1.Snapshot.applications:type_name -> bobbin.v1.Application
+	12, // 18: bobbin.state.v1.Snapshot.containers:type_name -> bobbin.v1.Container
+	11, // 19: bobbin.state.v1.Snapshot.nodes:type_name -> bobbin.v1.Node
+	8,  // 20: bobbin.state.v1.Snapshot.tokens:type_name -> bobbin.v1.Token
 	21, // [21:21] is the sub-list for method output_type
 	21, // [21:21] is the sub-list for method input_type
 	21, // [21:21] is the sub-list for extension type_name
@@ -891,12 +891,12 @@ var file_bobbin_v1_state_proto_depIdxs = []int32{
 	0,  // [0:21] is the sub-list for field type_name
 }
 
-func init() { file_bobbin_v1_state_proto_init() }
-func file_bobbin_v1_state_proto_init() {
-	if File_bobbin_v1_state_proto != nil {
+func init() { file_bobbin_state_v1_state_proto_init() }
+func file_bobbin_state_v1_state_proto_init() {
+	if File_bobbin_state_v1_state_proto != nil {
 		return
 	}
-	file_bobbin_v1_state_proto_msgTypes[1].OneofWrappers = []any{
+	file_bobbin_state_v1_state_proto_msgTypes[1].OneofWrappers = []any{
 		(*Command_Found)(nil),
 		(*Command_Reserve)(nil),
 		(*Command_Submit)(nil),
@@ -916,17 +916,17 @@ func file_bobbin_v1_state_proto_init() {
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
-			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bobbin_v1_state_proto_rawDesc), len(file_bobbin_v1_state_proto_rawDesc)),
+			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bobbin_state_v1_state_proto_rawDesc), len(file_bobbin_state_v1_state_proto_rawDesc)),
 			NumEnums:      0,
 			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
-		GoTypes:           file_bobbin_v1_state_proto_goTypes,
-		DependencyIndexes: file_bobbin_v1_state_proto_depIdxs,
-		MessageInfos:      file_bobbin_v1_state_proto_msgTypes,
+		GoTypes:           file_bobbin_state_v1_state_proto_goTypes,
+		DependencyIndexes: file_bobbin_state_v1_state_proto_depIdxs,
+		MessageInfos:      file_bobbin_state_v1_state_proto_msgTypes,
 	}.Build()
-	File_bobbin_v1_state_proto = out.File
-	file_bobbin_v1_state_proto_goTypes = nil
-	file_bobbin_v1_state_proto_depIdxs = nil
+	File_bobbin_state_v1_state_proto = out.File
+	file_bobbin_state_v1_state_proto_goTypes = nil
+	file_bobbin_state_v1_state_proto_depIdxs = nil
 }
