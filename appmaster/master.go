@@ -124,7 +124,7 @@ func (m *Master) Run(ctx context.Context, allocator Allocator) {
 	// failures could be heard of before the kill.
 	attempts, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
-	for killed := ctx.Done(); ; {
+	for killed, tick := ctx.Done(), time.Tick(time.Second); ; {
 		m.posted.Lock()
 		events := m.events
 		m.events = nil
@@ -140,6 +140,8 @@ func (m *Master) Run(ctx context.Context, allocator Allocator) {
 		select {
 		case <-m.wake:
 		case <-killed:
+		case <-tick:
+			m.Tell(tracker.Tick{})
 		}
 	}
 }

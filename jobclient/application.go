@@ -147,6 +147,20 @@ func (c *Client) Job(ctx context.Context, id string) (*Job, error) {
 	return c.follow(ctx, status, false, func(*wire.ApplicationStatus) {}), nil
 }
 
+// attach says that an application stands in for the one wanted, whose key it has.
+// It refuses one whose success would say nothing of the one wanted.
+func (c *Client) attach(status *wire.ApplicationStatus, wanted *wire.ApplicationSpec) error {
+	found := status.Application
+	switch {
+	case found.Spec.Type != wanted.Type:
+		return fmt.Errorf("the key %q belongs to %s, whose type is %s; use another key", wanted.Key, found.Id, found.Spec.Type)
+	case string(found.Spec.Output) != string(wanted.Output):
+		return fmt.Errorf("the key %q belongs to %s, whose output is %s and not %s; use another key", wanted.Key, found.Id, found.Spec.Output, wanted.Output)
+	}
+	c.display.logger.Info(fmt.Sprintf("Attaching to %s, which has the key %q", found.Id, wanted.Key))
+	return nil
+}
+
 // A follower keeps up with one application.
 type follower struct {
 	*Client

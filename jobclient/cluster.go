@@ -32,13 +32,13 @@ func (p *plan) startOnCluster(ctx context.Context) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	status := p.keyed(ctx, c)
+	status, err := p.keyed(ctx, c)
 	if status == nil {
 		status, err = p.submitTo(ctx, c)
 	}
 	if errors.Is(err, commit.ErrExists) { // the job with the key may have just finished
-		if status = p.keyed(ctx, c); status != nil {
-			err = nil
+		if finished, refusal := p.keyed(ctx, c); finished != nil {
+			status, err = finished, refusal
 		}
 	}
 	if err != nil {
@@ -53,23 +53,23 @@ func (p *plan) startOnCluster(ctx context.Context) (*Job, error) {
 	}), nil
 }
 
-// keyed returns the job that has this one's key, or nil. If the cluster cannot
-// say, submitting finds that out, and finds the job too.
-func (p *plan) keyed(ctx context.Context, c *Client) *wire.ApplicationStatus {
-	key := conf.JobKey.Get(p.Settings)
-	if key == "" {
-		return nil
+// keyed returns the job that has this one's key, or nil, and an error if this is no
+// retry of it. If the cluster cannot say, submitting finds that out, and finds the job too.
+func (p *plan) keyed(ctx context.Context, c *Client) (*wire.ApplicationStatus, error) {
+	if key := conf.JobKey.Get(p.Settings); key != "" {
+		if status, err := call(ctx, c, wire.ClientServiceClient.GetApplication, &wire.ApplicationRef{Key: key}); err == nil {
+			return status, p.attach(c, status)
+		}
 	}
-	status, err := call(ctx, c, wire.ClientServiceClient.GetApplication, &wire.ApplicationRef{Key: key})
-	if err != nil {
-		return nil
-	}
-	p.sayAttached(status)
-	return status
+	return nil, nil
 }
 
-func (p *plan) sayAttached(status *wire.ApplicationStatus) {
-	p.display.logger.Info(fmt.Sprintf("Attaching to %s, which has the key %q", status.Application.Id, conf.JobKey.Get(p.Settings)))
+func (p *plan) attach(c *Client, status *wire.ApplicationStatus) error {
+	target, err := commit.Locate(p.Settings, p.Output)
+	if err != nil {
+		return err
+	}
+	return c.attach(status, &wire.ApplicationSpec{Type: TypeMapReduce, Key: conf.JobKey.Get(p.Settings), Output: []byte(target.Path)})
 }
 
 func (p *plan) submitTo(ctx context.Context, c *Client) (*wire.ApplicationStatus, error) {
@@ -108,8 +108,7 @@ func (p *plan) submitTo(ctx context.Context, c *Client) (*wire.ApplicationStatus
 			err = fmt.Errorf("%w; see %s, %s and %s", err, conf.MapMemory.Name, conf.MapCores.Name, conf.MasterMemory.Name)
 		}
 	case status.Application.Id != prepared.Application:
-		p.sayAttached(status)
-		err = claim.Withdraw()
+		err = errors.Join(p.attach(c, status), claim.Withdraw())
 	default:
 		p.display.logger.Info(fmt.Sprintf("number of splits:%d", len(p.splits)))
 		p.display.logger.Info("Submitted application " + prepared.Application)
@@ -142,7 +141,7 @@ func (p *plan) request(ctx context.Context, prepared *wire.PrepareResponse, work
 			Application: prepared.Application, Secrets: &wire.Secrets{Values: p.Secrets},
 			Spec: &wire.ApplicationSpec{
 				Name: wire.Text(p.name(), 256), Type: TypeMapReduce, Queue: conf.Queue.Get(p.Settings), Key: conf.JobKey.Get(p.Settings),
-				Platform: platform, MaxAttempts: int32(conf.MasterAttempts.Get(p.Settings)),
+				Output: []byte(p.target.Path), Platform: platform, MaxAttempts: int32(conf.MasterAttempts.Get(p.Settings)),
 				Master: &wire.Launch{Command: yarn.Command(yarn.MasterRole, program), Size: &wire.Size{MemoryMb: conf.MasterMemory.Get(p.Settings)}},
 				Worker: &wire.Launch{Command: yarn.Command(yarn.WorkerRole, program), Size: worker},
 			},

@@ -72,6 +72,9 @@ func (c *Client) Start(ctx context.Context, cmd Command) (*Job, error) {
 			Worker: &wire.Launch{Command: cmd.Args, Env: cmd.Env, Size: size},
 		},
 	}, append(uploads, master))
+	if err == nil && status.Application.Id != prepared.Application {
+		err = c.attach(status, &wire.ApplicationSpec{Type: TypeCommand, Key: cmd.Key})
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -17,6 +17,7 @@ import (
 
 	"connectrpc.com/connect"
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/storage"
@@ -116,6 +117,9 @@ var errUncertain = errors.New("it is not known whether the cluster took it")
 func (c *Client) submit(ctx context.Context, request *wire.SubmitRequest, uploads []upload) (status *wire.ApplicationStatus, err error) {
 	for _, u := range uploads {
 		request.Spec.Files = append(request.Spec.Files, u.File)
+	}
+	if _, err := proto.Marshal(request); err != nil {
+		return nil, fmt.Errorf("a command's arguments and environment, and names and keys, must be UTF-8: %w", err)
 	}
 	// A leader that falls between the two steps takes the files with it.
 	for try := 0; try == 0 || connect.CodeOf(err) == connect.CodeDataLoss && try < 3; try++ {

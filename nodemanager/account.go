@@ -86,6 +86,17 @@ func mkdir(path string, perm fs.FileMode) error {
 	return os.Chmod(path, perm)
 }
 
+// closedParent returns a folder above dir that only its owner and group can pass through, or "".
+func closedParent(dir string) string {
+	for dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+		if info, err := os.Stat(dir); err == nil && info.Mode()&0o001 == 0 {
+			return dir
+		}
+	}
+	return ""
+}
+
 // removeAll follows no link. A node manager that is not root also has to open
 // the folders that a job, as the same user, has closed.
 func removeAll(path string) error {

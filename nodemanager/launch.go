@@ -62,6 +62,9 @@ func (l *launch) run(ctx context.Context) *wire.Exit {
 	exit := &wire.Exit{Status: int32(ended.Status), Diagnostics: wire.Text(ended.Diagnostics, 1024)}
 	if exit.Status != 0 {
 		exit.StderrTail = wire.Text(tail(process.Stderr), 2*tailSize)
+		if closed := closedParent(l.node.path()); closed != "" && process.UID != os.Geteuid() {
+			exit.StderrTail += wire.Text(fmt.Sprintf("\n($HOME and $PWD lie under %s, which other users cannot pass through; move the node's data folder)", closed), 1024)
+		}
 	}
 	return exit
 }

@@ -22,8 +22,8 @@ import (
 
 const masterLabel = "master"
 
-// followEvery is how often logs that are being followed are looked at. Containers
-// write to the files themselves, so that a slow reader never holds them up.
+// followEvery is how often logs that are being followed are looked at. They are
+// read from their files, so that a slow reader never holds up a container.
 const followEvery = 100 * time.Millisecond
 
 func (s agentService) Logs(ctx context.Context, request *wire.LogsRequest, stream *connect.ServerStream[wire.LogChunk]) error {

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/klauspost/compress/gzip"
 )
@@ -51,7 +52,10 @@ func unpack(archive, format, dir string) (err error) {
 	}
 	// Only now can it be seen where a chain of links leads.
 	for _, link := range u.links {
-		if _, statErr := u.root.Stat(link[0]); err == nil && statErr != nil && !errors.Is(statErr, fs.ErrNotExist) {
+		_, statErr := u.root.Stat(link[0])
+		// A link to nothing is harmless, unless it would climb once what it passes through exists.
+		harmless := errors.Is(statErr, fs.ErrNotExist) && !strings.Contains(strings.TrimLeft(link[1], "./")+"/", "/../")
+		if err == nil && statErr != nil && !harmless {
 			err = fmt.Errorf("the link %s, to %s, leads outside the archive's folder", link[0], link[1])
 		}
 	}

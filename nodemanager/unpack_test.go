@@ -46,6 +46,7 @@ func TestArchivesUnpackOnlyWithinTheirFolder(t *testing.T) {
 		"/evil":             {{name: "/evil"}},
 		"to ../keep, leads": {{"link", "../keep"}},
 		"to /, leads":       {{"link", "/"}},
+		"to no/../..":       {{"link", "no/../../keep"}},
 		"link second":       {{"a/first", ".."}, {"second", "a/first/.."}},
 		"exists":            {{"link", ".."}, {name: "link/evil"}},
 	} {

@@ -90,7 +90,7 @@ func (c caller) describe(app *state.App) *wire.ApplicationStatus {
 		Application: &wire.Application{
 			Id: a.Id, User: a.User, State: a.State, FinalStatus: a.FinalStatus, ExitCode: a.ExitCode,
 			Submitted: a.Submitted, Finished: a.Finished, Committing: a.Committing,
-			Spec: &wire.ApplicationSpec{Name: a.Spec.Name, Type: a.Spec.Type, Queue: a.Spec.Queue},
+			Spec: &wire.ApplicationSpec{Name: a.Spec.Name, Type: a.Spec.Type, Queue: a.Spec.Queue, Output: a.Spec.Output},
 		},
 		Containers: int32(len(app.Live)), Allocated: app.Allocated.Wire(), Waiting: c.scheduler.Explain(a.Id), Report: &wire.Report{},
 	}
@@ -113,7 +113,7 @@ func (c caller) describe(app *state.App) *wire.ApplicationStatus {
 
 // withhold takes out of a status what may quote the job's data.
 func withhold(s *wire.ApplicationStatus) {
-	s.Application.Diagnostics = ""
+	s.Application.Diagnostics, s.Application.Spec.Output = "", nil
 	for _, attempt := range s.Application.Attempts {
 		attempt.Diagnostics = ""
 	}

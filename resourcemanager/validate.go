@@ -19,6 +19,7 @@ const (
 	maxAsk   = 4 << 10
 	maxFiles = 1000
 	maxName  = 256
+	maxPath  = 4096
 )
 
 var largest = state.Size{MemoryMB: 1 << 30, VCores: 1 << 16}
@@ -32,6 +33,8 @@ func checkSubmission(request *wire.SubmitRequest) error {
 		return fmt.Errorf("an application's commands, environment and list of files may not pass %d KiB, or %d files", maxSpec>>10, maxFiles)
 	case proto.Size(request.Secrets) > wire.MaxSecrets:
 		return fmt.Errorf("an application's secrets may not pass %d MiB", wire.MaxSecrets>>20)
+	case len(spec.GetOutput()) > maxPath:
+		return fmt.Errorf("the output's path may not pass %d bytes", maxPath)
 	case max(len(spec.GetName()), len(spec.GetType()), len(spec.GetKey()), len(spec.GetPlatform())) > maxName:
 		return fmt.Errorf("an application's name, type and key may not pass %d bytes", maxName)
 	case spec.GetQueue() != "default" && spec.GetQueue() != "root.default":

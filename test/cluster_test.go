@@ -99,6 +99,7 @@ func TestKillsAndKeys(t *testing.T) {
 	resume()
 	testkit.Equal(t, retry.exits(t, 0).jobID(t), id)
 	testkit.Equal(t, c.job("stall", "-key", "nightly", "absent", "out").exits(t, 0, "Map input records=1").jobID(t), id)
+	c.job("stall", "-key", "nightly", "in", "elsewhere").exits(t, 1, "whose output is ", "elsewhere; use another key")
 
 	other, _ := c.stalled("in", "other")
 	c.bobbin("job", "-kill", other.jobID(t)).exits(t, 0)

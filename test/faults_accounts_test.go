@@ -56,6 +56,9 @@ func TestFaultJobsRunAsAccountsOfTheirOwn(t *testing.T) {
 	testkit.Must(t, errors.Join(os.Chmod(filepath.Join(c.work, "private"), 0o600), os.Mkdir(filepath.Join(c.work, "roots"), 0o755)))
 	as(dyer, c.bobbin("jar", "wordcount", "private", "new")).exits(t, 1, "private at byte offset 0: permission denied (the job runs as OS user 1900000001)")
 	as(dyer, c.bobbin("jar", "wordcount", "in", "roots/new")).exits(t, 1, "as OS user 1900000001, cannot write the output")
+
+	testkit.Must(t, os.Chmod(c.dir, 0o700))
+	as(dyer, c.bobbin("run", "--", "sh", "-c", "touch $HOME/new")).exits(t, 1, c.dir+", which other users cannot pass through")
 }
 
 func TestFaultNodeThatIsNotRootServesOnlyAdmins(t *testing.T) {

@@ -84,7 +84,7 @@ func TestTokensAndRoles(t *testing.T) {
 	// Revoking a token, like its expiry, ends the calls that use it.
 	record, secret, err := c.CreateToken(t.Context(), "deputy", "admin", []string{"ops"}, time.Hour)
 	testkit.Must(t, err)
-	watching := as(secret, c.bobbin("job", "-wait", id)).start(t).says(t, "map 0%")
+	watching := as(secret, c.bobbin("job", "-wait", id)).start(t).says(t, "Waiting for")
 	testkit.Fails(t, errors.New(c.bobbin("token", "list").text(t)), record.ID, "ops")
 	c.bobbin("token", "revoke", record.ID).exits(t, 0)
 	watching.exits(t, 1, "revoked")
@@ -92,11 +92,13 @@ func TestTokensAndRoles(t *testing.T) {
 	expiring.exits(t, 1, "expired")
 	as(brief, c.bobbin("node", "-list")).exits(t, 1, "expired")
 
-	// The last admin's token stays.
+	// The last admin's token stays, even beside one that ends sooner.
+	_, _, err = c.CreateToken(t.Context(), "deputy", "admin", nil, time.Hour)
+	testkit.Must(t, err)
 	tokens, err := c.Tokens(t.Context())
 	testkit.Must(t, err)
 	for _, token := range tokens {
-		if token.Role == "admin" {
+		if token.Role == "admin" && token.User != "deputy" {
 			testkit.Fails(t, c.RevokeToken(t.Context(), token.ID), "no other admin")
 		}
 	}
@@ -282,4 +284,21 @@ func TestSecretsReachOnlyTheJob(t *testing.T) {
 		}
 		return len(holders()) == 0 && gone == 3
 	})
+
+	// Nor are those of a retry kept, which attaches and starts nothing.
+	sealed := func() (n int) {
+		paths, _ := filepath.Glob(filepath.Join(c.dir, "rm*", "content", "*", "*"))
+		for _, path := range paths {
+			if info, err := os.Stat(path); err == nil && info.Size() > 50_000 && info.Size() < 51_000 {
+				n++
+			}
+		}
+		return n
+	}
+	testkit.Files{"large": strings.Repeat("x", 50_000)}.Write(t, c.work)
+	id := c.bobbin("run", "-detach", "-key", "once", "-secret", "KEY=@large", "--", "sleep", "600").text(t)
+	eventually(t, "every member has the first one's", func() bool { return sealed() == 3 })
+	c.bobbin("run", "-detach", "-key", "once", "-secret", "KEY=@large", "--", "sleep", "600").exits(t, 0, "Attaching to")
+	c.bobbin("application", "-kill", id).exits(t, 0)
+	eventually(t, "all are gone", func() bool { return sealed() == 0 })
 }

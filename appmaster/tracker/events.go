@@ -26,6 +26,9 @@ type (
 	// Limit says how many workers the job should shrink to as they come free, or 0 for no limit.
 	Limit struct{ Workers int }
 
+	// Tick says that about a second has passed.
+	Tick struct{}
+
 	// AttemptSucceeded brings what an attempt made.
 	AttemptSucceeded struct {
 		Attempt ids.Attempt
@@ -53,6 +56,7 @@ func (Start) event()            {}
 func (WorkerJoined) event()     {}
 func (WorkerLost) event()       {}
 func (Limit) event()            {}
+func (Tick) event()             {}
 func (AttemptSucceeded) event() {}
 func (AttemptFailed) event()    {}
 func (Kill) event()             {}

@@ -107,8 +107,14 @@ func TestOnceFaultsStopTheJobCommitsOneConsistentRun(t *testing.T) {
 			m.step(Start{})
 			slots, faulty := rapid.IntRange(1, 4).Draw(t, "slots"), rapid.IntRange(0, 25).Draw(t, "faulty steps")
 			for step := 0; !m.ended; step++ {
+				if step < faulty && slots > 1 && rapid.IntRange(0, 5).Draw(t, "a slot goes for good") == 0 {
+					slots--
+				}
 				moves := m.moves(slots, config.Maps.Count, step < faulty && step%2 == 0)
-				if len(moves) == 0 || step > 500 {
+				if len(moves) == 0 {
+					moves = append(moves, func() { m.step(Tick{}) })
+				}
+				if step > 500 {
 					t.Fatalf("the job is stuck at step %d", step)
 				}
 				moves[rapid.IntRange(0, len(moves)-1).Draw(t, "move")]()

@@ -25,11 +25,12 @@ func (t *Tracker) schedule() {
 	if t.maps.done == t.maps.Count || t.config.Remote && len(t.maps.pending) == 0 && !t.troubled {
 		t.launch(&t.reduces)
 	}
-	// Reducers that wait for a map must not hold every worker.
-	if len(t.maps.pending) > 0 && t.maps.running == 0 && t.reduces.running > 0 && !t.evicted {
+	// Reducers that wait for a map must not hold every worker. The room that one
+	// leaves may be on a dead node, or go to another job, so the next follows in time.
+	if len(t.maps.pending) > 0 && t.maps.running == 0 && t.reduces.running > 0 && t.patience == 0 {
 		reducers := t.reducers()
 		t.release(reducers[len(reducers)-1])
-		t.evicted = true
+		t.patience = 2
 	}
 	t.size()
 }

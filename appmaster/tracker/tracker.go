@@ -61,9 +61,10 @@ type Tracker struct {
 	busy    map[ids.Attempt]*worker
 	limit   int
 	wanted  Want
-	// troubled says that a map has had to run again, and evicted that a reducer
-	// has made way for one and its worker's replacement has not come.
-	troubled, evicted bool
+	// troubled says that a map has had to run again.
+	troubled bool
+	// patience is for how many more ticks a worker may come in place of an evicted reducer's.
+	patience int
 
 	effects []Effect
 }
@@ -141,12 +142,14 @@ func (t *Tracker) Step(event Event) []Effect {
 	case WorkerJoined:
 		if t.workers[e.Worker] == nil {
 			t.workers[e.Worker] = &worker{name: e.Worker, node: e.Node}
-			t.idle, t.evicted = append(t.idle, t.workers[e.Worker]), false
+			t.idle, t.patience = append(t.idle, t.workers[e.Worker]), 0
 		}
 	case WorkerLost:
 		t.drop(t.workers[e.Worker])
 	case Limit:
 		t.limit = e.Workers
+	case Tick:
+		t.patience = max(t.patience-1, 0)
 	case AttemptSucceeded:
 		t.succeed(e)
 	case AttemptFailed:

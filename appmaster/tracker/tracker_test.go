@@ -36,6 +36,8 @@ func parseEvent(t *testing.T, d *datadriven.TestData) Event {
 		return WorkerJoined{Worker: Worker(first), Node: first[:1]}
 	case "lose":
 		return WorkerLost{Worker: Worker(first)}
+	case "tick":
+		return Tick{}
 	case "limit":
 		n, err := strconv.Atoi(first)
 		testkit.Must(t, err)

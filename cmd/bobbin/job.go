@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/urfave/cli/v3"
@@ -39,16 +40,28 @@ Example:
 				case "list":
 					return listJobs(ctx, in, c, all)
 				case "wait":
-					job, err := c.Job(ctx, *id)
-					if err == nil {
-						_, err = job.Watch()
-					}
-					return err
+					return waitFor(ctx, c, *id)
 				}
 				return actOnJob(ctx, in, c, chosen, *id)
 			})
 		}
 	})
+}
+
+func waitFor(ctx context.Context, c *jobclient.Client, id string) error {
+	app, err := c.Application(ctx, id)
+	if err != nil {
+		return err
+	}
+	job, err := c.Job(ctx, id)
+	if err != nil {
+		return err
+	} else if app.Type == jobclient.TypeCommand {
+		fmt.Fprintln(os.Stderr, "Waiting for", app.ID)
+		return awaitCopies(ctx, c, job, nil)
+	}
+	_, err = job.Watch()
+	return err
 }
 
 func listJobs(ctx context.Context, in *invocation, c *jobclient.Client, all bool) error {

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/urfave/cli/v3"
 
@@ -66,6 +68,7 @@ func runCopies(ctx context.Context, c *jobclient.Client, cmd jobclient.Command, 
 		_, err := fmt.Println(job.ApplicationID())
 		return err
 	}
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed pipe is then an error, which kills the copies
 	// After Ctrl-C the output goes on until the kill has taken effect, or has failed.
 	printing, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
@@ -78,10 +81,15 @@ func runCopies(ctx context.Context, c *jobclient.Client, cmd jobclient.Command, 
 	if printErr != nil && !errors.Is(printErr, jobclient.ErrLogsMissing) {
 		job.Kill()
 	}
-	if _, err = job.Wait(); job.Status().State != jobclient.Failed {
+	return awaitCopies(printing, c, job, printErr)
+}
+
+// awaitCopies waits for a command, and turns its failure into its exit code.
+func awaitCopies(ctx context.Context, c *jobclient.Client, job *jobclient.Job, printErr error) error {
+	if _, err := job.Wait(); job.Status().State != jobclient.Failed {
 		return errors.Join(err, printErr)
 	}
-	app, err := c.Application(printing, job.ID())
+	app, err := c.Application(ctx, job.ID())
 	if err != nil {
 		return err
 	}

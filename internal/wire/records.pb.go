@@ -422,9 +422,11 @@ type ApplicationSpec struct {
 	Platform string  `protobuf:"bytes,5,opt,name=platform,proto3" json:"platform,omitempty"`
 	Master   *Launch `protobuf:"bytes,6,opt,name=master,proto3" json:"master,omitempty"`
 	// What each of the other containers runs.
-	Worker        *Launch `protobuf:"bytes,7,opt,name=worker,proto3" json:"worker,omitempty"`
-	Files         []*File `protobuf:"bytes,8,rep,name=files,proto3" json:"files,omitempty"`
-	MaxAttempts   int32   `protobuf:"varint,9,opt,name=max_attempts,json=maxAttempts,proto3" json:"max_attempts,omitempty"`
+	Worker      *Launch `protobuf:"bytes,7,opt,name=worker,proto3" json:"worker,omitempty"`
+	Files       []*File `protobuf:"bytes,8,rep,name=files,proto3" json:"files,omitempty"`
+	MaxAttempts int32   `protobuf:"varint,9,opt,name=max_attempts,json=maxAttempts,proto3" json:"max_attempts,omitempty"`
+	// The path that it writes, if that is known.
+	Output        []byte `protobuf:"bytes,10,opt,name=output,proto3" json:"output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -520,6 +522,13 @@ func (x *ApplicationSpec) GetMaxAttempts() int32 {
 		return x.MaxAttempts
 	}
 	return 0
+}
+
+func (x *ApplicationSpec) GetOutput() []byte {
+	if x != nil {
+		return x.Output
+	}
+	return nil
 }
 
 type Application struct {
@@ -1563,7 +1572,7 @@ const file_bobbin_v1_records_proto_rawDesc = "" +
 	"\x04size\x18\x03 \x01(\v2\x0f.bobbin.v1.SizeR\x04size\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x9d\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb5\x02\n" +
 	"\x0fApplicationSpec\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x14\n" +
@@ -1573,7 +1582,9 @@ const file_bobbin_v1_records_proto_rawDesc = "" +
 	"\x06master\x18\x06 \x01(\v2\x11.bobbin.v1.LaunchR\x06master\x12)\n" +
 	"\x06worker\x18\a \x01(\v2\x11.bobbin.v1.LaunchR\x06worker\x12%\n" +
 	"\x05files\x18\b \x03(\v2\x0f.bobbin.v1.FileR\x05files\x12!\n" +
-	"\fmax_attempts\x18\t \x01(\x05R\vmaxAttempts\"\x90\x04\n" +
+	"\fmax_attempts\x18\t \x01(\x05R\vmaxAttempts\x12\x16\n" +
+	"\x06output\x18\n" +
+	" \x01(\fR\x06output\"\x90\x04\n" +
 	"\vApplication\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x14\n" +

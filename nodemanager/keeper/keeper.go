@@ -73,21 +73,26 @@ func Main() {
 }
 
 func run(p *Process, requests <-chan request) Exit {
-	pid, err := start(p)
-	if err != nil {
+	output, err := openOutput(p)
+	defer output.close()
+	pid := 0
+	if err == nil {
+		pid, err = start(p, output.writeEnds)
+	}
+	if output.closeWriteEnds(); err != nil {
 		return Exit{Status: wire.ExitNotStarted, Diagnostics: fmt.Sprintf("starting %s: %v", p.Args[0], err)}
 	}
 	ended := make(chan syscall.WaitStatus, 1)
 	go func() { ended <- reapUntil(pid) }()
-	var exit Exit
 	var deadline <-chan time.Time
-	check := time.NewTicker(500 * time.Millisecond)
-	defer check.Stop()
 	for {
 		select {
 		case status := <-ended:
 			killLeftovers(p.Marker)
-			return exit.or(status)
+			if err := output.drain(); err != nil {
+				return Exit{wire.ExitExcessLogs, err.Error()}
+			}
+			return exitOf(status)
 		case r, open := <-requests:
 			if !open {
 				requests = nil
@@ -98,33 +103,20 @@ func run(p *Process, requests <-chan request) Exit {
 			deadline = time.After(r.Grace)
 		case <-deadline:
 			_ = syscall.Kill(-pid, syscall.SIGKILL)
-		case <-check.C:
-			if size(p.Stdout)+size(p.Stderr) > p.MaxLogBytes {
-				exit = Exit{wire.ExitExcessLogs, fmt.Sprintf("its stdout and stderr passed %d MiB (bobbin.nodemanager.container-log.size-mb)", p.MaxLogBytes>>20)}
-				deadline = time.After(0)
-			}
+		case <-output.failed:
+			deadline = time.After(0)
 		}
 	}
 }
 
-func (e Exit) or(status syscall.WaitStatus) Exit {
-	switch {
-	case e.Status != 0:
-		return e
-	case status.Signaled():
+func exitOf(status syscall.WaitStatus) Exit {
+	if status.Signaled() {
 		return Exit{128 + int(status.Signal()), fmt.Sprintf("it was ended by signal %d (%v)", status.Signal(), status.Signal())}
 	}
 	return Exit{Status: status.ExitStatus()}
 }
 
-func size(path string) int64 {
-	if info, err := os.Stat(path); err == nil {
-		return info.Size()
-	}
-	return 0
-}
-
-func start(p *Process) (pid int, err error) {
+func start(p *Process, outputs []*os.File) (pid int, err error) {
 	// The keeper enters the folder, since the container's user may not be able to pass through those above it.
 	if err := os.Chdir(p.Dir); err != nil {
 		return 0, err
@@ -135,17 +127,12 @@ func start(p *Process) (pid int, err error) {
 	if p.UID != os.Geteuid() {
 		attributes.Sys.Credential = &syscall.Credential{Uid: uint32(p.UID), Gid: uint32(p.GID)}
 	}
-	for i, path := range []string{os.DevNull, p.Stdout, p.Stderr} {
-		file, err := os.OpenFile(path, []int{os.O_RDONLY, os.O_WRONLY | os.O_CREATE | os.O_APPEND}[min(i, 1)], 0o600)
-		if err == nil && i > 0 {
-			err = file.Chown(p.UID, p.GID) // or it could not open /dev/stderr
-		}
-		if err != nil {
-			return 0, err
-		}
-		defer file.Close()
-		attributes.Files = append(attributes.Files, file.Fd())
+	nothing, err := os.Open(os.DevNull)
+	if err != nil {
+		return 0, err
 	}
+	defer nothing.Close()
+	attributes.Files = []uintptr{nothing.Fd(), outputs[0].Fd(), outputs[1].Fd()}
 	program, err := find(p)
 	if err != nil {
 		return 0, err

@@ -55,7 +55,7 @@ func (s *Scheduler) Explain(id string) string {
 	var reason string
 	switch err := s.Refusal(app.Shape); {
 	case len(s.nodes) == 0:
-		return "no node has joined the cluster"
+		return "no node has joined the cluster, or all have gone"
 	case err != nil:
 		return err.Error()
 	case s.troubled.Len() == len(s.nodes):

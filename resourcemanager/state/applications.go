@@ -59,6 +59,11 @@ func (s *State) Mastered(master *MasterRef) (*App, error) {
 }
 
 func (s *State) submit(record *wire.Application) (id string, err error) {
+	defer func() { // the secrets of a submission that starts nothing are not kept
+		if app := s.Apps[record.Id]; record.Secrets != "" && (app == nil || app.Secrets != record.Secrets) {
+			s.changes.Secrets = append(s.changes.Secrets, Item{record.User, record.Secrets})
+		}
+	}()
 	cluster, n, _ := ids.ParseApplication(record.Id)
 	switch same, keyed := s.Apps[record.Id], s.ByKey(record.User, record.Spec.GetKey()); {
 	case same != nil && same.User == record.User:

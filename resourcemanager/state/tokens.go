@@ -27,15 +27,16 @@ func (s *State) addToken(token *wire.Token) error {
 }
 
 func (s *State) revokeToken(id string) error {
-	if s.Tokens[id] == nil {
+	token := s.Tokens[id]
+	if token == nil {
 		return fmt.Errorf("the token %q is %w", id, ErrNotFound)
 	}
 	for _, other := range s.Tokens {
-		if other.Id != id && other.Role == creds.Admin && other.Expires > s.now {
+		if token.Role != creds.Admin || other.Id != id && other.Role == creds.Admin && other.Expires >= token.Expires {
 			delete(s.Tokens, id)
 			s.changes.Revoked = append(s.changes.Revoked, id)
 			return nil
 		}
 	}
-	return fmt.Errorf("revoking %s is %w: no other admin's token would be left; create one first", id, ErrRefused)
+	return fmt.Errorf("revoking %s is %w: no other admin's token lasts as long, so the cluster could be left with none; create one first, with -expires 3650d", id, ErrRefused)
 }
