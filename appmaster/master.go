@@ -56,7 +56,8 @@ type Status struct {
 	// Cause says why the job failed or was killed.
 	Cause error
 	// Map and Reduce are how much of each phase is done, from 0 to 1.
-	Map, Reduce float64
+	Map, Reduce   float64
+	Maps, Reduces tracker.Tally
 	// BytesRead is how much of the input files has been read.
 	BytesRead int64
 	// Counters is the sum over the tasks that have succeeded.
@@ -226,6 +227,7 @@ func (m *Master) Status() Status {
 	defer m.mu.Unlock()
 	s := Status{State: m.tracker.State(), Cause: m.cause, Counters: maps.Clone(m.tracker.Counters())}
 	s.Counters[counters.HiddenSkipped] = int64(m.config.Hidden)
+	s.Maps, s.Reduces = m.tracker.Tallies()
 	var total float64
 	for i, weight := range m.weights {
 		task := ids.Task{Phase: ids.Map, Index: i}

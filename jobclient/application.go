@@ -15,7 +15,7 @@ import (
 
 // The types of application.
 const (
-	TypeMapReduce = "MAPREDUCE"
+	TypeMapReduce = wire.TypeMapReduce
 	TypeCommand   = "COMMAND"
 )
 

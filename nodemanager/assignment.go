@@ -30,6 +30,7 @@ type tenant struct {
 }
 
 type container struct {
+	size    *wire.Size
 	stop    context.CancelCauseFunc
 	exit    *wire.Exit
 	revoked bool
@@ -154,13 +155,15 @@ func (n *node) evict(t *tenant) {
 
 func (n *node) start(l *launch) {
 	ctx, stop := context.WithCancelCause(context.Background())
-	c := &container{stop: stop}
+	spec, _ := l.spec()
+	c := &container{stop: stop, size: spec.GetSize()}
 	n.containers[l.Id] = c
 	l.tenant.containers.Add(1)
 	n.working.Go(func() {
 		defer l.tenant.containers.Done()
 		defer stop(nil)
 		exit := l.run(ctx)
+		n.metrics.ended(exit, ctx.Err() != nil)
 		n.Logger.Debug("Container ended", "container", l.Id, "status", exit.Status)
 		n.mu.Lock()
 		if c.exit = exit; c.revoked {

@@ -15,6 +15,7 @@ import (
 
 	"connectrpc.com/connect"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
@@ -32,6 +33,7 @@ type node struct {
 	cluster *rpc.Cluster
 	cache   *cache
 	keepers *keeper.Pool
+	metrics *metrics
 	changed rpc.Bell       // the report has
 	working sync.WaitGroup // containers, and the clearing of folders
 
@@ -62,7 +64,10 @@ func Run(ctx context.Context, settings *conf.Settings, logger *slog.Logger) erro
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	group, running := errgroup.WithContext(running)
-	group.Go(func() error { return d.Run(running, n.routes(), n.health) })
+	monitors := &monitors{cluster: n.cluster, asking: semaphore.NewWeighted(1)}
+	group.Go(func() error {
+		return d.Run(running, n.routes(), daemon.Web{Health: n.health, MayMonitor: monitors.admit})
+	})
 	group.Go(func() error { return n.tidy(running) })
 	group.Go(func() error {
 		defer stop()
@@ -95,6 +100,7 @@ func newNode(d *daemon.Daemon) (n *node, err error) {
 			Capacity: capacity, Platform: wire.Platform, AdminsOnly: os.Geteuid() != 0,
 		},
 	}
+	n.metrics = newMetrics(n)
 	keeper.KillMarked(n.marker())
 	n.cache = &cache{dir: n.path("cache"), temp: n.path("tmp"), cluster: n.cluster}
 	err = errors.Join(removeAll(n.path("apps")), removeAll(n.cache.temp), mkdir(n.path("apps"), 0o711),

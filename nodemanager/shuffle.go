@@ -69,6 +69,7 @@ func (s shuffleService) Fetch(ctx context.Context, request *wire.FetchRequest, s
 		if ctx.Err() != nil {
 			return rpc.Ended(ctx)
 		}
+		s.metrics.served.Add(float64(len(chunk.Data)))
 		return stream.Send(chunk)
 	})
 }

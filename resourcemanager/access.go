@@ -2,11 +2,11 @@ package resourcemanager
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"time"
 
 	"connectrpc.com/connect"
+	"github.com/gorilla/mux"
 
 	"github.com/bobbin-mr/bobbin/internal/creds"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
@@ -27,6 +27,9 @@ func (m *manager) routes() http.Handler {
 	guarded(m.admitToContent)(wire.NewContentServiceHandler(contentService{m}, rpc.Options()))
 	guarded(m.admitMember)(wire.NewPeerServiceHandler(peerService{m}, rpc.Options()))
 	guarded(m.admitMember)(replica.Path, m.replica)
+	relayed := mux.NewRouter()
+	m.leaderRoutes(relayed, nil)
+	routes.Handle("/", relayed)
 	return routes
 }
 
@@ -79,13 +82,22 @@ func (m *manager) admitMaster(r *http.Request) (context.Context, func(), error) 
 	})
 }
 
-func (m *manager) admitUser(r *http.Request) (context.Context, func(), error) {
-	id, err := m.keys.Verify(rpc.Token(r))
-	if rpc.Token(r) == "" {
-		err = errors.New("this needs a token")
+// verify returns the ID of a user's token, which may have been revoked.
+func (m *manager) verify(secret string) (string, error) {
+	if secret == "" {
+		return "", rpc.ErrNoToken
 	}
+	id, err := m.keys.Verify(secret)
 	if err != nil {
-		return nil, nil, connect.NewError(connect.CodeUnauthenticated, err)
+		return "", connect.NewError(connect.CodeUnauthenticated, err)
+	}
+	return id, nil
+}
+
+func (m *manager) admitUser(r *http.Request) (context.Context, func(), error) {
+	id, err := m.verify(rpc.Token(r))
+	if err != nil {
+		return nil, nil, err
 	}
 	return m.admitToLeader(r, func(c *caller) error {
 		if c.token = m.state.Tokens[id]; c.token == nil {

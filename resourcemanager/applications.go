@@ -176,8 +176,12 @@ func (l *leader) watch(id string) (rpc.Bell, func()) {
 }
 
 func (clientService) Watch(ctx context.Context, ref *wire.ApplicationRef, stream *connect.ServerStream[wire.ApplicationStatus]) error {
-	c := callerOf(ctx)
-	changed, stop := c.watch(ref.Id)
+	return callerOf(ctx).follow(ctx, ref.Id, stream.Send)
+}
+
+// follow sends an application's status whenever it changes, until it ends.
+func (c caller) follow(ctx context.Context, id string, send func(*wire.ApplicationStatus) error) error {
+	changed, stop := c.watch(id)
 	defer stop()
 	// Why it waits depends on every node and job, so that is looked at by the
 	// clock. So are changes that come faster than a person could follow.
@@ -188,15 +192,15 @@ func (clientService) Watch(ctx context.Context, ref *wire.ApplicationRef, stream
 		case <-ctx.Done():
 			return rpc.Ended(ctx)
 		case <-changed:
-			if time.Since(looked) < every && !c.isOver(ref.Id) {
+			if time.Since(looked) < every && !c.isOver(id) {
 				continue
 			}
 		case <-tick:
 		}
 		looked = time.Now()
-		status, err := c.status(ctx, ref.Id)
+		status, err := c.status(ctx, id)
 		if err == nil && !proto.Equal(status, last) {
-			last, err = status, stream.Send(status)
+			last, err = status, send(status)
 		}
 		if err != nil {
 			return err
@@ -212,18 +216,24 @@ func (l *leader) isOver(id string) bool {
 }
 
 func (clientService) ListApplications(ctx context.Context, _ *wire.Empty, stream *connect.ServerStream[wire.ApplicationStatus]) error {
-	c := callerOf(ctx)
-	var list []*wire.ApplicationStatus
+	return sendAll(stream, callerOf(ctx).listApplications(func(*state.App) bool { return false }))
+}
+
+// listApplications returns those that the caller sees, the oldest first. Only those
+// that inFull picks have what may quote their data.
+func (c caller) listApplications(inFull func(*state.App) bool) (list []*wire.ApplicationStatus) {
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.brief()
 	for _, app := range slices.SortedFunc(maps.Values(c.state.Apps), func(a, b *state.App) int { return cmp.Compare(a.Number, b.Number) }) {
-		if c.sees(app) {
-			list = append(list, c.describe(app))
+		if !c.sees(app) {
+			continue
+		}
+		if list = append(list, c.describe(app)); !inFull(app) {
 			withhold(list[len(list)-1])
 		}
 	}
-	c.mu.Unlock()
-	return sendAll(stream, list)
+	return list
 }
 
 func sendAll[M any](stream *connect.ServerStream[M], messages []*M) error {
@@ -255,8 +265,10 @@ func (clientService) Kill(ctx context.Context, request *wire.KillRequest) (*wire
 }
 
 func (clientService) ListNodes(ctx context.Context, _ *wire.Empty, stream *connect.ServerStream[wire.NodeStatus]) error {
-	c := callerOf(ctx)
-	var list []*wire.NodeStatus
+	return sendAll(stream, callerOf(ctx).listNodes())
+}
+
+func (c caller) listNodes() (list []*wire.NodeStatus) {
 	c.mu.Lock()
 	for _, node := range c.state.Nodes {
 		list = append(list, &wire.NodeStatus{
@@ -265,5 +277,5 @@ func (clientService) ListNodes(ctx context.Context, _ *wire.Empty, stream *conne
 	}
 	c.mu.Unlock()
 	slices.SortFunc(list, func(a, b *wire.NodeStatus) int { return cmp.Compare(a.Node.Address, b.Node.Address) })
-	return sendAll(stream, list)
+	return list
 }

@@ -74,7 +74,7 @@ func (m *manager) lead(ctx context.Context) error {
 		watchers: listeners[rpc.Bell]{}, calls: listeners[*context.CancelCauseFunc]{},
 	}
 	// Once this is applied, so is all that earlier leaders committed.
-	if _, err := l.commit([]*state.Command{{Kind: &state.Command_Found{Found: m.founder}}}); err != nil {
+	if _, err := l.commit([]*state.Command{{Kind: &state.Command_Found{Found: &state.Found{Tokens: m.founders}}}}); err != nil {
 		return err
 	}
 	m.replica.SetLeading(true)
@@ -105,6 +105,7 @@ func (l *leader) takeOffice() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.leader = l
+	l.metrics.elections.Inc()
 	for id := range l.state.Nodes {
 		l.observeNode(id)
 	}
@@ -161,10 +162,11 @@ func (l *leader) commit(commands []*state.Command) (*state.Changes, error) {
 	if err != nil {
 		return nil, err
 	}
-	future := l.replica.Apply(data, 0)
+	start, future := time.Now(), l.replica.Apply(data, 0)
 	if err := replica.Wait(l.ctx, future); err != nil {
 		return nil, err
 	}
+	l.metrics.commits.Observe(time.Since(start).Seconds())
 	// An election that was lost and won again in between may have let another leader in.
 	changes, applied := future.Response().(*state.Changes)
 	if !applied || l.replica.CurrentTerm() != l.term {
@@ -218,6 +220,9 @@ func (l *leader) observe(changes *state.Changes) {
 	}
 	for id := range changes.Nodes {
 		l.observeNode(id)
+	}
+	for _, app := range changes.Concluded {
+		l.metrics.concluded(app)
 	}
 	for _, id := range changes.Revoked {
 		for cancel := range l.calls[id] {

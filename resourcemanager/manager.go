@@ -37,12 +37,13 @@ import (
 
 type manager struct {
 	*daemon.Daemon
-	keys    *creds.Keys
-	founder *wire.Token
-	replica *replica.Replica
-	content *replicatedContent
-	agents  *rpc.Client // calls node managers
-	fail    context.CancelCauseFunc
+	keys     *creds.Keys
+	founders []*wire.Token
+	metrics  *metrics
+	replica  *replica.Replica
+	content  *replicatedContent
+	agents   *rpc.Client // calls node managers
+	fail     context.CancelCauseFunc
 
 	mu     sync.Mutex // guards what follows, and all of the leader's fields that change
 	state  *state.State
@@ -65,7 +66,7 @@ func Run(ctx context.Context, settings *conf.Settings, logger *slog.Logger) erro
 		return err
 	}
 	group, running := errgroup.WithContext(running)
-	group.Go(func() error { return d.Run(running, m.routes(), m.health) })
+	group.Go(func() error { return d.Run(running, m.routes(), m.web()) })
 	group.Go(func() error { return m.replica.Bootstrap(running) })
 	group.Go(func() error { return m.content.run(running) })
 	group.Go(func() error { return m.followLeadership(running) })
@@ -79,13 +80,14 @@ func (m *manager) open() (err error) {
 	if m.keys, err = m.Bundle.Keys(); err != nil {
 		return err
 	}
-	if m.founder, err = m.Bundle.Founder(); err != nil {
+	if m.founders, err = m.Bundle.Founders(); err != nil {
 		return err
 	}
 	store, err := content.Open(filepath.Join(m.Dir, "content"))
 	if err != nil {
 		return err
 	}
+	m.metrics = newMetrics(m)
 	m.content = newReplicatedContent(m, store)
 	size, _ := strconv.Atoi(conf.Members.Get(m.Settings)) // it is one of a few numbers
 	m.replica, err = replica.Open(m.Daemon, size, fsm{m})

@@ -177,6 +177,7 @@ func (masterService) Finish(ctx context.Context, outcome *wire.Outcome) (_ *wire
 	}
 	if _, err = c.propose(ctx, &state.Command{Kind: &state.Command_Finish{Finish: finish}}); err == nil {
 		c.Logger.Info("Application "+outcome.FinalStatus.Name(), "application", c.master.Application)
+		c.tally(c.master.Application)
 	}
 	return &wire.Empty{}, err
 }

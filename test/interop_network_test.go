@@ -77,6 +77,13 @@ func TestInteropManualsClusterAcrossHosts(t *testing.T) {
 	nodes := n.sh("laptop", dir, step("bobbin -config keys/client node ")).text(t)
 	testkit.Equal(t, regexp.MustCompile(`\S+:8041`).FindAllString(nodes, -1), []string{"192.0.2.4:8041", "192.0.2.5:8041"})
 
+	// Prometheus finds every daemon, over HTTPS, from the folder that init wrote.
+	servePrometheus(t, n.sh("laptop", dir, prometheusTool(t, "prometheus").Path+
+		" --config.file=keys/prometheus/prometheus.yml --storage.tsdb.path=series --web.listen-address=127.0.0.1:9090"))
+	eventually(t, "Prometheus has scraped five daemons", func() bool {
+		return strings.Contains(n.sh("laptop", dir, "curl -s --noproxy '*' 'http://127.0.0.1:9090/api/v1/query?query=count(bobbin_build_info)'").text(t), `,"5"]`)
+	})
+
 	writeDistinct(t, dir, 200_000)
 	bobbin(t, dir, "jar", "wordcount", "-Dmapreduce.job.reduces=3", "in", "local").exits(t, 0)
 	job := strings.NewReplacer("/shared/", dir+"/").Replace(step("bobbin -config keys/client jar ")) + " -overwrite -Dmapreduce.job.reduces=3 -Dmapred.max.split.size=1000000"

@@ -116,6 +116,14 @@ func (t *Tracker) State() State { return t.state }
 // Counters returns the sum over each task's last success. The caller must not change it.
 func (t *Tracker) Counters() counters.Set { return t.counters }
 
+// A Tally counts the tasks of a phase.
+type Tally struct{ Done, Running int }
+
+// Tallies returns how far each phase is.
+func (t *Tracker) Tallies() (maps, reduces Tally) {
+	return Tally{t.maps.done, t.maps.running}, Tally{t.reduces.done, t.reduces.running}
+}
+
 // Done reports whether a task has succeeded, and need not run again.
 func (t *Tracker) Done(id ids.Task) bool { return t.phaseOf(id).tasks[id.Index].done }
 

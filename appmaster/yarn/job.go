@@ -28,7 +28,7 @@ import (
 // The files in each container's folder, and the parts that the executable plays.
 const (
 	ExecutableFile = "job"
-	SpecFile       = "job.spec"
+	SpecFile       = wire.SpecFile
 	SplitsFile     = "job.splits"
 
 	MasterRole = "master"

@@ -127,8 +127,11 @@ func (l *leading) run(ctx context.Context) (*wire.Outcome, error) {
 
 func (l *leading) report() *wire.Report {
 	s := l.master.Status()
+	phase := func(tasks int, progress float64, tally tracker.Tally) *wire.PhaseReport {
+		return &wire.PhaseReport{Tasks: int32(tasks), Progress: progress, Done: int32(tally.Done), Running: int32(tally.Running)}
+	}
 	report := &wire.Report{Progress: s.Map, Notices: l.notices.List(), Job: &wire.JobReport{
-		Maps: &wire.PhaseReport{Tasks: int32(len(l.Maps)), Progress: s.Map}, Reduces: &wire.PhaseReport{Tasks: int32(l.Reduces), Progress: s.Reduce},
+		Maps: phase(len(l.Maps), s.Map, s.Maps), Reduces: phase(l.Reduces, s.Reduce, s.Reduces),
 		BytesRead: s.BytesRead, Counters: countersToWire(s.Counters),
 	}}
 	if l.Reduces > 0 {

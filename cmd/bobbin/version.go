@@ -7,9 +7,9 @@ import (
 	"runtime/debug"
 
 	"github.com/urfave/cli/v3"
-)
 
-const version = "0.1.0-dev"
+	"github.com/bobbin-mr/bobbin/internal/daemon"
+)
 
 func versionCommand() *cli.Command {
 	return &cli.Command{
@@ -31,8 +31,8 @@ func printVersion(asJSON bool) error {
 		}
 	}
 	if asJSON {
-		return printJSON(map[string]string{"version": version, "revision": revision, "go": runtime.Version(), "platform": platform})
+		return printJSON(map[string]string{"version": daemon.Version, "revision": revision, "go": runtime.Version(), "platform": platform})
 	}
-	_, err := fmt.Printf("Bobbin %s\nRevision %s, built with %s for %s\n", version, revision, runtime.Version(), platform)
+	_, err := fmt.Printf("Bobbin %s\nRevision %s, built with %s for %s\n", daemon.Version, revision, runtime.Version(), platform)
 	return err
 }

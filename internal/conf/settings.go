@@ -174,10 +174,13 @@ func Sensitive(key string) bool {
 	return !declared && sensitive.MatchString(key)
 }
 
+// Redacted is shown in place of a sensitive key's value.
+const Redacted = "<redacted>"
+
 // Shown returns a setting's value as it may be displayed.
 func (s *Settings) Shown(key string) string {
 	if Sensitive(key) {
-		return "<redacted>"
+		return Redacted
 	}
 	value, _ := s.Lookup(key)
 	return value

@@ -37,7 +37,7 @@ const (
 	identityFile  = "identity.pem"  // a daemon's certificate and key
 	gossipFile    = "gossip.key"    // a daemon's
 	rootKeyFile   = "manager.key"   // from which resource managers derive their keys
-	founderFile   = "founder.json"  // what the first admin's token says
+	foundersFile  = "founders.json" // what the first tokens say
 	signerFile    = "authority.pem" // in no bundle
 	TokenVariable = "BOBBIN_TOKEN"
 )

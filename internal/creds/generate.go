@@ -11,11 +11,12 @@ import (
 // The folders of a new cluster that are not a daemon's.
 const (
 	ClientDir    = "client"
+	MonitorDir   = "prometheus"
 	AuthorityDir = "authority"
 )
 
-// Generate makes a new cluster's credentials, with a first token for admin. It
-// returns the files of each folder. Hosts are those of the resource managers.
+// Generate makes a new cluster's credentials, with tokens for admin and for Prometheus.
+// It returns the files of each folder. Hosts are those of the resource managers.
 func Generate(hosts []string, admin string) (map[string]map[string][]byte, error) {
 	signer, err := newSigner()
 	if err != nil {
@@ -38,14 +39,16 @@ func Generate(hosts []string, admin string) (map[string]map[string][]byte, error
 		}
 		folders[string(role)] = files
 	}
-	founder := NewToken(admin, Admin, nil, Lifetime)
-	secret, err := deriveKeys(root).Sign(founder)
-	if err != nil {
-		return nil, err
+	var founders []*wire.Token
+	for folder, token := range map[string]*wire.Token{ClientDir: NewToken(admin, Admin, nil, Lifetime), MonitorDir: NewToken("prometheus", Viewer, nil, Lifetime)} {
+		secret, err := deriveKeys(root).Sign(token)
+		if err != nil {
+			return nil, err
+		}
+		founders, folders[folder] = append(founders, token), map[string][]byte{AuthorityFile: authority, TokenFile: []byte(secret + "\n")}
 	}
-	folders[ClientDir] = map[string][]byte{AuthorityFile: authority, TokenFile: []byte(secret + "\n")}
 	folders[string(ResourceManager)][rootKeyFile] = []byte(hex.EncodeToString(root))
-	folders[string(ResourceManager)][founderFile], err = json.Marshal(founder)
+	folders[string(ResourceManager)][foundersFile], err = json.Marshal(founders)
 	return folders, err
 }
 
@@ -55,12 +58,11 @@ func newKey() []byte {
 	return key
 }
 
-// Founder returns the record of the token that Generate made.
-func (b *Bundle) Founder() (*wire.Token, error) {
-	text, err := readPrivate(b.Dir, founderFile)
-	if err != nil {
-		return nil, err
+// Founders returns the records of the tokens that Generate made.
+func (b *Bundle) Founders() (tokens []*wire.Token, err error) {
+	text, err := readPrivate(b.Dir, foundersFile)
+	if err == nil {
+		err = json.Unmarshal(text, &tokens)
 	}
-	token := new(wire.Token)
-	return token, json.Unmarshal(text, token)
+	return tokens, err
 }

@@ -42,6 +42,7 @@ type Daemon struct {
 	Logger   *slog.Logger
 	Bundle   *creds.Bundle
 	Gossip   *gossip.Pool
+	Metrics  *Metrics
 	// Dir is the data folder, as an absolute path, and ID is stored in it.
 	Dir, ID string
 	// Address is where others call it.
@@ -96,6 +97,7 @@ func Open(kind Kind, settings *conf.Settings, logger *slog.Logger) (_ *Daemon, e
 	if err != nil {
 		return nil, fmt.Errorf("%w; %s moves it", err, kind.GossipPort.Name)
 	}
+	d.Metrics = newMetrics(d)
 	return d, nil
 }
 
@@ -141,8 +143,8 @@ func advertised(settings *conf.Settings, bound net.IP) (string, net.IP, error) {
 	return found.String(), found, nil
 }
 
-// Run gossips, and serves calls and the web port, until ctx ends. Health is what /healthz says.
-func (d *Daemon) Run(ctx context.Context, calls http.Handler, health func() Health) error {
+// Run gossips, and serves calls and the web port, until ctx ends.
+func (d *Daemon) Run(ctx context.Context, calls http.Handler, web Web) error {
 	webTLS, err := d.webTLS()
 	if err != nil {
 		return err
@@ -150,7 +152,7 @@ func (d *Daemon) Run(ctx context.Context, calls http.Handler, health func() Heal
 	d.Logger.Info("Started a "+string(d.kind.Role), "id", d.ID, "address", d.Address, "web", d.WebURL, "data", d.Dir, "pid", os.Getpid())
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return rpc.Serve(ctx, d.calls, d.Bundle.Serving(), calls) })
-	group.Go(func() error { return rpc.Serve(ctx, d.web, webTLS, webRoutes(health)) })
+	group.Go(func() error { return rpc.Serve(ctx, d.web, webTLS, d.webRoutes(web)) })
 	group.Go(func() error {
 		d.Gossip.Run(ctx)
 		return nil

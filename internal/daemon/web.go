@@ -1,13 +1,20 @@
 package daemon
 
 import (
+	"context"
 	"crypto/tls"
-	"encoding/json"
 	"net"
 	"net/http"
 	"strconv"
+	"strings"
+
+	"connectrpc.com/connect"
+	"github.com/gorilla/mux"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/rpc"
 )
 
 // Health is the body of /healthz, which needs no token.
@@ -18,17 +25,54 @@ type Health struct {
 	Joined bool `json:"joined"`
 }
 
-func webRoutes(health func() Health) http.Handler {
-	routes := http.NewServeMux()
-	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		h := health()
-		w.Header().Set("Content-Type", "application/json")
-		if !h.Healthy {
-			w.WriteHeader(http.StatusServiceUnavailable)
+// Web is what a kind of daemon serves on its web port.
+type Web struct {
+	Health func() Health
+	// MayMonitor says why a token does not open /metrics, if it does not.
+	MayMonitor func(ctx context.Context, token string) error
+	// Routes, unless it is nil, adds the rest.
+	Routes func(*mux.Router)
+}
+
+func (d *Daemon) webRoutes(web Web) http.Handler {
+	router := mux.NewRouter()
+	router.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) {
+		h := web.Health()
+		Reply(w, map[bool]int{true: http.StatusOK, false: http.StatusServiceUnavailable}[h.Healthy], h)
+	}).Methods(http.MethodGet, http.MethodHead)
+	metrics := promhttp.HandlerFor(d.Metrics.registry, promhttp.HandlerOpts{})
+	router.HandleFunc("/metrics", func(w http.ResponseWriter, r *http.Request) {
+		if err := web.MayMonitor(r.Context(), rpc.Token(r)); err != nil {
+			Refuse(w, err)
+		} else {
+			metrics.ServeHTTP(w, r)
 		}
-		_ = json.NewEncoder(w).Encode(h) // the caller has gone
+	}).Methods(http.MethodGet)
+	if web.Routes != nil {
+		web.Routes(router)
+	}
+	router.NotFoundHandler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		Refuse(w, rpc.Errorf(connect.CodeNotFound, "a %s has nothing at %.200q", d.kind.Role, r.URL.Path))
 	})
-	return routes
+	router.MethodNotAllowedHandler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		Refuse(w, rpc.Errorf(connect.CodeUnimplemented, "%.200q does not take %.20s", r.URL.Path, r.Method))
+	})
+	requests := d.Metrics.Counter("http_requests_total", "Requests to the web port.", "route", "code")
+	times := d.Metrics.Seconds("http_request_duration_seconds", "Time until the web port began to answer.", 0.0001, 100)
+	router.Use(func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			route, _ := mux.CurrentRoute(r).GetPathTemplate() // every route has a path
+			promhttp.InstrumentHandlerCounter(requests.MustCurryWith(prometheus.Labels{"route": route}), next).ServeHTTP(w, r)
+		})
+	})
+	return promhttp.InstrumentHandlerTimeToWriteHeader(times, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-store")
+		if len(r.URL.Path) > 1 {
+			r.URL.Path = strings.TrimSuffix(r.URL.Path, "/") // as Hadoop allows
+		}
+		router.ServeHTTP(w, r)
+	}))
 }
 
 func webURL(bound *net.TCPAddr, host string) string {

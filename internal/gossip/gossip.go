@@ -141,6 +141,9 @@ func (p *Pool) ManagerAddresses() (addresses []string) {
 	return addresses
 }
 
+// Size returns how many daemons answer gossip.
+func (p *Pool) Size() int { return p.list.NumMembers() }
+
 // Alive reports whether a daemon with the ID answers gossip.
 func (p *Pool) Alive(id string) bool {
 	p.mu.Lock()

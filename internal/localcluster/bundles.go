@@ -13,13 +13,18 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/bobbin-mr/bobbin/configs"
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/creds"
 	"github.com/bobbin-mr/bobbin/internal/storage"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
-const siteFile = "yarn-site.xml"
+const (
+	siteFile       = "yarn-site.xml"
+	prometheusFile = "prometheus.yml"
+	managerWebPort = 8088
+)
 
 var hostName = regexp.MustCompile(`^[A-Za-z0-9_]([A-Za-z0-9_.-]{0,251}[A-Za-z0-9])?$`)
 
@@ -60,6 +65,11 @@ func writeBundles(dir string, hosts []string, members int) error {
 	folders[string(creds.ResourceManager)][siteFile] = conf.SiteFile(conf.Join.Name, list, conf.Members.Name, strconv.Itoa(members))
 	folders[string(creds.NodeManager)][siteFile] = conf.SiteFile(conf.Join.Name, list)
 	folders[creds.ClientDir][siteFile] = clientSite(hosts)
+	var web []string
+	for _, host := range hosts {
+		web = append(web, net.JoinHostPort(host, strconv.Itoa(managerWebPort)))
+	}
+	folders[creds.MonitorDir][prometheusFile], folders[creds.MonitorDir]["alerts.yml"] = configs.Prometheus("https", web), configs.Alerts
 	for folder, files := range folders {
 		if err := os.MkdirAll(filepath.Join(dir, folder), 0o700); err != nil {
 			return err

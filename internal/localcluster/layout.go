@@ -3,6 +3,7 @@
 //
 //	cluster.json                          the daemons, their ports, and the user's settings
 //	resourcemanager/ nodemanager/ client/ the bundles
+//	prometheus/                           its settings, alerts and token
 //	rm1/ nm1/ ...                         each daemon's data
 //	rm1.log nm1.log ...                   and what it prints
 package localcluster
@@ -22,6 +23,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bobbin-mr/bobbin/configs"
 	"github.com/bobbin-mr/bobbin/internal/creds"
 	"github.com/bobbin-mr/bobbin/internal/daemon"
 	"github.com/bobbin-mr/bobbin/internal/storage"
@@ -86,12 +88,13 @@ func (l *layout) of(role creds.Role) (members []*member) {
 func address(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }
 
 func (l *layout) save() error {
-	var addresses []string
+	var addresses, web []string
 	for _, m := range l.of(creds.ResourceManager) {
-		addresses = append(addresses, address(m.Calls))
+		addresses, web = append(addresses, address(m.Calls)), append(web, address(m.Web))
 	}
 	text, err := json.MarshalIndent(l, "", "  ")
-	return errors.Join(err, storage.WriteFile(l.path(creds.ClientDir, siteFile), clientSite(addresses)), storage.WriteFile(l.path(layoutFile), text))
+	return errors.Join(err, storage.WriteFile(l.path(creds.ClientDir, siteFile), clientSite(addresses)),
+		storage.WriteFile(l.path(creds.MonitorDir, prometheusFile), configs.Prometheus("http", web)), storage.WriteFile(l.path(layoutFile), text))
 }
 
 // assignPorts gives the members, which are down, ports that are free: the ones

@@ -61,6 +61,9 @@ func (c *Client) Do(request *http.Request) (*http.Response, error) {
 	return c.transport.RoundTrip(request)
 }
 
+// RoundTrip is Do, as an http.RoundTripper.
+func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) { return c.Do(request) }
+
 // Close closes the connections that are not in use.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
@@ -69,8 +72,14 @@ func Stub[S any](newStub func(connect.HTTPClient, string, ...connect.ClientOptio
 	return newStub(c, "https://"+address, ClientOptions())
 }
 
-// Token returns the token that a request shows.
+// ErrNoToken refuses a request that shows none.
+var ErrNoToken error = Errorf(connect.CodeUnauthenticated, "this needs a token")
+
+// Token returns the token that a request shows, as a bearer's or as a password.
 func Token(r *http.Request) string {
+	if _, password, ok := r.BasicAuth(); ok {
+		return password
+	}
 	token, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
 	return token
 }

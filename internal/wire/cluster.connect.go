@@ -47,6 +47,8 @@ const (
 	NodeServiceAttendProcedure = "/bobbin.v1.NodeService/Attend"
 	// NodeServiceGetSecretsProcedure is the fully-qualified name of the NodeService's GetSecrets RPC.
 	NodeServiceGetSecretsProcedure = "/bobbin.v1.NodeService/GetSecrets"
+	// NodeServiceMayMonitorProcedure is the fully-qualified name of the NodeService's MayMonitor RPC.
+	NodeServiceMayMonitorProcedure = "/bobbin.v1.NodeService/MayMonitor"
 	// AgentServiceIdentifyProcedure is the fully-qualified name of the AgentService's Identify RPC.
 	AgentServiceIdentifyProcedure = "/bobbin.v1.AgentService/Identify"
 	// AgentServiceLogsProcedure is the fully-qualified name of the AgentService's Logs RPC.
@@ -70,6 +72,8 @@ const (
 type NodeServiceClient interface {
 	Attend(context.Context) (*connect.BidiStreamForClientSimple[NodeReport, Assignment], error)
 	GetSecrets(context.Context, *ApplicationRef) (*Secrets, error)
+	// MayMonitor fails unless a user's token may read metrics.
+	MayMonitor(context.Context, *MonitorRequest) (*Empty, error)
 }
 
 // NewNodeServiceClient constructs a client for the bobbin.v1.NodeService service. By default, it
@@ -95,6 +99,12 @@ func NewNodeServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 			connect.WithSchema(nodeServiceMethods.ByName("GetSecrets")),
 			connect.WithClientOptions(opts...),
 		),
+		mayMonitor: connect.NewClient[MonitorRequest, Empty](
+			httpClient,
+			baseURL+NodeServiceMayMonitorProcedure,
+			connect.WithSchema(nodeServiceMethods.ByName("MayMonitor")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
@@ -102,6 +112,7 @@ func NewNodeServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 type nodeServiceClient struct {
 	attend     *connect.Client[NodeReport, Assignment]
 	getSecrets *connect.Client[ApplicationRef, Secrets]
+	mayMonitor *connect.Client[MonitorRequest, Empty]
 }
 
 // Attend calls bobbin.v1.NodeService.Attend.
@@ -118,10 +129,21 @@ func (c *nodeServiceClient) GetSecrets(ctx context.Context, req *ApplicationRef)
 	return nil, err
 }
 
+// MayMonitor calls bobbin.v1.NodeService.MayMonitor.
+func (c *nodeServiceClient) MayMonitor(ctx context.Context, req *MonitorRequest) (*Empty, error) {
+	response, err := c.mayMonitor.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // NodeServiceHandler is an implementation of the bobbin.v1.NodeService service.
 type NodeServiceHandler interface {
 	Attend(context.Context, *connect.BidiStream[NodeReport, Assignment]) error
 	GetSecrets(context.Context, *ApplicationRef) (*Secrets, error)
+	// MayMonitor fails unless a user's token may read metrics.
+	MayMonitor(context.Context, *MonitorRequest) (*Empty, error)
 }
 
 // NewNodeServiceHandler builds an HTTP handler from the service implementation. It returns the path
@@ -143,12 +165,20 @@ func NewNodeServiceHandler(svc NodeServiceHandler, opts ...connect.HandlerOption
 		connect.WithSchema(nodeServiceMethods.ByName("GetSecrets")),
 		connect.WithHandlerOptions(opts...),
 	)
+	nodeServiceMayMonitorHandler := connect.NewUnaryHandlerSimple(
+		NodeServiceMayMonitorProcedure,
+		svc.MayMonitor,
+		connect.WithSchema(nodeServiceMethods.ByName("MayMonitor")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/bobbin.v1.NodeService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case NodeServiceAttendProcedure:
 			nodeServiceAttendHandler.ServeHTTP(w, r)
 		case NodeServiceGetSecretsProcedure:
 			nodeServiceGetSecretsHandler.ServeHTTP(w, r)
+		case NodeServiceMayMonitorProcedure:
+			nodeServiceMayMonitorHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -164,6 +194,10 @@ func (UnimplementedNodeServiceHandler) Attend(context.Context, *connect.BidiStre
 
 func (UnimplementedNodeServiceHandler) GetSecrets(context.Context, *ApplicationRef) (*Secrets, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.NodeService.GetSecrets is not implemented"))
+}
+
+func (UnimplementedNodeServiceHandler) MayMonitor(context.Context, *MonitorRequest) (*Empty, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.NodeService.MayMonitor is not implemented"))
 }
 
 // AgentServiceClient is a client for the bobbin.v1.AgentService service.

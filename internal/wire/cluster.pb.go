@@ -24,6 +24,50 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type MonitorRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Token         string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MonitorRequest) Reset() {
+	*x = MonitorRequest{}
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MonitorRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MonitorRequest) ProtoMessage() {}
+
+func (x *MonitorRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MonitorRequest.ProtoReflect.Descriptor instead.
+func (*MonitorRequest) Descriptor() ([]byte, []int) {
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *MonitorRequest) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
 type NodeReport struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Node  *Node                  `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
@@ -37,7 +81,7 @@ type NodeReport struct {
 
 func (x *NodeReport) Reset() {
 	*x = NodeReport{}
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[0]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -49,7 +93,7 @@ func (x *NodeReport) String() string {
 func (*NodeReport) ProtoMessage() {}
 
 func (x *NodeReport) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[0]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -62,7 +106,7 @@ func (x *NodeReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeReport.ProtoReflect.Descriptor instead.
 func (*NodeReport) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{0}
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *NodeReport) GetNode() *Node {
@@ -100,7 +144,7 @@ type Assignment struct {
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[1]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -112,7 +156,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[1]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -125,7 +169,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{1}
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Assignment) GetCluster() int64 {
@@ -181,7 +225,7 @@ type Tenant struct {
 
 func (x *Tenant) Reset() {
 	*x = Tenant{}
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[2]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -193,7 +237,7 @@ func (x *Tenant) String() string {
 func (*Tenant) ProtoMessage() {}
 
 func (x *Tenant) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[2]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -206,7 +250,7 @@ func (x *Tenant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tenant.ProtoReflect.Descriptor instead.
 func (*Tenant) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{2}
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Tenant) GetId() string {
@@ -276,7 +320,7 @@ type FetchRequest struct {
 
 func (x *FetchRequest) Reset() {
 	*x = FetchRequest{}
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[3]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -288,7 +332,7 @@ func (x *FetchRequest) String() string {
 func (*FetchRequest) ProtoMessage() {}
 
 func (x *FetchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[3]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -301,7 +345,7 @@ func (x *FetchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchRequest.ProtoReflect.Descriptor instead.
 func (*FetchRequest) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{3}
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *FetchRequest) GetApplication() string {
@@ -342,7 +386,7 @@ type ContainerInfo struct {
 
 func (x *ContainerInfo) Reset() {
 	*x = ContainerInfo{}
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[4]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -354,7 +398,7 @@ func (x *ContainerInfo) String() string {
 func (*ContainerInfo) ProtoMessage() {}
 
 func (x *ContainerInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[4]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -367,7 +411,7 @@ func (x *ContainerInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerInfo.ProtoReflect.Descriptor instead.
 func (*ContainerInfo) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{4}
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ContainerInfo) GetApplication() string {
@@ -439,7 +483,7 @@ type MasterReport struct {
 
 func (x *MasterReport) Reset() {
 	*x = MasterReport{}
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[5]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -451,7 +495,7 @@ func (x *MasterReport) String() string {
 func (*MasterReport) ProtoMessage() {}
 
 func (x *MasterReport) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[5]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -464,7 +508,7 @@ func (x *MasterReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MasterReport.ProtoReflect.Descriptor instead.
 func (*MasterReport) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{5}
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *MasterReport) GetAsks() []*Ask {
@@ -501,7 +545,7 @@ type Allocation struct {
 
 func (x *Allocation) Reset() {
 	*x = Allocation{}
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[6]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -513,7 +557,7 @@ func (x *Allocation) String() string {
 func (*Allocation) ProtoMessage() {}
 
 func (x *Allocation) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[6]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -526,7 +570,7 @@ func (x *Allocation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allocation.ProtoReflect.Descriptor instead.
 func (*Allocation) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{6}
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Allocation) GetGrants() []*Grant {
@@ -562,7 +606,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[7]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -574,7 +618,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[7]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -587,7 +631,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{7}
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Grant) GetAsk() int64 {
@@ -631,7 +675,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[8]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -643,7 +687,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[8]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -656,7 +700,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{8}
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Outcome) GetFinalStatus() FinalStatus {
@@ -700,7 +744,7 @@ type Peer struct {
 
 func (x *Peer) Reset() {
 	*x = Peer{}
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[9]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -712,7 +756,7 @@ func (x *Peer) String() string {
 func (*Peer) ProtoMessage() {}
 
 func (x *Peer) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[9]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -725,7 +769,7 @@ func (x *Peer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Peer.ProtoReflect.Descriptor instead.
 func (*Peer) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{9}
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Peer) GetId() string {
@@ -758,7 +802,7 @@ type HoldRequest struct {
 
 func (x *HoldRequest) Reset() {
 	*x = HoldRequest{}
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[10]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -770,7 +814,7 @@ func (x *HoldRequest) String() string {
 func (*HoldRequest) ProtoMessage() {}
 
 func (x *HoldRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[10]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -783,7 +827,7 @@ func (x *HoldRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HoldRequest.ProtoReflect.Descriptor instead.
 func (*HoldRequest) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{10}
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *HoldRequest) GetItems() []*Item {
@@ -806,7 +850,7 @@ type Member struct {
 
 func (x *Member) Reset() {
 	*x = Member{}
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[11]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -818,7 +862,7 @@ func (x *Member) String() string {
 func (*Member) ProtoMessage() {}
 
 func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[11]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -831,7 +875,7 @@ func (x *Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Member.ProtoReflect.Descriptor instead.
 func (*Member) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{11}
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Member) GetRole() string {
@@ -866,7 +910,9 @@ var File_bobbin_v1_cluster_proto protoreflect.FileDescriptor
 
 const file_bobbin_v1_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\x17bobbin/v1/cluster.proto\x12\tbobbin.v1\x1a\x16bobbin/v1/client.proto\x1a\x17bobbin/v1/records.proto\"\xce\x01\n" +
+	"\x17bobbin/v1/cluster.proto\x12\tbobbin.v1\x1a\x16bobbin/v1/client.proto\x1a\x17bobbin/v1/records.proto\"&\n" +
+	"\x0eMonitorRequest\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\tR\x05token\"\xce\x01\n" +
 	"\n" +
 	"NodeReport\x12#\n" +
 	"\x04node\x18\x01 \x01(\v2\x0f.bobbin.v1.NodeR\x04node\x126\n" +
@@ -937,11 +983,13 @@ const file_bobbin_v1_cluster_proto_rawDesc = "" +
 	"\x04role\x18\x01 \x01(\tR\x04role\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +
 	"\aaddress\x18\x03 \x01(\tR\aaddress\x12\x18\n" +
-	"\astarted\x18\x04 \x01(\x03R\astarted2\x86\x01\n" +
+	"\astarted\x18\x04 \x01(\x03R\astarted2\xc1\x01\n" +
 	"\vNodeService\x12:\n" +
 	"\x06Attend\x12\x15.bobbin.v1.NodeReport\x1a\x15.bobbin.v1.Assignment(\x010\x01\x12;\n" +
 	"\n" +
-	"GetSecrets\x12\x19.bobbin.v1.ApplicationRef\x1a\x12.bobbin.v1.Secrets2t\n" +
+	"GetSecrets\x12\x19.bobbin.v1.ApplicationRef\x1a\x12.bobbin.v1.Secrets\x129\n" +
+	"\n" +
+	"MayMonitor\x12\x19.bobbin.v1.MonitorRequest\x1a\x10.bobbin.v1.Empty2t\n" +
 	"\fAgentService\x12-\n" +
 	"\bIdentify\x12\x10.bobbin.v1.Empty\x1a\x0f.bobbin.v1.Node\x125\n" +
 	"\x04Logs\x12\x16.bobbin.v1.LogsRequest\x1a\x13.bobbin.v1.LogChunk0\x012F\n" +
@@ -967,75 +1015,78 @@ func file_bobbin_v1_cluster_proto_rawDescGZIP() []byte {
 	return file_bobbin_v1_cluster_proto_rawDescData
 }
 
-var file_bobbin_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_bobbin_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_bobbin_v1_cluster_proto_goTypes = []any{
-	(*NodeReport)(nil),      // 0: bobbin.v1.NodeReport
-	(*Assignment)(nil),      // 1: bobbin.v1.Assignment
-	(*Tenant)(nil),          // 2: bobbin.v1.Tenant
-	(*FetchRequest)(nil),    // 3: bobbin.v1.FetchRequest
-	(*ContainerInfo)(nil),   // 4: bobbin.v1.ContainerInfo
-	(*MasterReport)(nil),    // 5: bobbin.v1.MasterReport
-	(*Allocation)(nil),      // 6: bobbin.v1.Allocation
-	(*Grant)(nil),           // 7: bobbin.v1.Grant
-	(*Outcome)(nil),         // 8: bobbin.v1.Outcome
-	(*Peer)(nil),            // 9: bobbin.v1.Peer
-	(*HoldRequest)(nil),     // 10: bobbin.v1.HoldRequest
-	(*Member)(nil),          // 11: bobbin.v1.Member
-	nil,                     // 12: bobbin.v1.NodeReport.EndedEntry
-	(*Node)(nil),            // 13: bobbin.v1.Node
-	(*Container)(nil),       // 14: bobbin.v1.Container
-	(*ApplicationSpec)(nil), // 15: bobbin.v1.ApplicationSpec
-	(*Size)(nil),            // 16: bobbin.v1.Size
-	(*Ask)(nil),             // 17: bobbin.v1.Ask
-	(*Report)(nil),          // 18: bobbin.v1.Report
-	(*Exit)(nil),            // 19: bobbin.v1.Exit
-	(FinalStatus)(0),        // 20: bobbin.v1.FinalStatus
-	(*Item)(nil),            // 21: bobbin.v1.Item
-	(*ApplicationRef)(nil),  // 22: bobbin.v1.ApplicationRef
-	(*Empty)(nil),           // 23: bobbin.v1.Empty
-	(*LogsRequest)(nil),     // 24: bobbin.v1.LogsRequest
-	(*Secrets)(nil),         // 25: bobbin.v1.Secrets
-	(*LogChunk)(nil),        // 26: bobbin.v1.LogChunk
-	(*Chunk)(nil),           // 27: bobbin.v1.Chunk
+	(*MonitorRequest)(nil),  // 0: bobbin.v1.MonitorRequest
+	(*NodeReport)(nil),      // 1: bobbin.v1.NodeReport
+	(*Assignment)(nil),      // 2: bobbin.v1.Assignment
+	(*Tenant)(nil),          // 3: bobbin.v1.Tenant
+	(*FetchRequest)(nil),    // 4: bobbin.v1.FetchRequest
+	(*ContainerInfo)(nil),   // 5: bobbin.v1.ContainerInfo
+	(*MasterReport)(nil),    // 6: bobbin.v1.MasterReport
+	(*Allocation)(nil),      // 7: bobbin.v1.Allocation
+	(*Grant)(nil),           // 8: bobbin.v1.Grant
+	(*Outcome)(nil),         // 9: bobbin.v1.Outcome
+	(*Peer)(nil),            // 10: bobbin.v1.Peer
+	(*HoldRequest)(nil),     // 11: bobbin.v1.HoldRequest
+	(*Member)(nil),          // 12: bobbin.v1.Member
+	nil,                     // 13: bobbin.v1.NodeReport.EndedEntry
+	(*Node)(nil),            // 14: bobbin.v1.Node
+	(*Container)(nil),       // 15: bobbin.v1.Container
+	(*ApplicationSpec)(nil), // 16: bobbin.v1.ApplicationSpec
+	(*Size)(nil),            // 17: bobbin.v1.Size
+	(*Ask)(nil),             // 18: bobbin.v1.Ask
+	(*Report)(nil),          // 19: bobbin.v1.Report
+	(*Exit)(nil),            // 20: bobbin.v1.Exit
+	(FinalStatus)(0),        // 21: bobbin.v1.FinalStatus
+	(*Item)(nil),            // 22: bobbin.v1.Item
+	(*ApplicationRef)(nil),  // 23: bobbin.v1.ApplicationRef
+	(*Empty)(nil),           // 24: bobbin.v1.Empty
+	(*LogsRequest)(nil),     // 25: bobbin.v1.LogsRequest
+	(*Secrets)(nil),         // 26: bobbin.v1.Secrets
+	(*LogChunk)(nil),        // 27: bobbin.v1.LogChunk
+	(*Chunk)(nil),           // 28: bobbin.v1.Chunk
 }
 var file_bobbin_v1_cluster_proto_depIdxs = []int32{
-	13, // 0: bobbin.v1.NodeReport.node:type_name -> bobbin.v1.Node
-	12, // 1: bobbin.v1.NodeReport.ended:type_name -> bobbin.v1.NodeReport.EndedEntry
-	14, // 2: bobbin.v1.Assignment.containers:type_name -> bobbin.v1.Container
-	2,  // 3: bobbin.v1.Assignment.tenants:type_name -> bobbin.v1.Tenant
-	15, // 4: bobbin.v1.Tenant.spec:type_name -> bobbin.v1.ApplicationSpec
-	16, // 5: bobbin.v1.ContainerInfo.size:type_name -> bobbin.v1.Size
-	17, // 6: bobbin.v1.MasterReport.asks:type_name -> bobbin.v1.Ask
-	18, // 7: bobbin.v1.MasterReport.report:type_name -> bobbin.v1.Report
-	7,  // 8: bobbin.v1.Allocation.grants:type_name -> bobbin.v1.Grant
-	18, // 9: bobbin.v1.Allocation.committed:type_name -> bobbin.v1.Report
-	19, // 10: bobbin.v1.Grant.exit:type_name -> bobbin.v1.Exit
-	20, // 11: bobbin.v1.Outcome.final_status:type_name -> bobbin.v1.FinalStatus
-	18, // 12: bobbin.v1.Outcome.report:type_name -> bobbin.v1.Report
-	21, // 13: bobbin.v1.HoldRequest.items:type_name -> bobbin.v1.Item
-	19, // 14: bobbin.v1.NodeReport.EndedEntry.value:type_name -> bobbin.v1.Exit
-	0,  // 15: bobbin.v1.NodeService.Attend:input_type -> bobbin.v1.NodeReport
-	22, // 16: bobbin.v1.NodeService.GetSecrets:input_type -> bobbin.v1.ApplicationRef
-	23, // 17: bobbin.v1.AgentService.Identify:input_type -> bobbin.v1.Empty
-	24, // 18: bobbin.v1.AgentService.Logs:input_type -> bobbin.v1.LogsRequest
-	3,  // 19: bobbin.v1.ShuffleService.Fetch:input_type -> bobbin.v1.FetchRequest
-	5,  // 20: bobbin.v1.MasterService.Attend:input_type -> bobbin.v1.MasterReport
-	18, // 21: bobbin.v1.MasterService.BeginCommit:input_type -> bobbin.v1.Report
-	8,  // 22: bobbin.v1.MasterService.Finish:input_type -> bobbin.v1.Outcome
-	23, // 23: bobbin.v1.PeerService.Describe:input_type -> bobbin.v1.Empty
-	10, // 24: bobbin.v1.PeerService.Hold:input_type -> bobbin.v1.HoldRequest
-	1,  // 25: bobbin.v1.NodeService.Attend:output_type -> bobbin.v1.Assignment
-	25, // 26: bobbin.v1.NodeService.GetSecrets:output_type -> bobbin.v1.Secrets
-	13, // 27: bobbin.v1.AgentService.Identify:output_type -> bobbin.v1.Node
-	26, // 28: bobbin.v1.AgentService.Logs:output_type -> bobbin.v1.LogChunk
-	27, // 29: bobbin.v1.ShuffleService.Fetch:output_type -> bobbin.v1.Chunk
-	6,  // 30: bobbin.v1.MasterService.Attend:output_type -> bobbin.v1.Allocation
-	23, // 31: bobbin.v1.MasterService.BeginCommit:output_type -> bobbin.v1.Empty
-	23, // 32: bobbin.v1.MasterService.Finish:output_type -> bobbin.v1.Empty
-	9,  // 33: bobbin.v1.PeerService.Describe:output_type -> bobbin.v1.Peer
-	23, // 34: bobbin.v1.PeerService.Hold:output_type -> bobbin.v1.Empty
-	25, // [25:35] is the sub-list for method output_type
-	15, // [15:25] is the sub-list for method input_type
+	14, // 0: bobbin.v1.NodeReport.node:type_name -> bobbin.v1.Node
+	13, // 1: bobbin.v1.NodeReport.ended:type_name -> bobbin.v1.NodeReport.EndedEntry
+	15, // 2: bobbin.v1.Assignment.containers:type_name -> bobbin.v1.Container
+	3,  // 3: bobbin.v1.Assignment.tenants:type_name -> bobbin.v1.Tenant
+	16, // 4: bobbin.v1.Tenant.spec:type_name -> bobbin.v1.ApplicationSpec
+	17, // 5: bobbin.v1.ContainerInfo.size:type_name -> bobbin.v1.Size
+	18, // 6: bobbin.v1.MasterReport.asks:type_name -> bobbin.v1.Ask
+	19, // 7: bobbin.v1.MasterReport.report:type_name -> bobbin.v1.Report
+	8,  // 8: bobbin.v1.Allocation.grants:type_name -> bobbin.v1.Grant
+	19, // 9: bobbin.v1.Allocation.committed:type_name -> bobbin.v1.Report
+	20, // 10: bobbin.v1.Grant.exit:type_name -> bobbin.v1.Exit
+	21, // 11: bobbin.v1.Outcome.final_status:type_name -> bobbin.v1.FinalStatus
+	19, // 12: bobbin.v1.Outcome.report:type_name -> bobbin.v1.Report
+	22, // 13: bobbin.v1.HoldRequest.items:type_name -> bobbin.v1.Item
+	20, // 14: bobbin.v1.NodeReport.EndedEntry.value:type_name -> bobbin.v1.Exit
+	1,  // 15: bobbin.v1.NodeService.Attend:input_type -> bobbin.v1.NodeReport
+	23, // 16: bobbin.v1.NodeService.GetSecrets:input_type -> bobbin.v1.ApplicationRef
+	0,  // 17: bobbin.v1.NodeService.MayMonitor:input_type -> bobbin.v1.MonitorRequest
+	24, // 18: bobbin.v1.AgentService.Identify:input_type -> bobbin.v1.Empty
+	25, // 19: bobbin.v1.AgentService.Logs:input_type -> bobbin.v1.LogsRequest
+	4,  // 20: bobbin.v1.ShuffleService.Fetch:input_type -> bobbin.v1.FetchRequest
+	6,  // 21: bobbin.v1.MasterService.Attend:input_type -> bobbin.v1.MasterReport
+	19, // 22: bobbin.v1.MasterService.BeginCommit:input_type -> bobbin.v1.Report
+	9,  // 23: bobbin.v1.MasterService.Finish:input_type -> bobbin.v1.Outcome
+	24, // 24: bobbin.v1.PeerService.Describe:input_type -> bobbin.v1.Empty
+	11, // 25: bobbin.v1.PeerService.Hold:input_type -> bobbin.v1.HoldRequest
+	2,  // 26: bobbin.v1.NodeService.Attend:output_type -> bobbin.v1.Assignment
+	26, // 27: bobbin.v1.NodeService.GetSecrets:output_type -> bobbin.v1.Secrets
+	24, // 28: bobbin.v1.NodeService.MayMonitor:output_type -> bobbin.v1.Empty
+	14, // 29: bobbin.v1.AgentService.Identify:output_type -> bobbin.v1.Node
+	27, // 30: bobbin.v1.AgentService.Logs:output_type -> bobbin.v1.LogChunk
+	28, // 31: bobbin.v1.ShuffleService.Fetch:output_type -> bobbin.v1.Chunk
+	7,  // 32: bobbin.v1.MasterService.Attend:output_type -> bobbin.v1.Allocation
+	24, // 33: bobbin.v1.MasterService.BeginCommit:output_type -> bobbin.v1.Empty
+	24, // 34: bobbin.v1.MasterService.Finish:output_type -> bobbin.v1.Empty
+	10, // 35: bobbin.v1.PeerService.Describe:output_type -> bobbin.v1.Peer
+	24, // 36: bobbin.v1.PeerService.Hold:output_type -> bobbin.v1.Empty
+	26, // [26:37] is the sub-list for method output_type
+	15, // [15:26] is the sub-list for method input_type
 	15, // [15:15] is the sub-list for extension type_name
 	15, // [15:15] is the sub-list for extension extendee
 	0,  // [0:15] is the sub-list for field type_name
@@ -1054,7 +1105,7 @@ func file_bobbin_v1_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bobbin_v1_cluster_proto_rawDesc), len(file_bobbin_v1_cluster_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   5,
 		},

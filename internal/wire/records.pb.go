@@ -1337,6 +1337,8 @@ type PhaseReport struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Tasks         int32                  `protobuf:"varint,1,opt,name=tasks,proto3" json:"tasks,omitempty"`
 	Progress      float64                `protobuf:"fixed64,2,opt,name=progress,proto3" json:"progress,omitempty"`
+	Done          int32                  `protobuf:"varint,3,opt,name=done,proto3" json:"done,omitempty"`
+	Running       int32                  `protobuf:"varint,4,opt,name=running,proto3" json:"running,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1381,6 +1383,20 @@ func (x *PhaseReport) GetTasks() int32 {
 func (x *PhaseReport) GetProgress() float64 {
 	if x != nil {
 		return x.Progress
+	}
+	return 0
+}
+
+func (x *PhaseReport) GetDone() int32 {
+	if x != nil {
+		return x.Done
+	}
+	return 0
+}
+
+func (x *PhaseReport) GetRunning() int32 {
+	if x != nil {
+		return x.Running
 	}
 	return 0
 }
@@ -1662,10 +1678,12 @@ const file_bobbin_v1_records_proto_rawDesc = "" +
 	"\n" +
 	"bytes_read\x18\x03 \x01(\x03R\tbytesRead\x12.\n" +
 	"\bcounters\x18\x04 \x03(\v2\x12.bobbin.v1.CounterR\bcounters\x12/\n" +
-	"\bmanifest\x18\x05 \x01(\v2\x13.bobbin.v1.ManifestR\bmanifest\"?\n" +
+	"\bmanifest\x18\x05 \x01(\v2\x13.bobbin.v1.ManifestR\bmanifest\"m\n" +
 	"\vPhaseReport\x12\x14\n" +
 	"\x05tasks\x18\x01 \x01(\x05R\x05tasks\x12\x1a\n" +
-	"\bprogress\x18\x02 \x01(\x01R\bprogress\"I\n" +
+	"\bprogress\x18\x02 \x01(\x01R\bprogress\x12\x12\n" +
+	"\x04done\x18\x03 \x01(\x05R\x04done\x12\x18\n" +
+	"\arunning\x18\x04 \x01(\x05R\arunning\"I\n" +
 	"\aCounter\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\fR\x05group\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\fR\x04name\x12\x14\n" +

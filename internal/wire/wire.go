@@ -53,6 +53,12 @@ const CodeOver = connect.CodeAborted
 // ArchiveFormats are the suffixes of the archives that nodes unpack.
 var ArchiveFormats = []string{".tar.gz", ".tgz", ".tar", ".zip", ".jar"}
 
+// A MapReduce job is an application of this type, whose JobSpec is in this file.
+const (
+	TypeMapReduce = "MAPREDUCE"
+	SpecFile      = "job.spec"
+)
+
 // Advance records in a LogsRequest's offsets that the chunk has been had.
 func (c *LogChunk) Advance(offsets map[string]int64) {
 	if c.GetMissing() == "" {

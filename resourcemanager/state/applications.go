@@ -41,6 +41,9 @@ func (s *State) Find(id string) (*App, error) {
 	return nil, fmt.Errorf("%s is %w in this cluster", id, ErrNotFound)
 }
 
+// Finished returns the history, the earliest to end first.
+func (s *State) Finished() []*App { return s.finished }
+
 // ByKey returns the user's application with the key that runs or has succeeded, or nil.
 func (s *State) ByKey(user, key string) *App { return s.byKey[userKey{user, key}] }
 
@@ -205,7 +208,7 @@ func (s *State) conclude(app *App, state wire.ApplicationState, status wire.Fina
 	if status != wire.FinalStatus_FINAL_STATUS_SUCCEEDED {
 		s.dropKey(app)
 	}
-	s.finished = append(s.finished, app)
+	s.finished, s.changes.Concluded = append(s.finished, app), append(s.changes.Concluded, app)
 }
 
 // forget drops finished applications beyond the limit, and nodes that left long ago.

@@ -114,6 +114,7 @@ type Changes struct {
 	// Apps and Nodes hold the IDs of those that changed, or are gone.
 	Apps, Nodes map[string]bool
 	Revoked     []string
+	Concluded   []*App
 	// Added are the items of content that the state has come to need, and Secrets those to destroy.
 	Added, Secrets []Item
 }
@@ -135,7 +136,7 @@ func (s *State) Apply(index uint64, entry *Entry) *Changes {
 		var r Result
 		switch c := command.Kind.(type) {
 		case *Command_Found:
-			s.found(c.Found)
+			s.found(c.Found.Tokens)
 		case *Command_Reserve:
 			s.reserved++
 			r.Application = ids.Application(s.Cluster, s.reserved)

@@ -93,6 +93,51 @@ func (x *Entry) GetCommands() []*Command {
 	return nil
 }
 
+// Found gives a new cluster its timestamp, from the entry, and its first tokens.
+type Found struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tokens        []*wire.Token          `protobuf:"bytes,1,rep,name=tokens,proto3" json:"tokens,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Found) Reset() {
+	*x = Found{}
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Found) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Found) ProtoMessage() {}
+
+func (x *Found) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Found.ProtoReflect.Descriptor instead.
+func (*Found) Descriptor() ([]byte, []int) {
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Found) GetTokens() []*wire.Token {
+	if x != nil {
+		return x.Tokens
+	}
+	return nil
+}
+
 type Command struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Kind:
@@ -118,7 +163,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[1]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -130,7 +175,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[1]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -143,7 +188,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{1}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Command) GetKind() isCommand_Kind {
@@ -153,7 +198,7 @@ func (x *Command) GetKind() isCommand_Kind {
 	return nil
 }
 
-func (x *Command) GetFound() *wire.Token {
+func (x *Command) GetFound() *Found {
 	if x != nil {
 		if x, ok := x.Kind.(*Command_Found); ok {
 			return x.Found
@@ -284,8 +329,7 @@ type isCommand_Kind interface {
 }
 
 type Command_Found struct {
-	// Found gives a new cluster its timestamp, from the entry, and its first token.
-	Found *wire.Token `protobuf:"bytes,1,opt,name=found,proto3,oneof"`
+	Found *Found `protobuf:"bytes,1,opt,name=found,proto3,oneof"`
 }
 
 type Command_Reserve struct {
@@ -378,7 +422,7 @@ type MasterRef struct {
 
 func (x *MasterRef) Reset() {
 	*x = MasterRef{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[2]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -390,7 +434,7 @@ func (x *MasterRef) String() string {
 func (*MasterRef) ProtoMessage() {}
 
 func (x *MasterRef) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[2]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -403,7 +447,7 @@ func (x *MasterRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MasterRef.ProtoReflect.Descriptor instead.
 func (*MasterRef) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{2}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *MasterRef) GetApplication() string {
@@ -430,7 +474,7 @@ type Kill struct {
 
 func (x *Kill) Reset() {
 	*x = Kill{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[3]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -442,7 +486,7 @@ func (x *Kill) String() string {
 func (*Kill) ProtoMessage() {}
 
 func (x *Kill) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[3]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -455,7 +499,7 @@ func (x *Kill) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kill.ProtoReflect.Descriptor instead.
 func (*Kill) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{3}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Kill) GetApplication() string {
@@ -482,7 +526,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[4]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -494,7 +538,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[4]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -507,7 +551,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{4}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *End) GetContainer() string {
@@ -534,7 +578,7 @@ type BeginCommit struct {
 
 func (x *BeginCommit) Reset() {
 	*x = BeginCommit{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[5]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -546,7 +590,7 @@ func (x *BeginCommit) String() string {
 func (*BeginCommit) ProtoMessage() {}
 
 func (x *BeginCommit) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[5]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -559,7 +603,7 @@ func (x *BeginCommit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginCommit.ProtoReflect.Descriptor instead.
 func (*BeginCommit) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{5}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *BeginCommit) GetMaster() *MasterRef {
@@ -589,7 +633,7 @@ type Finish struct {
 
 func (x *Finish) Reset() {
 	*x = Finish{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[6]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -601,7 +645,7 @@ func (x *Finish) String() string {
 func (*Finish) ProtoMessage() {}
 
 func (x *Finish) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[6]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -614,7 +658,7 @@ func (x *Finish) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finish.ProtoReflect.Descriptor instead.
 func (*Finish) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{6}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Finish) GetMaster() *MasterRef {
@@ -673,7 +717,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[7]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -685,7 +729,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[7]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -698,7 +742,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{7}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Snapshot) GetVersion() uint32 {
@@ -780,9 +824,11 @@ const file_bobbin_state_v1_state_proto_rawDesc = "" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x03R\x04time\x12\x18\n" +
 	"\ahistory\x18\x03 \x01(\x05R\ahistory\x124\n" +
-	"\bcommands\x18\x04 \x03(\v2\x18.bobbin.state.v1.CommandR\bcommands\"\xac\x05\n" +
-	"\aCommand\x12(\n" +
-	"\x05found\x18\x01 \x01(\v2\x10.bobbin.v1.TokenH\x00R\x05found\x12,\n" +
+	"\bcommands\x18\x04 \x03(\v2\x18.bobbin.state.v1.CommandR\bcommands\"1\n" +
+	"\x05Found\x12(\n" +
+	"\x06tokens\x18\x01 \x03(\v2\x10.bobbin.v1.TokenR\x06tokens\"\xb2\x05\n" +
+	"\aCommand\x12.\n" +
+	"\x05found\x18\x01 \x01(\v2\x16.bobbin.state.v1.FoundH\x00R\x05found\x12,\n" +
 	"\areserve\x18\x02 \x01(\v2\x10.bobbin.v1.EmptyH\x00R\areserve\x120\n" +
 	"\x06submit\x18\x03 \x01(\v2\x16.bobbin.v1.ApplicationH\x00R\x06submit\x12+\n" +
 	"\x04kill\x18\x04 \x01(\v2\x15.bobbin.state.v1.KillH\x00R\x04kill\x122\n" +
@@ -844,51 +890,53 @@ func file_bobbin_state_v1_state_proto_rawDescGZIP() []byte {
 	return file_bobbin_state_v1_state_proto_rawDescData
 }
 
-var file_bobbin_state_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_bobbin_state_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_bobbin_state_v1_state_proto_goTypes = []any{
 	(*Entry)(nil),            // 0: bobbin.state.v1.Entry
-	(*Command)(nil),          // 1: bobbin.state.v1.Command
-	(*MasterRef)(nil),        // 2: bobbin.state.v1.MasterRef
-	(*Kill)(nil),             // 3: bobbin.state.v1.Kill
-	(*End)(nil),              // 4: bobbin.state.v1.End
-	(*BeginCommit)(nil),      // 5: bobbin.state.v1.BeginCommit
-	(*Finish)(nil),           // 6: bobbin.state.v1.Finish
-	(*Snapshot)(nil),         // 7: bobbin.state.v1.Snapshot
-	(*wire.Token)(nil),       // 8: bobbin.v1.Token
-	(*wire.Empty)(nil),       // 9: bobbin.v1.Empty
-	(*wire.Application)(nil), // 10: bobbin.v1.Application
-	(*wire.Node)(nil),        // 11: bobbin.v1.Node
-	(*wire.Container)(nil),   // 12: bobbin.v1.Container
-	(*wire.Exit)(nil),        // 13: bobbin.v1.Exit
-	(wire.FinalStatus)(0),    // 14: bobbin.v1.FinalStatus
+	(*Found)(nil),            // 1: bobbin.state.v1.Found
+	(*Command)(nil),          // 2: bobbin.state.v1.Command
+	(*MasterRef)(nil),        // 3: bobbin.state.v1.MasterRef
+	(*Kill)(nil),             // 4: bobbin.state.v1.Kill
+	(*End)(nil),              // 5: bobbin.state.v1.End
+	(*BeginCommit)(nil),      // 6: bobbin.state.v1.BeginCommit
+	(*Finish)(nil),           // 7: bobbin.state.v1.Finish
+	(*Snapshot)(nil),         // 8: bobbin.state.v1.Snapshot
+	(*wire.Token)(nil),       // 9: bobbin.v1.Token
+	(*wire.Empty)(nil),       // 10: bobbin.v1.Empty
+	(*wire.Application)(nil), // 11: bobbin.v1.Application
+	(*wire.Node)(nil),        // 12: bobbin.v1.Node
+	(*wire.Container)(nil),   // 13: bobbin.v1.Container
+	(*wire.Exit)(nil),        // 14: bobbin.v1.Exit
+	(wire.FinalStatus)(0),    // 15: bobbin.v1.FinalStatus
 }
 var file_bobbin_state_v1_state_proto_depIdxs = []int32{
-	1,  // 0: bobbin.state.v1.Entry.commands:type_name -> bobbin.state.v1.Command
-	8,  // 1: bobbin.state.v1.Command.found:type_name -> bobbin.v1.Token
-	9,  // 2: bobbin.state.v1.Command.reserve:type_name -> bobbin.v1.Empty
-	10, // 3: bobbin.state.v1.Command.submit:type_name -> bobbin.v1.Application
-	3,  // 4: bobbin.state.v1.Command.kill:type_name -> bobbin.state.v1.Kill
-	11, // 5: bobbin.state.v1.Command.update_node:type_name -> bobbin.v1.Node
-	12, // 6: bobbin.state.v1.Command.grant:type_name -> bobbin.v1.Container
-	4,  // 7: bobbin.state.v1.Command.end:type_name -> bobbin.state.v1.End
-	2,  // 8: bobbin.state.v1.Command.register:type_name -> bobbin.state.v1.MasterRef
-	5,  // 9: bobbin.state.v1.Command.begin_commit:type_name -> bobbin.state.v1.BeginCommit
-	6,  // 10: bobbin.state.v1.Command.finish:type_name -> bobbin.state.v1.Finish
-	8,  // 11: bobbin.state.v1.Command.add_token:type_name -> bobbin.v1.Token
-	2,  // 12: bobbin.state.v1.Command.expire:type_name -> bobbin.state.v1.MasterRef
-	13, // 13: bobbin.state.v1.End.exit:type_name -> bobbin.v1.Exit
-	2,  // 14: bobbin.state.v1.BeginCommit.master:type_name -> bobbin.state.v1.MasterRef
-	2,  // 15: bobbin.state.v1.Finish.master:type_name -> bobbin.state.v1.MasterRef
-	14, // 16: bobbin.state.v1.Finish.final_status:type_name -> bobbin.v1.FinalStatus
-	10, // 17: bobbin.state.v1.Snapshot.applications:type_name -> bobbin.v1.Application
-	12, // 18: bobbin.state.v1.Snapshot.containers:type_name -> bobbin.v1.Container
-	11, // 19: bobbin.state.v1.Snapshot.nodes:type_name -> bobbin.v1.Node
-	8,  // 20: bobbin.state.v1.Snapshot.tokens:type_name -> bobbin.v1.Token
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	2,  // 0: bobbin.state.v1.Entry.commands:type_name -> bobbin.state.v1.Command
+	9,  // 1: bobbin.state.v1.Found.tokens:type_name -> bobbin.v1.Token
+	1,  // 2: bobbin.state.v1.Command.found:type_name -> bobbin.state.v1.Found
+	10, // 3: bobbin.state.v1.Command.reserve:type_name -> bobbin.v1.Empty
+	11, // 4: bobbin.state.v1.Command.submit:type_name -> bobbin.v1.Application
+	4,  // 5: bobbin.state.v1.Command.kill:type_name -> bobbin.state.v1.Kill
+	12, // 6: bobbin.state.v1.Command.update_node:type_name -> bobbin.v1.Node
+	13, // 7: bobbin.state.v1.Command.grant:type_name -> bobbin.v1.Container
+	5,  // 8: bobbin.state.v1.Command.end:type_name -> bobbin.state.v1.End
+	3,  // 9: bobbin.state.v1.Command.register:type_name -> bobbin.state.v1.MasterRef
+	6,  // 10: bobbin.state.v1.Command.begin_commit:type_name -> bobbin.state.v1.BeginCommit
+	7,  // 11: bobbin.state.v1.Command.finish:type_name -> bobbin.state.v1.Finish
+	9,  // 12: bobbin.state.v1.Command.add_token:type_name -> bobbin.v1.Token
+	3,  // 13: bobbin.state.v1.Command.expire:type_name -> bobbin.state.v1.MasterRef
+	14, // 14: bobbin.state.v1.End.exit:type_name -> bobbin.v1.Exit
+	3,  // 15: bobbin.state.v1.BeginCommit.master:type_name -> bobbin.state.v1.MasterRef
+	3,  // 16: bobbin.state.v1.Finish.master:type_name -> bobbin.state.v1.MasterRef
+	15, // 17: bobbin.state.v1.Finish.final_status:type_name -> bobbin.v1.FinalStatus
+	11, // 18: bobbin.state.v1.Snapshot.applications:type_name -> bobbin.v1.Application
+	13, // 19: bobbin.state.v1.Snapshot.containers:type_name -> bobbin.v1.Container
+	12, // 20: bobbin.state.v1.Snapshot.nodes:type_name -> bobbin.v1.Node
+	9,  // 21: bobbin.state.v1.Snapshot.tokens:type_name -> bobbin.v1.Token
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_bobbin_state_v1_state_proto_init() }
@@ -896,7 +944,7 @@ func file_bobbin_state_v1_state_proto_init() {
 	if File_bobbin_state_v1_state_proto != nil {
 		return
 	}
-	file_bobbin_state_v1_state_proto_msgTypes[1].OneofWrappers = []any{
+	file_bobbin_state_v1_state_proto_msgTypes[2].OneofWrappers = []any{
 		(*Command_Found)(nil),
 		(*Command_Reserve)(nil),
 		(*Command_Submit)(nil),
@@ -918,7 +966,7 @@ func file_bobbin_state_v1_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bobbin_state_v1_state_proto_rawDesc), len(file_bobbin_state_v1_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

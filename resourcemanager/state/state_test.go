@@ -28,7 +28,7 @@ func apply(t testkit.T, s *State, commands ...*Command) []Result {
 
 func founded(t testkit.T) *State {
 	s := New()
-	apply(t, s, &Command{Kind: &Command_Found{Found: &wire.Token{Id: "first"}}})
+	apply(t, s, &Command{Kind: &Command_Found{Found: &Found{Tokens: []*wire.Token{{Id: "first"}}}}})
 	for range 12 {
 		apply(t, s, &Command{Kind: &Command_Reserve{Reserve: &wire.Empty{}}})
 	}

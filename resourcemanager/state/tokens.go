@@ -11,9 +11,13 @@ import (
 // MaxTokens is the most tokens that may be in force at once.
 const MaxTokens = 100_000
 
-func (s *State) found(founder *wire.Token) {
-	if s.Cluster == 0 {
-		s.Cluster, s.Tokens[founder.Id] = s.now, founder
+func (s *State) found(tokens []*wire.Token) {
+	if s.Cluster != 0 {
+		return
+	}
+	s.Cluster = s.now
+	for _, token := range tokens {
+		s.Tokens[token.Id] = token
 	}
 }
 

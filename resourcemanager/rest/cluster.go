@@ -1,0 +1,116 @@
+package rest
+
+import (
+	"net"
+	"net/http"
+	"strings"
+
+	"connectrpc.com/connect"
+	"github.com/gorilla/mux"
+
+	"github.com/bobbin-mr/bobbin/internal/daemon"
+	"github.com/bobbin-mr/bobbin/internal/rpc"
+	"github.com/bobbin-mr/bobbin/internal/wire"
+)
+
+// Info is what one member says of itself, given when the cluster was founded.
+func Info(founded int64, leads bool) any {
+	return object{"clusterInfo": object{
+		"id": founded, "startedOn": founded, "state": "STARTED", "haState": map[bool]string{true: "ACTIVE", false: "STANDBY"}[leads],
+		"rmStateStoreName": "raft", "resourceManagerVersion": daemon.Version,
+	}}
+}
+
+func (a api) metrics(r *http.Request) (any, error) {
+	o := a.Overview(r.Context())
+	m := object{
+		"totalMB": o.Capacity.MemoryMB, "allocatedMB": o.Allocated.MemoryMB, "availableMB": max(o.Capacity.MemoryMB-o.Allocated.MemoryMB, 0),
+		"totalVirtualCores": o.Capacity.VCores, "allocatedVirtualCores": o.Allocated.VCores, "availableVirtualCores": max(o.Capacity.VCores-o.Allocated.VCores, 0),
+		"pendingMB": o.Pending.MemoryMB, "pendingVirtualCores": o.Pending.VCores, "containersAllocated": o.Containers, "containersPending": o.PendingContainers,
+		// Bobbin reserves nothing, and has no nodes in these states.
+		"reservedMB": 0, "reservedVirtualCores": 0, "containersReserved": 0, "decommissioningNodes": 0, "decommissionedNodes": 0, "rebootedNodes": 0,
+	}
+	var apps, nodes int
+	for state, name := range []string{"appsPending", "appsRunning", "appsCompleted", "appsFailed", "appsKilled"} {
+		m[name], apps = o.Applications[wire.ApplicationState(state)], apps+o.Applications[wire.ApplicationState(state)]
+	}
+	for state, name := range []string{"activeNodes", "unhealthyNodes", "lostNodes", "shutdownNodes"} {
+		m[name], nodes = o.Nodes[wire.NodeState(state)], nodes+o.Nodes[wire.NodeState(state)]
+	}
+	m["appsSubmitted"], m["totalNodes"] = apps, nodes
+	return object{"clusterMetrics": m}, nil
+}
+
+func (a api) scheduler(r *http.Request) (any, error) {
+	o := a.Overview(r.Context())
+	used := percent(max(float64(o.Allocated.MemoryMB)/float64(max(o.Capacity.MemoryMB, 1)), float64(o.Allocated.VCores)/float64(max(o.Capacity.VCores, 1))))
+	pending, active := o.Applications[wire.ApplicationState_APPLICATION_STATE_ACCEPTED], o.Applications[wire.ApplicationState_APPLICATION_STATE_RUNNING]
+	leaf := object{
+		"type": "capacitySchedulerLeafQueueInfo", "queueName": Queue, "queuePath": "root." + Queue, "state": "RUNNING",
+		"capacity": 100, "maxCapacity": 100, "absoluteCapacity": 100, "absoluteMaxCapacity": 100, "usedCapacity": used, "absoluteUsedCapacity": used,
+		"numApplications": pending + active, "numActiveApplications": active, "numPendingApplications": pending,
+		"numContainers": o.Containers, "allocatedContainers": o.Containers, "pendingContainers": o.PendingContainers,
+		"resourcesUsed": object{"memory": o.Allocated.MemoryMB, "vCores": o.Allocated.VCores},
+	}
+	return object{"scheduler": object{"schedulerInfo": object{
+		"type": "capacityScheduler", "queueName": "root", "capacity": 100, "maxCapacity": 100, "usedCapacity": used, "queues": object{"queue": []object{leaf}},
+	}}}, nil
+}
+
+func nodeOf(s *wire.NodeStatus) object {
+	n := s.Node
+	host, _, _ := net.SplitHostPort(n.Address)
+	view := object{
+		"id": n.Address, "nodeHostName": host, "rack": "/default-rack", "state": n.State.Name(), "healthReport": n.HealthReport, "lastHealthUpdate": n.Since,
+		"numContainers": s.Containers, "usedMemoryMB": s.Used.MemoryMb, "usedVirtualCores": s.Used.Vcores,
+		"nodeHTTPAddress": "", "availMemoryMB": 0, "availableVirtualCores": 0,
+	}
+	if isUp(n) {
+		_, view["nodeHTTPAddress"], _ = strings.Cut(n.WebUrl, "://")
+		view["availMemoryMB"], view["availableVirtualCores"] = n.Capacity.MemoryMb-s.Used.MemoryMb, n.Capacity.Vcores-s.Used.Vcores
+	}
+	return view
+}
+
+func isUp(n *wire.Node) bool {
+	return n.State == wire.NodeState_NODE_STATE_RUNNING || n.State == wire.NodeState_NODE_STATE_UNHEALTHY
+}
+
+func (a api) nodes(r *http.Request) (any, error) {
+	q := query{Values: r.URL.Query()}
+	states := q.choice(nodeStates, "states")
+	var nodes []object
+	for _, s := range a.Nodes(r.Context()) {
+		if states.allows(s.Node.State.Name()) {
+			nodes = append(nodes, nodeOf(s))
+		}
+	}
+	return list("nodes", "node", nodes), q.err
+}
+
+// node prefers, of the nodes that have had an address, the one that is up.
+func (a api) node(r *http.Request) (any, error) {
+	var found *wire.NodeStatus
+	for _, s := range a.Nodes(r.Context()) {
+		if s.Node.Address == mux.Vars(r)["node"] && (found == nil || isUp(s.Node)) {
+			found = s
+		}
+	}
+	if found == nil {
+		return nil, rpc.Errorf(connect.CodeNotFound, "there is no node %.80q; a node's ID is its host and port", mux.Vars(r)["node"])
+	}
+	return object{"node": nodeOf(found)}, nil
+}
+
+// DiscoveryPath lists the nodes for Prometheus's HTTP service discovery.
+const DiscoveryPath = "/ws/v1/bobbin/prometheus/nodes"
+
+func (a api) targets(r *http.Request) (any, error) {
+	groups := []object{}
+	for _, s := range a.Nodes(r.Context()) {
+		if scheme, address, _ := strings.Cut(s.Node.WebUrl, "://"); isUp(s.Node) {
+			groups = append(groups, object{"targets": []string{address}, "labels": object{"__scheme__": scheme, "node": s.Node.Address}})
+		}
+	}
+	return groups, nil
+}
