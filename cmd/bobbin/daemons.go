@@ -60,8 +60,10 @@ Example:
   %s  to each of %s, and run: bobbin resourcemanager -config FOLDER
   %s      to each node, and run as root: bobbin nodemanager -config FOLDER
   %s           is an admin's; use it with: bobbin -config FOLDER ...
+  %s       to where Prometheus runs; it holds a viewer's token
   %s        can make more bundles; keep it off the cluster
-`, filepath.Join(dir, "resourcemanager"), strings.Join(hosts, ", "), filepath.Join(dir, "nodemanager"), filepath.Join(dir, "client"), filepath.Join(dir, "authority"))
+`, filepath.Join(dir, "resourcemanager"), strings.Join(hosts, ", "), filepath.Join(dir, "nodemanager"), filepath.Join(dir, "client"),
+				filepath.Join(dir, "prometheus"), filepath.Join(dir, "authority"))
 			return nil
 		},
 	}
