@@ -48,8 +48,11 @@ func source(b *bench) {
 func smallFiles(b *bench) {
 	for _, size := range []string{"10", "100"} {
 		dir := b.input(size + "mb-files")
-		one := b.race(size+" MB in one file", b.input(size+"mb"), b.bobbin("Bobbin", 9, "wordcount"))[0]
-		many := b.race(size+" MB in 10,000 files", dir, b.bobbin("Bobbin", 9, "wordcount"))[0]
+		whole := contender{"Bobbin, from one file", 15, func(_, out string) []string {
+			return b.bobbin("", 0, "wordcount").command(b.input(size+"mb"), out)
+		}}
+		r := b.race(size+" MB", dir, whole, b.bobbin("Bobbin, from 10,000 files", 15, "wordcount"))
+		one, many := r[0], r[1]
 		start := time.Now()
 		for _, entry := range must(os.ReadDir(dir)) {
 			check(must(os.Open(filepath.Join(dir, entry.Name()))).Close())

@@ -26,7 +26,7 @@ const (
 	managerWebPort = 8088
 )
 
-var hostName = regexp.MustCompile(`^[A-Za-z0-9_]([A-Za-z0-9_.-]{0,251}[A-Za-z0-9])?$`)
+var hostName = regexp.MustCompile(`^[A-Za-z0-9_]([A-Za-z0-9_.-]*[A-Za-z0-9])?$`)
 
 // CheckHosts says why the hosts cannot be a cluster's resource managers, if they cannot.
 func CheckHosts(hosts []string) error {
