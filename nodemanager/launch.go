@@ -60,6 +60,9 @@ func (l *launch) run(ctx context.Context) *wire.Exit {
 	}
 	ended := l.node.keepers.Run(ctx, process)
 	exit := &wire.Exit{Status: int32(ended.Status), Diagnostics: wire.Text(ended.Diagnostics, 1024)}
+	if exit.Status == wire.ExitExcessLogs && l.node.updateHealth() != "" { // its output met a full disk
+		exit.Status = wire.ExitDiskFailed
+	}
 	if exit.Status != 0 {
 		exit.StderrTail = wire.Text(tail(process.Stderr), 2*tailSize)
 		if closed := closedParent(l.node.path()); closed != "" && process.UID != os.Geteuid() {

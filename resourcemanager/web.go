@@ -2,6 +2,7 @@ package resourcemanager
 
 import (
 	"context"
+	"log/slog"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
@@ -46,6 +47,7 @@ func (m *manager) leaderRoutes(router *mux.Router, relay http.RoundTripper) {
 			} else if leader := m.replica.LeaderAddress(); relay != nil && leader != "" && connect.CodeOf(err) == connect.CodeUnavailable {
 				(&httputil.ReverseProxy{
 					Transport: relay, Rewrite: func(p *httputil.ProxyRequest) { p.SetURL(&url.URL{Scheme: "https", Host: leader}) },
+					ErrorLog: slog.NewLogLogger(m.Logger.Handler(), slog.LevelDebug),
 					ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 						daemon.Refuse(w, rpc.Errorf(connect.CodeUnavailable, "the leader, at %s, does not answer: %v", leader, err))
 					},

@@ -98,7 +98,7 @@ func TestRESTFollowsAJobFromAnyMember(t *testing.T) {
 	c := startCluster(t, 3, 1, oneCore, "-Dyarn.nodemanager.resource.memory-mb=4096")
 	s := c.site(follower)
 	testkit.Equal(t, s.get("/ws/v1/cluster/apps", 200), "{\"apps\":{}}\n")
-	testkit.Equal(t, s.fields("/ws/v1/cluster/", "clusterInfo", "state", "haState"), "STARTED STANDBY")
+	testkit.Equal(t, s.fields("//ws/v1/cluster/", "clusterInfo", "state", "haState"), "STARTED STANDBY")
 	testkit.Equal(t, c.site(func(d localcluster.Daemon) bool { return d.Leader }).fields("/ws/v1/cluster/info", "clusterInfo", "haState"), "ACTIVE")
 
 	testkit.Files{"in": "A B STALL\n"}.Write(t, c.work)
@@ -164,7 +164,7 @@ func TestRESTRefusesAndSaysWhy(t *testing.T) {
 	command := c.bobbin("run", "-detach", "--", "sleep", "600").text(t)
 	const apps, jobs = "/ws/v1/cluster/apps", "/ws/v1/history/mapreduce/jobs/"
 	for path, phrase := range map[string]string{
-		"/nonsense": "is not an ID", "?states=asleep": "states: ", "?limit=0": "limit: ", "?limit=x": "limit: ", "?queue=other": "no queue",
+		"/nonsense": "is not an ID", "?states=asleep": "states: ", "?limit=0": "limit: ", "?limit=x": "limit: ", "?name=100%": "malformed", "?queue=other": "no queue",
 		"?startedTimeBegin=2&startedTimeEnd=1": "is after", "?finishedTimeEnd=-1": "finishedTimeEnd: ",
 	} {
 		s.get(apps+path, 400, `{"RemoteException":{"exception":"BadRequestException"`, phrase)

@@ -5,8 +5,9 @@ import (
 	"crypto/tls"
 	"net"
 	"net/http"
+	"net/url"
+	"path"
 	"strconv"
-	"strings"
 
 	"connectrpc.com/connect"
 	"github.com/gorilla/mux"
@@ -68,8 +69,11 @@ func (d *Daemon) webRoutes(web Web) http.Handler {
 	return promhttp.InstrumentHandlerTimeToWriteHeader(times, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
-		if len(r.URL.Path) > 1 {
-			r.URL.Path = strings.TrimSuffix(r.URL.Path, "/") // as Hadoop allows
+		r.URL.Path = path.Clean(r.URL.Path) // Hadoop allows spare slashes
+		// A filter that was dropped would match everything.
+		if _, err := url.ParseQuery(r.URL.RawQuery); err != nil {
+			Refuse(w, rpc.Errorf(connect.CodeInvalidArgument, "the query is malformed: %v", err))
+			return
 		}
 		router.ServeHTTP(w, r)
 	}))

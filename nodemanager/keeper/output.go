@@ -16,6 +16,8 @@ import (
 // drainTime bounds the wait for a pipe that something outside the container still holds.
 const drainTime = 5 * time.Second
 
+const maxPipeSize = 1 << 20
+
 // An output carries a process's stdout and stderr to their files. The process
 // gets pipes, since a shell's "> /dev/stderr" would truncate a file.
 type output struct {
@@ -54,13 +56,15 @@ func openOutput(p *Process) (*output, error) {
 func (o *output) copy(file, pipe *os.File, limit int64) error {
 	for buffer := make([]byte, 32<<10); ; {
 		n, err := pipe.Read(buffer)
-		if errors.Is(err, io.EOF) || errors.Is(err, os.ErrDeadlineExceeded) {
-			return nil
-		} else if err == nil {
-			_, err = file.Write(buffer[:n])
+		data, last := buffer[:n], err != nil
+		if errors.Is(err, os.ErrDeadlineExceeded) { // the time may have gone on a slow disk, with the pipe still full
+			_ = pipe.SetReadDeadline(time.Now().Add(time.Second))
+			data, _ = io.ReadAll(io.LimitReader(pipe, maxPipeSize))
 		}
-		if err != nil {
+		if _, err := file.Write(data); err != nil {
 			return fmt.Errorf("its output could not be stored: %w", err)
+		} else if last {
+			return nil
 		}
 		if o.size.Add(int64(n)) > limit {
 			return fmt.Errorf("its stdout and stderr passed %d MiB (bobbin.nodemanager.container-log.size-mb)", limit>>20)

@@ -54,7 +54,7 @@ func appOf(s *wire.ApplicationStatus) app {
 		view.Launched = a.Attempts[0].Started
 	}
 	if a.Over() {
-		view.MemoryMB, view.VCores, view.Containers = -1, -1, -1
+		view.Progress, view.MemoryMB, view.VCores, view.Containers = 100, -1, -1, -1
 	}
 	return view
 }
