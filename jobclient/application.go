@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/bobbin-mr/bobbin/appmaster/yarn"
 	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
@@ -90,7 +89,7 @@ func statusOf(s *wire.ApplicationStatus) Status {
 	job, record := s.GetReport().GetJob(), s.GetApplication()
 	status := Status{
 		State: Running, Map: job.GetMaps().GetProgress(), Reduce: job.GetReduces().GetProgress(), Reduces: int(job.GetReduces().GetTasks()),
-		BytesRead: job.GetBytesRead(), Counters: Counters{yarn.Counters(job.GetCounters())}, Waiting: s.GetWaiting(),
+		BytesRead: job.GetBytesRead(), Counters: Counters{wire.CounterSet(job.GetCounters())}, Waiting: s.GetWaiting(),
 	}
 	if record.Over() {
 		status.State = State(record.FinalStatus.Name())

@@ -66,7 +66,7 @@ func (c *Client) Start(ctx context.Context, cmd Command) (*Job, error) {
 	status, err := c.submit(ctx, &wire.SubmitRequest{
 		Application: prepared.Application, Secrets: &wire.Secrets{Values: cmd.Secrets},
 		Spec: &wire.ApplicationSpec{
-			Name: wire.Text(cmp.Or(cmd.Name, filepath.Base(cmd.Args[0])), 256), Type: TypeCommand, Queue: cmp.Or(cmd.Queue, "default"),
+			Name: wire.Text(cmp.Or(cmd.Name, filepath.Base(cmd.Args[0])), 256), Type: TypeCommand, Queue: cmp.Or(cmd.Queue, wire.Queue),
 			Key: cmd.Key, Platform: platform, MaxAttempts: 1, // a second master would run every copy again
 			Master: &wire.Launch{Command: append([]string{"./" + master.Name}, command.Arguments(cmd.Copies, cmd.Retries)...), Size: &wire.Size{MemoryMb: 64}},
 			Worker: &wire.Launch{Command: cmd.Args, Env: cmd.Env, Size: size},

@@ -77,9 +77,9 @@ func (l *leader) tally(id string) {
 	ctx, cancel := context.WithTimeout(l.ctx, time.Second)
 	defer cancel()
 	report, _ := l.content.readReport(ctx, item) // metrics are not worth failing the call for
-	for _, c := range report.GetJob().GetCounters() {
-		if counter := l.metrics.byCounter[counters.Key{Group: string(c.Group), Name: string(c.Name)}]; counter != nil && c.Value > 0 {
-			counter.Add(float64(c.Value))
+	for key, value := range wire.CounterSet(report.GetJob().GetCounters()) {
+		if counter := l.metrics.byCounter[key]; counter != nil && value > 0 {
+			counter.Add(float64(value))
 		}
 	}
 }
@@ -124,9 +124,9 @@ func (l *leader) capacityGauges(set daemon.SetGauge) {
 	set("cluster_memory_bytes", "Memory of the nodes that are running.", float64(o.Capacity.MemoryMB<<20))
 	set("cluster_vcores", "Vcores of the nodes that are running.", float64(o.Capacity.VCores))
 	queue := func(state string, size state.Size, containers int) {
-		set("queue_memory_bytes", "Memory that a queue holds or waits for.", float64(size.MemoryMB<<20), "queue", rest.Queue, "state", state)
-		set("queue_vcores", "Vcores that a queue holds or waits for.", float64(size.VCores), "queue", rest.Queue, "state", state)
-		set("queue_containers", "Containers that a queue holds or waits for.", float64(containers), "queue", rest.Queue, "state", state)
+		set("queue_memory_bytes", "Memory that a queue holds or waits for.", float64(size.MemoryMB<<20), "queue", wire.Queue, "state", state)
+		set("queue_vcores", "Vcores that a queue holds or waits for.", float64(size.VCores), "queue", wire.Queue, "state", state)
+		set("queue_containers", "Containers that a queue holds or waits for.", float64(containers), "queue", wire.Queue, "state", state)
 	}
 	queue("allocated", o.Allocated, o.Containers)
 	queue("pending", o.Pending, o.PendingContainers)

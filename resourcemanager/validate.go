@@ -37,7 +37,7 @@ func checkSubmission(request *wire.SubmitRequest) error {
 		return fmt.Errorf("the output's path may not pass %d bytes", maxPath)
 	case max(len(spec.GetName()), len(spec.GetType()), len(spec.GetKey()), len(spec.GetPlatform())) > maxName:
 		return fmt.Errorf("an application's name, type and key may not pass %d bytes", maxName)
-	case spec.GetQueue() != "default" && spec.GetQueue() != "root.default":
+	case !wire.IsQueue(spec.GetQueue()):
 		return fmt.Errorf("there is no queue %.80q; the cluster has only default", spec.GetQueue())
 	case spec.MaxAttempts < 1 || spec.MaxAttempts > 100:
 		return errors.New("an application has from 1 to 100 attempts")

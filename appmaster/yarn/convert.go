@@ -70,12 +70,3 @@ func countersToWire(set counters.Set) []*wire.Counter {
 		return &wire.Counter{Group: []byte(key.Group), Name: []byte(key.Name), Value: set[key]}
 	})
 }
-
-// Counters returns the counters of a report or a result.
-func Counters(list []*wire.Counter) counters.Set {
-	set := counters.Set{}
-	for _, c := range list {
-		set[counters.Key{Group: string(c.Group), Name: string(c.Name)}] = c.Value
-	}
-	return set
-}

@@ -91,7 +91,7 @@ func (r *remote) Run(ctx context.Context, task engine.Task, progress *engine.Pro
 	case outcome == nil || outcome.Failure != "":
 		return result, r.failure(ctx, task, outcome.GetFailure())
 	default:
-		result = engine.Result{Counters: Counters(outcome.Counters), Parts: partsFromWire(outcome.Parts, task.Attempt), Digest: outcome.Digest}
+		result = engine.Result{Counters: wire.CounterSet(outcome.Counters), Parts: partsFromWire(outcome.Parts, task.Attempt), Digest: outcome.Digest}
 	}
 	r.pool.mu.Lock()
 	defer r.pool.mu.Unlock()

@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"connectrpc.com/connect"
+
+	"github.com/bobbin-mr/bobbin/internal/counters"
 )
 
 // Platform is this program's OS/ARCH.
@@ -100,6 +102,26 @@ func Text(s string, limit int) string {
 	}
 	return s
 }
+
+// Active reports whether the node is part of the cluster now, healthy or not.
+func (n *Node) Active() bool {
+	return n.State == NodeState_NODE_STATE_RUNNING || n.State == NodeState_NODE_STATE_UNHEALTHY
+}
+
+// CounterSet returns the counters of a report or a result.
+func CounterSet(list []*Counter) counters.Set {
+	set := counters.Set{}
+	for _, c := range list {
+		set[counters.Key{Group: string(c.Group), Name: string(c.Name)}] = c.Value
+	}
+	return set
+}
+
+// Queue is the name of a cluster's one queue.
+const Queue = "default"
+
+// IsQueue reports whether a name, which may be a whole path, is that queue's.
+func IsQueue(name string) bool { return strings.TrimPrefix(name, "root.") == Queue }
 
 // Over reports whether the application has ended.
 func (a *Application) Over() bool { return a.GetFinalStatus() != FinalStatus_FINAL_STATUS_UNDEFINED }

@@ -46,7 +46,7 @@ func (a api) scheduler(r *http.Request) (any, error) {
 	used := percent(max(float64(o.Allocated.MemoryMB)/float64(max(o.Capacity.MemoryMB, 1)), float64(o.Allocated.VCores)/float64(max(o.Capacity.VCores, 1))))
 	pending, active := o.Applications[wire.ApplicationState_APPLICATION_STATE_ACCEPTED], o.Applications[wire.ApplicationState_APPLICATION_STATE_RUNNING]
 	leaf := object{
-		"type": "capacitySchedulerLeafQueueInfo", "queueName": Queue, "queuePath": "root." + Queue, "state": "RUNNING",
+		"type": "capacitySchedulerLeafQueueInfo", "queueName": wire.Queue, "queuePath": "root." + wire.Queue, "state": "RUNNING",
 		"capacity": 100, "maxCapacity": 100, "absoluteCapacity": 100, "absoluteMaxCapacity": 100, "usedCapacity": used, "absoluteUsedCapacity": used,
 		"numApplications": pending + active, "numActiveApplications": active, "numPendingApplications": pending,
 		"numContainers": o.Containers, "allocatedContainers": o.Containers, "pendingContainers": o.PendingContainers,
@@ -65,15 +65,11 @@ func nodeOf(s *wire.NodeStatus) object {
 		"numContainers": s.Containers, "usedMemoryMB": s.Used.MemoryMb, "usedVirtualCores": s.Used.Vcores,
 		"nodeHTTPAddress": "", "availMemoryMB": 0, "availableVirtualCores": 0,
 	}
-	if isUp(n) {
+	if n.Active() {
 		_, view["nodeHTTPAddress"], _ = strings.Cut(n.WebUrl, "://")
 		view["availMemoryMB"], view["availableVirtualCores"] = n.Capacity.MemoryMb-s.Used.MemoryMb, n.Capacity.Vcores-s.Used.Vcores
 	}
 	return view
-}
-
-func isUp(n *wire.Node) bool {
-	return n.State == wire.NodeState_NODE_STATE_RUNNING || n.State == wire.NodeState_NODE_STATE_UNHEALTHY
 }
 
 func (a api) nodes(r *http.Request) (any, error) {
@@ -92,7 +88,7 @@ func (a api) nodes(r *http.Request) (any, error) {
 func (a api) node(r *http.Request) (any, error) {
 	var found *wire.NodeStatus
 	for _, s := range a.Nodes(r.Context()) {
-		if s.Node.Address == mux.Vars(r)["node"] && (found == nil || isUp(s.Node)) {
+		if s.Node.Address == mux.Vars(r)["node"] && (found == nil || s.Node.Active()) {
 			found = s
 		}
 	}
@@ -108,7 +104,7 @@ const DiscoveryPath = "/ws/v1/bobbin/prometheus/nodes"
 func (a api) targets(r *http.Request) (any, error) {
 	groups := []object{}
 	for _, s := range a.Nodes(r.Context()) {
-		if scheme, address, _ := strings.Cut(s.Node.WebUrl, "://"); isUp(s.Node) {
+		if scheme, address, _ := strings.Cut(s.Node.WebUrl, "://"); s.Node.Active() {
 			groups = append(groups, object{"targets": []string{address}, "labels": object{"__scheme__": scheme, "node": s.Node.Address}})
 		}
 	}

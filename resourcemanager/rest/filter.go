@@ -78,7 +78,7 @@ func (q *query) period(name string) func(int64) bool {
 func (q *query) pick(all []*wire.ApplicationStatus, own func(*wire.ApplicationStatus) bool) []*wire.ApplicationStatus {
 	started, finished, limit := q.period("startedTime"), q.period("finishedTime"), q.number("limit", 1, math.MaxInt64)
 	user, name, queue := q.Get("user"), q.Get("name"), q.Get("queue")
-	if queue != "" && strings.TrimPrefix(queue, "root.") != Queue {
+	if queue != "" && !wire.IsQueue(queue) {
 		q.err = badRequest("queue: there is no queue %.80q", queue)
 	}
 	if q.err != nil {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"github.com/bobbin-mr/bobbin/internal/counters"
 	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
@@ -85,10 +84,7 @@ func jobCounters(s *wire.ApplicationStatus, _ []*wire.Setting) any {
 		Name     string   `json:"counterGroupName"`
 		Counters []object `json:"counter"`
 	}
-	set, groups := counters.Set{}, []*group{}
-	for _, c := range s.Report.GetJob().GetCounters() {
-		set[counters.Key{Group: string(c.Group), Name: string(c.Name)}] = c.Value
-	}
+	set, groups := wire.CounterSet(s.Report.GetJob().GetCounters()), []*group{}
 	for _, key := range set.Keys() {
 		if len(groups) == 0 || groups[len(groups)-1].Name != key.Group {
 			groups = append(groups, &group{Name: key.Group})

@@ -42,9 +42,6 @@ type Overview struct {
 	Nodes                         map[wire.NodeState]int
 }
 
-// Queue is the name of the one queue.
-const Queue = "default"
-
 type api struct{ Cluster }
 
 type object = map[string]any

@@ -17,11 +17,6 @@ func (a *App) SizeOf(c *wire.Container) Size {
 	return SizeOf(a.Spec.Worker.GetSize())
 }
 
-// Active reports whether the node is a member of the cluster.
-func (n *Node) Active() bool {
-	return n.State == wire.NodeState_NODE_STATE_RUNNING || n.State == wire.NodeState_NODE_STATE_UNHEALTHY
-}
-
 // grant makes a container of c, which names its application, node and ask. Only
 // one entry is proposed at a time, so an ask is always the present attempt's, or
 // that attempt has ended earlier in this entry.
