@@ -18,8 +18,8 @@ type inProcess struct {
 	cores, wanted, lent, made int
 }
 
-func (p *inProcess) Want(workers int, _ []string) {
-	p.wanted = workers
+func (p *inProcess) Want(want tracker.Want) {
+	p.wanted = want.Workers
 	p.lend()
 }
 
@@ -31,6 +31,6 @@ func (p *inProcess) Release(tracker.Worker) {
 func (p *inProcess) lend() {
 	for ; p.lent < min(p.wanted, p.cores); p.lent++ {
 		p.made++
-		p.master.Join(tracker.Worker(strconv.Itoa(p.made)), "", p.runner)
+		p.master.Join(tracker.WorkerJoined{Worker: tracker.Worker(strconv.Itoa(p.made))}, p.runner)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"maps"
 	"sync"
 	"time"
 
@@ -31,9 +30,7 @@ var ErrWorkerLost = errors.New("the worker was lost")
 // An Allocator provides a job's workers, by calling the master's Join and Tell.
 // Its methods must not block.
 type Allocator interface {
-	// Want says how many workers the job can use, counting those that it has, and
-	// which nodes new ones had better not be on.
-	Want(workers int, avoid []string)
+	Want(tracker.Want)
 	// Release takes a worker back.
 	Release(tracker.Worker)
 }
@@ -48,20 +45,16 @@ type Config struct {
 	Hidden  int
 	Publish func(parts []commit.Part) error
 	Logger  *slog.Logger
-}
+	// Notify takes a warning for the user, who should see only the first on each topic.
+	Notify func(topic, message string)
 
-// Status is a job's state at one moment.
-type Status struct {
-	State tracker.State
-	// Cause says why the job failed or was killed.
-	Cause error
-	// Map and Reduce are how much of each phase is done, from 0 to 1.
-	Map, Reduce   float64
-	Maps, Reduces tracker.Tally
-	// BytesRead is how much of the input files has been read.
-	BytesRead int64
-	// Counters is the sum over the tasks that have succeeded.
-	Counters counters.Set
+	// The rest is for a cluster. Earlier are the attempts of the job's earlier masters.
+	Earlier []tracker.Past
+	// Speculate holds the phases whose stragglers get a second attempt.
+	Speculate []ids.Phase
+	// Record is told of each attempt as it ends, and Left of each tracker.NodeLeft, in their order.
+	Record func(Attempt)
+	Left   func()
 }
 
 // A Master runs one job.
@@ -75,36 +68,53 @@ type Master struct {
 	workers map[tracker.Worker]Worker
 	wake    chan struct{}
 
-	mu       sync.Mutex // guards what follows
-	tracker  *tracker.Tracker
-	progress map[ids.Task]*engine.Progress // of each task's latest attempt
-	running  map[tracker.Worker]*attempt
-	cause    error
+	mu      sync.Mutex // guards what follows
+	tracker *tracker.Tracker
+	running map[ids.Attempt]*running
+	read    []int64 // by each map task's last success
+	times   counters.Times
+	paces   map[ids.Phase]*pace
+	cause   error
 }
 
-type attempt struct {
+// An Attempt is one run of a task, as it is now.
+type Attempt struct {
+	tracker.Settle
+	Worker         Worker
+	Speculative    bool
+	Started, Ended time.Time
+	Progress       *engine.Progress
+	Largest        engine.Largest
+}
+
+type running struct {
+	Attempt
 	stop context.CancelFunc
 	feed *engine.Feed // a reducer's
+	// alone counts the ticks for which it has been the last reducer.
+	alone int
 }
 
 // New returns the master of a job that has not started.
 func New(config Config) *Master {
 	m := &Master{
-		config: config, tracker: tracker.New(config.Tracker), events: []tracker.Event{tracker.Start{}}, wake: make(chan struct{}, 1),
-		workers: map[tracker.Worker]Worker{}, progress: map[ids.Task]*engine.Progress{}, running: map[tracker.Worker]*attempt{},
+		tracker: tracker.New(config.Tracker), events: []tracker.Event{tracker.Start{Earlier: config.Earlier}}, wake: make(chan struct{}, 1),
+		workers: map[tracker.Worker]Worker{}, running: map[ids.Attempt]*running{}, read: make([]int64, len(config.Maps)),
+		paces: map[ids.Phase]*pace{ids.Map: {}, ids.Reduce: {}},
 	}
+	m.config, m.config.Earlier = config, nil
 	for _, splits := range config.Maps {
 		m.weights = append(m.weights, float64(cost(splits)))
 	}
 	return m
 }
 
-// Join offers the job a worker on a node.
-func (m *Master) Join(name tracker.Worker, node string, w Worker) {
+// Join offers the job a worker.
+func (m *Master) Join(joined tracker.WorkerJoined, w Worker) {
 	m.posted.Lock()
-	m.workers[name] = w
+	m.workers[joined.Worker] = w
 	m.posted.Unlock()
-	m.Tell(tracker.WorkerJoined{Worker: name, Node: node})
+	m.Tell(joined)
 }
 
 // Tell passes on an event. It never blocks.
@@ -154,18 +164,26 @@ func (m *Master) Wait() { m.attempts.Wait() }
 func (m *Master) step(ctx context.Context, allocator Allocator, event tracker.Event) (over bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if lost, ok := event.(tracker.WorkerLost); ok {
-		m.forget(lost.Worker)
+	switch e := event.(type) {
+	case tracker.WorkerLost:
+		m.forget(e.Worker)
+	case tracker.NodeLeft:
+		m.config.Left()
+	case tracker.Tick:
+		m.findStragglers()
+		m.findSkew()
 	}
 	for _, effect := range m.tracker.Step(event) {
 		switch e := effect.(type) {
 		case tracker.Want:
-			allocator.Want(e.Workers, e.Avoid)
+			allocator.Want(e)
 		case tracker.Release:
 			m.forget(e.Worker)
 			allocator.Release(e.Worker)
 		case tracker.Launch:
 			m.launch(ctx, e)
+		case tracker.Settle:
+			m.settle(e, event)
 		case tracker.Offer:
 			for _, a := range m.running {
 				if a.feed != nil {
@@ -182,10 +200,6 @@ func (m *Master) step(ctx context.Context, allocator Allocator, event tracker.Ev
 }
 
 func (m *Master) forget(name tracker.Worker) {
-	if a := m.running[name]; a != nil {
-		a.stop()
-	}
-	delete(m.running, name)
 	m.posted.Lock()
 	defer m.posted.Unlock()
 	delete(m.workers, name)
@@ -200,13 +214,14 @@ func (m *Master) launch(ctx context.Context, launch tracker.Launch) {
 		task.Maps.Add(launch.Maps...)
 	}
 	ctx, stop := context.WithCancel(ctx)
-	m.progress[task.Attempt.Task], m.running[launch.Worker] = progress, &attempt{stop, task.Maps}
 	m.posted.Lock()
 	worker := m.workers[launch.Worker]
 	m.posted.Unlock()
+	start := time.Now()
+	m.running[task.Attempt] = &running{stop: stop, feed: task.Maps, Attempt: Attempt{
+		Settle: tracker.Settle{Attempt: task.Attempt}, Worker: worker, Speculative: launch.Speculative, Started: start, Progress: progress,
+	}}
 	m.attempts.Go(func() {
-		defer stop()
-		start := time.Now()
 		result, err := worker.Run(ctx, task, progress)
 		m.config.Logger.Debug("Attempt ended", "attempt", task.Attempt, "worker", launch.Worker, "splits", len(task.Splits),
 			"bytes", progress.Done.Load(), "took", time.Since(start).Round(time.Microsecond), "ok", err == nil)
@@ -221,37 +236,22 @@ func (m *Master) launch(ctx context.Context, launch tracker.Launch) {
 	})
 }
 
-// Status returns the job's state now. It may be called at any time.
-func (m *Master) Status() Status {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	s := Status{State: m.tracker.State(), Cause: m.cause, Counters: maps.Clone(m.tracker.Counters())}
-	s.Counters[counters.HiddenSkipped] = int64(m.config.Hidden)
-	s.Maps, s.Reduces = m.tracker.Tallies()
-	var total float64
-	for i, weight := range m.weights {
-		task := ids.Task{Phase: ids.Map, Index: i}
-		s.Map, total = s.Map+weight*m.fraction(task), total+weight
-		if progress := m.progress[task]; progress != nil {
-			s.BytesRead += progress.Done.Load()
+// settle follows the end of an attempt, which the event has brought about.
+func (m *Master) settle(e tracker.Settle, event tracker.Event) {
+	a := m.running[e.Attempt]
+	delete(m.running, e.Attempt)
+	a.stop()
+	a.Settle, a.Ended = e, time.Now()
+	times, _ := a.Progress.Times()
+	m.times.Add(times)
+	if succeeded, ok := event.(tracker.AttemptSucceeded); ok && e.State == tracker.Succeeded {
+		if a.Largest = succeeded.Largest; e.Attempt.Phase == ids.Map {
+			m.read[e.Attempt.Index] = a.Progress.Done.Load()
 		}
+		m.explainSkew(a)
+		m.paces[e.Attempt.Phase].add(m.sizeOf(a), a.busyTime())
 	}
-	for i := range m.config.Tracker.Reduces.Count {
-		s.Reduce += m.fraction(ids.Task{Phase: ids.Reduce, Index: i})
+	if m.config.Record != nil {
+		m.config.Record(a.Attempt)
 	}
-	s.Map, s.Reduce = s.Map/max(total, 1), s.Reduce/float64(max(m.config.Tracker.Reduces.Count, 1))
-	if total == 0 {
-		s.Map = 1
-	}
-	return s
-}
-
-func (m *Master) fraction(task ids.Task) float64 {
-	if m.tracker.Done(task) || m.tracker.State() == tracker.Succeeded {
-		return 1
-	}
-	if progress := m.progress[task]; progress != nil {
-		return progress.Fraction()
-	}
-	return 0
 }

@@ -15,7 +15,9 @@ import (
 // The types of application.
 const (
 	TypeMapReduce = wire.TypeMapReduce
-	TypeCommand   = "COMMAND"
+	TypeCommand   = wire.TypeCommand
+	// TypeDriver is for the driver of a job that was started by REST.
+	TypeDriver = wire.TypeDriver
 )
 
 // An Application is a job or a command on a cluster, at one moment.
@@ -58,6 +60,7 @@ type JobInfo struct {
 	MapProgress    float64  `json:"mapProgress"`
 	ReduceProgress float64  `json:"reduceProgress"`
 	Counters       Counters `json:"counters"`
+	Times          Times    `json:"seconds"`
 }
 
 func applicationOf(s *wire.ApplicationStatus) Application {
@@ -76,7 +79,7 @@ func applicationOf(s *wire.ApplicationStatus) Application {
 		status := statusOf(s)
 		a.Job = &JobInfo{
 			ID: string(ids.JobOf(a.ID)), State: string(status.State), Maps: int(job.GetMaps().GetTasks()), Reduces: status.Reduces,
-			MapProgress: status.Map, ReduceProgress: status.Reduce, Counters: status.Counters,
+			MapProgress: status.Map, ReduceProgress: status.Reduce, Counters: status.Counters, Times: status.Times,
 		}
 		if record.State == wire.ApplicationState_APPLICATION_STATE_ACCEPTED {
 			a.Job.State = "PREP"
@@ -90,6 +93,7 @@ func statusOf(s *wire.ApplicationStatus) Status {
 	status := Status{
 		State: Running, Map: job.GetMaps().GetProgress(), Reduce: job.GetReduces().GetProgress(), Reduces: int(job.GetReduces().GetTasks()),
 		BytesRead: job.GetBytesRead(), Counters: Counters{wire.CounterSet(job.GetCounters())}, Waiting: s.GetWaiting(),
+		Times: timesOf(wire.TimesOf(job.GetTimes())),
 	}
 	if record.Over() {
 		status.State = State(record.FinalStatus.Name())

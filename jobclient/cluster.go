@@ -135,26 +135,26 @@ func (p *plan) request(ctx context.Context, prepared *wire.PrepareResponse, work
 	}
 	workers := int(cmp.Or(prepared.Slots, assumedSlots))
 	workers = min(workers, cmp.Or(conf.MapLimit.Get(p.Settings), workers))
-	spec, splits, err := yarn.Plan{Settings: p.Settings, Maps: appmaster.Pack(p.splits, workers), Reduces: p.reduces, Target: p.target, Hidden: p.hidden}.Files()
-	program := p.Program.Shape().Name
+	program, maps := p.Program.Shape().Name, appmaster.Pack(p.splits, workers)
+	spec, splits, err := yarn.Plan{Program: program, Settings: p.Settings, Maps: maps, Reduces: p.reduces, Target: p.target, Hidden: p.hidden}.Files()
 	return &wire.SubmitRequest{
 			Application: prepared.Application, Secrets: &wire.Secrets{Values: p.Secrets},
 			Spec: &wire.ApplicationSpec{
 				Name: wire.Text(p.name(), 256), Type: TypeMapReduce, Queue: conf.Queue.Get(p.Settings), Key: conf.JobKey.Get(p.Settings),
-				Output: []byte(p.target.Path), Platform: platform, MaxAttempts: int32(conf.MasterAttempts.Get(p.Settings)),
-				Master: &wire.Launch{Command: yarn.Command(yarn.MasterRole, program), Size: &wire.Size{MemoryMb: conf.MasterMemory.Get(p.Settings)}},
+				Output: []byte(p.target.Path), Tags: conf.JobTags.Get(p.Settings), Platform: platform, MaxAttempts: int32(conf.MasterAttempts.Get(p.Settings)),
+				Master: &wire.Launch{Command: yarn.Command(yarn.MasterRole, program), Size: yarn.MasterSize(p.Settings, len(maps)+p.reduces)},
 				Worker: &wire.Launch{Command: yarn.Command(yarn.WorkerRole, program), Size: worker},
 			},
 		}, []upload{
 			executable,
-			{File: &wire.File{Name: yarn.SpecFile, Keep: true}, data: spec},
-			{File: &wire.File{Name: yarn.SplitsFile, MasterOnly: true}, data: append([]byte{}, splits...)},
+			{File: &wire.File{Name: wire.SpecFile, Keep: true}, data: spec},
+			{File: &wire.File{Name: wire.SplitsFile, MasterOnly: true}, data: append([]byte{}, splits...)},
 		}, err
 }
 
 // executable returns the build of the job that nodes of the given platforms run, and its platform.
 func (p *plan) executable(ctx context.Context, platforms []string) (upload, string, error) {
-	file := &wire.File{Name: yarn.ExecutableFile}
+	file := &wire.File{Name: wire.ExecutableFile}
 	if path := conf.JobExecutable.Get(p.Settings); path != "" {
 		platform, err := launch.PlatformOf(path)
 		if err != nil {

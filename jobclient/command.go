@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bobbin-mr/bobbin/appmaster/command"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
@@ -57,7 +56,7 @@ func (c *Client) Start(ctx context.Context, cmd Command) (*Job, error) {
 		return nil, err
 	}
 	// The master is part of the bobbin command. Another program uses the cluster's.
-	master, platform := upload{File: &wire.File{Name: ".bobbin", MasterOnly: true}}, ""
+	master, platform := upload{File: &wire.File{Name: wire.CommandMasterFile, MasterOnly: true}}, ""
 	if isBobbin() {
 		if master, platform, err = ownExecutable(master.File, prepared.Platforms, func(_, _ string) (upload, error) { return upload{}, nil }); err != nil {
 			return nil, err
@@ -67,8 +66,8 @@ func (c *Client) Start(ctx context.Context, cmd Command) (*Job, error) {
 		Application: prepared.Application, Secrets: &wire.Secrets{Values: cmd.Secrets},
 		Spec: &wire.ApplicationSpec{
 			Name: wire.Text(cmp.Or(cmd.Name, filepath.Base(cmd.Args[0])), 256), Type: TypeCommand, Queue: cmp.Or(cmd.Queue, wire.Queue),
-			Key: cmd.Key, Platform: platform, MaxAttempts: 1, // a second master would run every copy again
-			Master: &wire.Launch{Command: append([]string{"./" + master.Name}, command.Arguments(cmd.Copies, cmd.Retries)...), Size: &wire.Size{MemoryMb: 64}},
+			Key: cmd.Key, Platform: platform, MaxAttempts: 1,
+			Master: wire.CommandMaster(cmd.Copies, cmd.Retries),
 			Worker: &wire.Launch{Command: cmd.Args, Env: cmd.Env, Size: size},
 		},
 	}, append(uploads, master))
@@ -90,11 +89,9 @@ func shipped(cmd Command) (uploads []upload, err error) {
 		}
 		file := &wire.File{Name: name}
 		if i >= len(cmd.Files) {
-			format := slices.IndexFunc(wire.ArchiveFormats, func(suffix string) bool { return strings.HasSuffix(strings.ToLower(path), suffix) })
-			if format < 0 {
+			if file.Archive = wire.ArchiveFormat(path); file.Archive == "" {
 				return nil, fmt.Errorf("the archive %s does not end in one of %s", path, strings.Join(wire.ArchiveFormats, " "))
 			}
-			file.Archive = wire.ArchiveFormats[format]
 		}
 		_, statErr := os.Stat(path)
 		if err := errors.Join(statErr, wire.CheckFileName(name)); err != nil {

@@ -47,6 +47,8 @@ type Status struct {
 	BytesRead int64
 	// Counters is the sum over the tasks that have succeeded.
 	Counters Counters
+	// Times is the sum over its task attempts.
+	Times Times
 	// Waiting says why a job on a cluster can do no work, if it cannot.
 	Waiting string
 	// Err says why the job failed or was killed. With the state Running, it says

@@ -48,19 +48,23 @@ func (p *plan) startLocal(ctx context.Context) (*Job, error) {
 	logger.Debug("Memory budget", "total", budget.Total, "cores", budget.Cores, "perCore", budget.Region, "runs", budget.Runs, "heap", budget.Heap)
 
 	var told sync.Map
+	notify := func(topic, message string) {
+		if _, again := told.LoadOrStore(topic, true); !again {
+			logger.Warn(message)
+		}
+	}
 	runner := engine.NewRunner(engine.Job{
 		ID: job.id, Program: p.Program, Settings: p.Settings, Reduces: p.reduces, Staging: staging,
 		Exchange: engine.InMemory(), Secrets: p.Secrets, Stdin: p.Stdin, Logger: logger,
-		Notify: func(topic, message string) {
-			if _, again := told.LoadOrStore(topic, true); !again {
-				logger.Warn(message)
-			}
-		},
+		Notify: notify,
 	}, budget, scratch)
-	master := p.localMaster(budget.Cores, publish)
+	master := p.localMaster(budget.Cores, publish, notify)
 	job.status = func() Status {
 		s := master.Status()
-		return Status{State: stateOf(s.State), Map: s.Map, Reduce: s.Reduce, Reduces: p.reduces, BytesRead: s.BytesRead, Counters: Counters{s.Counters}, Err: s.Cause}
+		return Status{
+			State: stateOf(s.State), Map: s.Map, Reduce: s.Reduce, Reduces: p.reduces, BytesRead: s.BytesRead,
+			Counters: Counters{s.Counters}, Times: timesOf(s.Times), Err: s.Cause,
+		}
 	}
 	go func() {
 		defer close(job.done)
@@ -100,13 +104,13 @@ func (p *plan) stage(ctx context.Context, scratch engine.Scratch) (*commit.Stagi
 	}, nil
 }
 
-func (p *plan) localMaster(cores int, publish func([]commit.Part) error) *appmaster.Master {
+func (p *plan) localMaster(cores int, publish func([]commit.Part) error, notify func(topic, message string)) *appmaster.Master {
 	mapCores, reduceCores := min(localCores(conf.LocalMaps, p.Settings), cores), min(localCores(conf.LocalReduces, p.Settings), cores)
 	config := appmaster.Config{
 		Maps:        appmaster.Pack(p.splits, mapCores),
 		ReduceCores: max(reduceCores/max(p.reduces, 1), 1),
 		Hidden:      p.hidden,
-		Publish:     publish, Logger: p.display.logger,
+		Publish:     publish, Logger: p.display.logger, Notify: notify,
 	}
 	// A local task that failed would fail again, so it gets one attempt.
 	config.Tracker = tracker.Config{

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -17,6 +18,7 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/engine"
 	"github.com/bobbin-mr/bobbin/internal/input"
 	"github.com/bobbin-mr/bobbin/internal/storage"
+	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
 // A Submission is a job to run. Package mapreduce fills it in.
@@ -89,6 +91,9 @@ func (p *plan) survey(ctx context.Context) error {
 		if p.target, err = commit.Locate(p.Settings, p.Output); err != nil {
 			return err
 		}
+	}
+	if here, _ := (storage.Local{}).RealPath("."); os.Getenv(wire.DriverVariable) != "" && !p.prints() && storage.Contains(here, p.target.Path) {
+		return fmt.Errorf("output %s is in the driver's container, which is cleared when that ends; give an absolute path that every node shares", p.Output)
 	}
 	listing, err := input.List(ctx, p.Settings, p.Inputs, p.target.Path)
 	if err != nil {

@@ -48,6 +48,9 @@ func (j *Job) Watch() (Counters, error) {
 	counters, err := j.Wait()
 	if err == nil {
 		j.display.logger.Info(fmt.Sprintf("Job %s completed successfully", j.id))
+		if t := j.Status().Times; t.Reading+t.Mapping+t.Spilling+t.Fetching+t.Reducing+t.Writing >= 0.1 {
+			j.display.logger.Info("Time in tasks: " + t.String())
+		}
 		j.display.logger.Info(counters.String())
 	}
 	return counters, err

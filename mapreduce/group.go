@@ -2,6 +2,7 @@ package mapreduce
 
 import (
 	"bytes"
+	"fmt"
 	"iter"
 	"slices"
 	"unsafe"
@@ -64,6 +65,8 @@ type reduction[K, V any] struct {
 	wholeKey     []byte
 	// Folds counts the values made of several, and folded the values that this removed.
 	folds, folded int64
+	// passed is how many values the groups before the current one had, once folded.
+	passed int64
 }
 
 func (p *typed[K, V]) newReduction(s *engine.Scope, groups *shuffle.Groups) *reduction[K, V] {
@@ -79,7 +82,12 @@ func (r *reduction[K, V]) nextGroup() bool {
 		r.readValue()
 	}
 	r.turn++
-	if r.ended = r.scope.Stopped() || !r.groups.NextGroup(); r.ended {
+	r.ended = r.scope.Stopped() || !r.groups.NextGroup()
+	size := r.groups.RecordCount - r.folded - r.passed
+	if r.passed += size; size > 1 && r.scope.Largest.Admits(size) {
+		r.scope.Largest.Add(engine.Group{Key: fmt.Sprintf("%.200s", show(r.printers.key, &r.key)), Records: size})
+	}
+	if r.ended {
 		return false
 	}
 	r.readKey()

@@ -66,7 +66,7 @@ func Define(name string, last Stage, options ...Option) *Job {
 }
 
 func (j *Job) checkFlagNames() error {
-	taken := []string{"", "D", "conf", "config", "loglevel", "overwrite", "detach", "key", "secret", "h", "help"}
+	taken := []string{"", "D", "conf", "config", "loglevel", "overwrite", "detach", "key", "secret", "profile", "h", "help"}
 	for _, f := range j.flags {
 		if slices.Contains(taken, f.name) || strings.ContainsAny(f.name, "= ") || f.name[0] == '-' {
 			return fmt.Errorf("the flag %s cannot be called -%s, which is taken or malformed", f.key, f.name)

@@ -9,12 +9,14 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime/debug"
+	"runtime/pprof"
 	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/console"
+	"github.com/bobbin-mr/bobbin/internal/wire"
 	"github.com/bobbin-mr/bobbin/jobclient"
 )
 
@@ -43,6 +45,7 @@ type invocation struct {
 	jobs    []*Job
 	job     *Job // once it is chosen
 	flags   *flag.FlagSet
+	profile string
 }
 
 func (c *invocation) run(args []string) error {
@@ -61,6 +64,13 @@ func (c *invocation) run(args []string) error {
 	if os.Getenv("GOMEMLIMIT") == "" && conf.Framework.Get(submission.Settings) == "local" {
 		debug.SetMemoryLimit(jobclient.HeapLimit(submission.Settings))
 	}
+	if c.profile != "" {
+		stop, err := startProfile(c.profile, submission.Settings)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
 	// A reader that goes away, as head does, must not end the process before it has cleaned up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -76,6 +86,22 @@ func (c *invocation) run(args []string) error {
 		_, err = job.Watch()
 	}
 	return err
+}
+
+func startProfile(path string, settings *conf.Settings) (stop func(), err error) {
+	if conf.Framework.Get(settings) != "local" {
+		return nil, usageError{errors.New(`-profile is for local mode; on a cluster, run "bobbin job -profile ID" while the job runs`)}
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	return func() {
+		pprof.StopCPUProfile()
+		if err := file.Close(); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+		}
+	}, pprof.StartCPUProfile(file)
 }
 
 // choose picks the job, and returns the arguments that follow its name.
@@ -122,6 +148,11 @@ func (c *invocation) parse(args []string) (Config, error) {
 		given[conf.JobKey.Name] = key
 		return nil
 	})
+	c.flags.StringVar(&c.profile, "profile", "", "in local mode, write a CPU profile to this `file`, for go tool pprof")
+	// A driver that the cluster starts again then finds the job that it has submitted.
+	if driver := os.Getenv(wire.DriverVariable); driver != "" {
+		given[conf.JobKey.Name] = driver
+	}
 	conf.AddSecretFlag(c.flags, config.Secrets)
 	settings, paths, err := ParseArgs(c.flags, args)
 	if err != nil {

@@ -35,9 +35,24 @@ func (p *typed[K, V]) MapToText(s *engine.Scope, to io.Writer) engine.Mapper {
 }
 
 func (p *typed[K, V]) MapToSorter(s *engine.Scope, to *shuffle.Sorter, size int64) engine.Mapper {
+	var m *mapper[K, V]
 	if p.usesTable(s) {
-		return p.mapToTable(s, to, size)
+		m = p.mapToTable(s, to, size)
+	} else {
+		m = p.mapEach(s, to)
 	}
+	if sink := m.out.sink; s.Trace != nil {
+		m.out.sink = func(keys []K, values []V) error {
+			for i := range keys {
+				s.Trace(p.key.Append(nil, unsafe.Pointer(&keys[i])), p.value.Append(nil, unsafe.Pointer(&values[i])))
+			}
+			return sink(keys, values)
+		}
+	}
+	return m
+}
+
+func (p *typed[K, V]) mapEach(s *engine.Scope, to *shuffle.Sorter) *mapper[K, V] {
 	often := p.combine != nil && conf.Combining.Get(s.Settings) == "often"
 	var key, value []byte
 	var bytes int64
@@ -77,7 +92,7 @@ func (p *typed[K, V]) usesTable(s *engine.Scope) bool {
 		p.value.FlatSize >= 0 && unsafe.Sizeof(value) <= shuffle.MaxTableValue
 }
 
-func (p *typed[K, V]) mapToTable(s *engine.Scope, to *shuffle.Sorter, size int64) engine.Mapper {
+func (p *typed[K, V]) mapToTable(s *engine.Scope, to *shuffle.Sorter, size int64) *mapper[K, V] {
 	table := shuffle.NewTable(to, shuffle.TableConfig[V]{
 		Combine: p.combine, MaxEncoded: p.value.FlatSize, InputSize: size,
 		Encode: func(b []byte, value *V) []byte { return p.value.Append(b, unsafe.Pointer(value)) },

@@ -63,7 +63,7 @@ func reduced[K, V, OutK, OutV any](m Mapped[K, V], reducer any, stateless bool, 
 			return nil, err
 		}
 		printers, err := printersFor[OutK, OutV]("reducer")
-		p.shape.HasReducer, p.shape.SplitReduce = true, stateless
+		p.shape.HasReducer, p.shape.HasCombiner, p.shape.SplitReduce = true, m.combine != nil, stateless
 		p.reduce = func(r *reduction[K, V], to io.Writer) error {
 			text := newTextOutput[OutK, OutV](r.scope, printers, to)
 			if err := run(r, text.Emitter); err != nil {
@@ -123,9 +123,25 @@ func (p *typed[K, V]) Partitioner(_ *engine.Scope, n int) func(key []byte) int {
 // quote shows a key in a message.
 func (p *typed[K, V]) quote(key *K) string {
 	if p.printers.key == nil {
+		return show(nil, key)
+	}
+	return fmt.Sprintf("%.200q", show(p.printers.key, key))
+}
+
+func show[T any](printer codec.Printer, value *T) string {
+	if printer == nil {
 		return "None"
 	}
-	return fmt.Sprintf("%.200q", p.printers.key(nil, unsafe.Pointer(key), " ", 0))
+	return string(printer(nil, unsafe.Pointer(value), " ", 0))
+}
+
+func (p *typed[K, V]) Show(encodedKey, encodedValue []byte) (string, string) {
+	var decoder codec.Decoder
+	var key K
+	var value V
+	p.key.Decode(&decoder, encodedKey, unsafe.Pointer(&key))
+	p.value.Decode(&decoder, encodedValue, unsafe.Pointer(&value))
+	return show(p.printers.key, &key), show(p.printers.value, &value)
 }
 
 func (p *typed[K, V]) Combiner(s *engine.Scope, fresh bool) shuffle.CombineFunc {

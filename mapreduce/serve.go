@@ -1,18 +1,18 @@
 package mapreduce
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"slices"
 
 	"github.com/bobbin-mr/bobbin/appmaster/yarn"
-	"github.com/bobbin-mr/bobbin/internal/amclient"
+	"github.com/bobbin-mr/bobbin/internal/engine"
+	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
 // ServeIfTask lets this executable run the jobs on a cluster, where it is also
 // their application master and their workers. If it has been started as one of
-// those, ServeIfTask plays that part and exits. Otherwise it returns at once.
+// those, or to replay a task, ServeIfTask plays that part and exits. Otherwise it returns at once.
 //
 // Call it first in main, with every job that the program submits, so that the
 // rest of main runs only in the driver. [Main] does so itself. Only settings and
@@ -21,18 +21,20 @@ func ServeIfTask(jobs ...*Job) {
 	for _, job := range jobs {
 		job.served.Store(!slices.ContainsFunc(jobs, func(other *Job) bool { return other != job && other.name == job.name }))
 	}
-	if len(os.Args) != 4 || os.Args[1] != amclient.RoleArgument {
-		return
+	find := func(name string) (engine.Program, error) {
+		if i := slices.IndexFunc(jobs, func(j *Job) bool { return j.name == name && j.err == nil }); i >= 0 {
+			return jobs[i].program, nil
+		}
+		return nil, fmt.Errorf("this executable has no job %q; pass that job to mapreduce.Main or mapreduce.ServeIfTask", name)
 	}
-	err := fmt.Errorf("this executable has no job %q; pass that job to mapreduce.Main or mapreduce.ServeIfTask", os.Args[3])
-	if i := slices.IndexFunc(jobs, func(j *Job) bool { return j.name == os.Args[3] && j.err == nil }); i >= 0 {
-		err = yarn.Serve(os.Args[2], jobs[i].program)
+	switch args := os.Args[1:]; {
+	case len(args) > 0 && args[0] == yarn.ReplayArgument:
+		yarn.Exit(yarn.Replay(args[1:], find))
+	case len(args) == 3 && args[0] == wire.RoleArgument:
+		program, err := find(args[2])
+		if err == nil {
+			err = yarn.Serve(args[1], program)
+		}
+		yarn.Exit(err)
 	}
-	if err == nil {
-		os.Exit(0)
-	}
-	if !errors.Is(err, yarn.ErrTaskFailed) {
-		fmt.Fprintln(os.Stderr, err)
-	}
-	os.Exit(1)
 }

@@ -34,6 +34,10 @@ func (t *Task) Logger() *slog.Logger { return t.scope.Logger }
 // Count adds n to a counter of your own. Only attempts that succeed are counted.
 func (t *Task) Count(group, name string, n int64) { t.scope.Count(group, name, n) }
 
+// Progress says that the task is alive. On a cluster, one that spends over
+// mapreduce.task.timeout on a record must call this or Count meanwhile.
+func (t *Task) Progress() { t.scope.Stopped() }
+
 // InputFile returns the path of the file that a mapper is reading, starting as
 // the input was typed. For a reducer it returns "".
 func (t *Task) InputFile() string {

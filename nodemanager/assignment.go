@@ -4,7 +4,11 @@ package nodemanager
 
 import (
 	"context"
+	"errors"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -23,24 +27,28 @@ type tenant struct {
 	prepare    func() (account, error)
 	containers sync.WaitGroup
 
-	token string
+	user string
+	// retained says that its map output outlives it for a while.
+	retained bool
+	token    string
 	// attempt ends when the token does.
 	attempt    context.Context
 	endAttempt context.CancelFunc
 }
 
 type container struct {
-	size    *wire.Size
-	stop    context.CancelCauseFunc
-	exit    *wire.Exit
-	revoked bool
+	application string
+	size        *wire.Size
+	stop        context.CancelCauseFunc
+	exit        *wire.Exit
+	revoked     bool
 }
 
 // apply makes the node as an assignment says.
 func (n *node) apply(a *wire.Assignment) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if a.Cluster == n.assigned.GetCluster() && a.Term < n.assigned.GetTerm() {
+	if a.Lineage.GetEpoch() == n.assigned.GetLineage().GetEpoch() && a.Term < n.assigned.GetTerm() {
 		return rpc.Errorf(connect.CodeUnavailable, "it is the leader of an earlier term")
 	}
 	if n.leaving {
@@ -50,6 +58,10 @@ func (n *node) apply(a *wire.Assignment) error {
 		n.Logger.Info("Joined the cluster", "memoryMB", n.self.Capacity.MemoryMb, "vcores", n.self.Capacity.Vcores)
 		n.changed.Ring()
 	}
+	if !slices.Equal(a.ResourceManagers, n.assigned.GetResourceManagers()) {
+		n.publishManagers(a.ResourceManagers)
+	}
+	n.SetLineage(a.Lineage)
 	n.assigned = a
 	n.revoke(a)
 	described := n.house(a)
@@ -58,14 +70,22 @@ func (n *node) apply(a *wire.Assignment) error {
 		case known != nil && c.Stop:
 			known.stop(nil)
 		case known != nil:
-		case c.Stop || t == nil:
-			n.containers[c.Id] = &container{stop: func(error) {}, exit: &wire.Exit{Status: wire.ExitAborted, Diagnostics: "it was never started"}}
+		case c.Stop || t == nil || n.draining:
+			n.containers[c.Id] = &container{application: c.Application, stop: func(error) {}, exit: &wire.Exit{Status: wire.ExitAborted, Diagnostics: "it was never started"}}
 			n.changed.Ring()
 		default:
 			n.start(&launch{node: n, Container: c, app: t, tenant: n.tenants[t.Id], managers: a.ResourceManagers})
 		}
 	}
 	return nil
+}
+
+// publishManagers tells masters where the resource managers are now.
+func (n *node) publishManagers(addresses []string) {
+	temp := filepath.Join(n.cache.temp, "managers")
+	if os.WriteFile(temp, []byte(strings.Join(addresses, "\n")), 0o600) == nil && os.Chmod(temp, 0o644) == nil {
+		_ = os.Rename(temp, n.path("apps", "application", "container", wire.ManagersFile)) // they still have the addresses that they started with
+	}
 }
 
 // revoke forgets the containers that the assignment lacks, and kills those of them that still run.
@@ -97,7 +117,7 @@ func (n *node) house(a *wire.Assignment) map[string]*wire.Tenant {
 		described[app.Id] = app
 		t := n.tenants[app.Id]
 		if t == nil {
-			t = &tenant{id: app.Id, endAttempt: func() {}, prepare: n.preparer(app)}
+			t = &tenant{id: app.Id, user: app.User, endAttempt: func() {}, prepare: n.preparer(app)}
 			n.tenants[app.Id] = t
 		}
 		if t.token != app.Token {
@@ -147,6 +167,9 @@ func (n *node) sharedDir(app string) string { return n.path("apps", app, "contai
 
 func (n *node) evict(t *tenant) {
 	t.containers.Wait()
+	if t.retained {
+		_ = os.Rename(n.sharedDir(t.id), n.path("kept", t.id)) // a replay says whose output is missing
+	}
 	if err := removeAll(n.path("apps", t.id)); err != nil {
 		n.Logger.Warn("Cannot clear an application's folder: " + err.Error())
 	}
@@ -155,14 +178,16 @@ func (n *node) evict(t *tenant) {
 
 func (n *node) start(l *launch) {
 	ctx, stop := context.WithCancelCause(context.Background())
-	spec, _ := l.spec()
-	c := &container{stop: stop, size: spec.GetSize()}
+	c := &container{application: l.Application, stop: stop, size: l.Size}
 	n.containers[l.Id] = c
 	l.tenant.containers.Add(1)
 	n.working.Go(func() {
 		defer l.tenant.containers.Done()
 		defer stop(nil)
 		exit := l.run(ctx)
+		if errors.Is(context.Cause(ctx), errDrained) && exit.Status != 0 {
+			exit = &wire.Exit{Status: wire.ExitAborted, Diagnostics: errDrained.Error()}
+		}
 		n.metrics.ended(exit, ctx.Err() != nil)
 		n.Logger.Debug("Container ended", "container", l.Id, "status", exit.Status)
 		n.mu.Lock()

@@ -8,6 +8,8 @@
 //	cache/USER/DIGEST            jobs' files, which containers get as hard links
 //	apps/APP/CONTAINER/          a container's folder
 //	apps/APP/shared/             map output
+//	apps/managers                where the resource managers are now
+//	kept/APP/                    the map output of a job whose reducer failed
 //	logs/APP/CONTAINER.LABEL/    stdout and stderr
 //
 // Only a container's folder and shared/ are the job's own. A job may put anything

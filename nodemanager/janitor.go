@@ -4,9 +4,8 @@ package nodemanager
 
 import (
 	"context"
-	"fmt"
 	"io/fs"
-	"os"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -40,6 +39,7 @@ func (n *node) tidy(ctx context.Context) error {
 			logs, _ := filepath.Glob(filepath.Join(escapeGlob(n.path("logs")), "*"))
 			logs = slices.DeleteFunc(logs, func(dir string) bool { return n.houses(filepath.Base(dir)) })
 			expire(logs, 0, retention, conf.LogsSize.Get(n.Settings)<<20, n.cache.drop)
+			n.clearKept(time.Duration(conf.FailedRetention.Get(n.Settings)) * time.Second)
 		}
 	}
 }
@@ -81,26 +81,8 @@ func treeSize(root string) (size int64) {
 	return size
 }
 
-// checkDisk goes by free bytes: a large disk that is nearly full may still have plenty.
-func (n *node) checkDisk() (trouble string) {
-	var stat unix.Statfs_t
-	if err := unix.Statfs(n.Dir, &stat); err != nil {
-		return fmt.Sprintf("its data folder %s cannot be read: %v", n.Dir, os.NewSyscallError("statfs", err))
-	}
-	if free, least := stat.Bavail*uint64(stat.Bsize)>>20, conf.MinFreeDisk.Get(n.Settings); free < uint64(least) {
-		return fmt.Sprintf("its disk is too full: %s has under %d MiB free (%s)", n.Dir, least, conf.MinFreeDisk.Name)
-	}
-	return ""
-}
-
-func (n *node) updateHealth() (trouble string) {
-	trouble = n.checkDisk()
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if trouble != n.trouble {
-		n.trouble = trouble
-		n.Logger.Warn("The node's health has changed", "trouble", trouble)
-		n.changed.Ring()
-	}
-	return trouble
+// clearKept removes the map output that has been kept for replays, once it is so old.
+func (n *node) clearKept(age time.Duration) {
+	kept, _ := filepath.Glob(filepath.Join(escapeGlob(n.path("kept")), "*"))
+	expire(kept, 0, age, math.MaxInt64, n.cache.drop)
 }

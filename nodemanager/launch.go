@@ -17,6 +17,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/creds"
 	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
@@ -95,24 +96,40 @@ func (l *launch) prepare(ctx context.Context) (*keeper.Process, error) {
 			return nil, fmt.Errorf("the file %s: %w", file.Name, err)
 		}
 	}
-	if err := errors.Join(l.writeInfo(user, spec), l.writeSecrets(ctx, user)); err != nil {
+	if err := errors.Join(l.writeInfo(user), l.writeSecrets(ctx, user), l.writeClient(user)); err != nil {
 		return nil, err
 	}
+	var memory int64
+	if l.node.checksMemory() {
+		memory = l.Size.GetMemoryMb() << 20
+	}
 	return &keeper.Process{
-		Dir: dir, Args: spec.Command, Env: l.environment(spec), Marker: "CONTAINER_ID=" + l.Id, UID: user.uid, GID: user.gid,
+		MaxMemory: memory,
+		Dir:       dir, Args: spec.Command, Env: l.environment(spec), Marker: "CONTAINER_ID=" + l.Id, UID: user.uid, GID: user.gid,
 		Stdout: filepath.Join(logs, "stdout"), Stderr: filepath.Join(logs, "stderr"), MaxLogBytes: conf.ContainerLogSize.Get(l.node.Settings) << 20,
 	}, user.give(dir)
 }
 
-func (l *launch) writeInfo(user account, spec *wire.Launch) error {
+func (l *launch) writeInfo(user account) error {
 	info, err := proto.Marshal(&wire.ContainerInfo{
 		Application: l.app.Id, Attempt: l.app.Attempt, Container: l.Id, Token: l.app.Token,
-		Authority: l.node.Bundle.PEM, ResourceManagers: l.managers, NodeAddress: l.node.Address, Size: spec.Size,
+		Authority: l.node.Bundle.PEM, ResourceManagers: l.managers, NodeAddress: l.node.Address, Size: l.Size,
 	})
 	if err != nil {
 		return err
 	}
 	return user.writeFile(filepath.Join(l.dir(), wire.InfoFile), info)
+}
+
+// writeClient gives a driver a client's folder, whose token reaches only what the driver submits.
+func (l *launch) writeClient(user account) error {
+	if !l.app.Spec.IsDriver() {
+		return nil
+	}
+	dir := filepath.Join(l.dir(), wire.ClientDir)
+	return errors.Join(user.mkdir(dir),
+		user.writeFile(filepath.Join(dir, creds.AuthorityFile), l.node.Bundle.PEM), user.writeFile(filepath.Join(dir, creds.TokenFile), []byte(l.app.Token)),
+		user.writeFile(filepath.Join(dir, "yarn-site.xml"), conf.ClientSite(l.managers)))
 }
 
 func (l *launch) writeSecrets(ctx context.Context, user account) error {
@@ -142,6 +159,9 @@ func (l *launch) environment(spec *wire.Launch) (env []string) {
 	}
 	maps.Copy(variables, spec.Env)
 	maps.Copy(variables, l.Ask.GetEnv())
+	if l.app.Spec.IsDriver() {
+		variables[wire.DriverVariable], variables[conf.DirVariable] = l.app.Id, wire.ClientDir
+	}
 	host, port, _ := net.SplitHostPort(l.node.Address)
 	marker, id, _ := strings.Cut(l.node.marker(), "=")
 	maps.Copy(variables, map[string]string{

@@ -22,21 +22,27 @@ import (
 
 const masterLabel = "master"
 
+var logFiles = []string{"stdout", "stderr"}
+
 // followEvery is how often logs that are being followed are looked at. They are
 // read from their files, so that a slow reader never holds up a container.
 const followEvery = 100 * time.Millisecond
 
 func (s agentService) Logs(ctx context.Context, request *wire.LogsRequest, stream *connect.ServerStream[wire.LogChunk]) error {
+	return s.logs(ctx, request, stream.Send)
+}
+
+func (n *node) logs(ctx context.Context, request *wire.LogsRequest, send func(*wire.LogChunk) error) error {
 	if !ids.IsApplication(request.Application) {
 		return rpc.Errorf(connect.CodeInvalidArgument, "%.80q is not an application's ID", request.Application)
 	}
 	if request.Offsets == nil {
 		request.Offsets = map[string]int64{}
 	}
-	dir, finished := s.path("logs", request.Application), map[string]bool{}
+	dir, finished := n.path("logs", request.Application), map[string]bool{}
 	for {
 		entries, err := os.ReadDir(dir)
-		if errors.Is(err, fs.ErrNotExist) && !request.Follow && !s.houses(request.Application) {
+		if errors.Is(err, fs.ErrNotExist) && !request.Follow && !n.houses(request.Application) {
 			return rpc.Errorf(connect.CodeNotFound, "they have been cleared, or no container started there")
 		}
 		for _, entry := range entries {
@@ -44,13 +50,13 @@ func (s agentService) Logs(ctx context.Context, request *wire.LogsRequest, strea
 			if finished[id] || request.Container != "" && id != request.Container || request.Masters && label != masterLabel {
 				continue
 			}
-			finished[id] = !s.runs(id)
-			for _, name := range []string{"stdout", "stderr"} {
+			finished[id] = !n.runs(id)
+			for _, name := range logFiles {
 				if len(request.Files) > 0 && !slices.Contains(request.Files, name) {
 					continue
 				}
 				head := &wire.LogChunk{Container: id, Label: label, File: name}
-				if err := sendLog(filepath.Join(dir, entry.Name(), name), head, request, stream.Send); err != nil {
+				if err := sendLog(filepath.Join(dir, entry.Name(), name), head, request, send); err != nil {
 					return err
 				}
 			}

@@ -7,15 +7,17 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"connectrpc.com/connect"
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/semaphore"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
@@ -29,24 +31,29 @@ import (
 
 type node struct {
 	*daemon.Daemon
-	self    *wire.Node // as it joins
-	cluster *rpc.Cluster
-	cache   *cache
-	keepers *keeper.Pool
-	metrics *metrics
-	changed rpc.Bell       // the report has
-	working sync.WaitGroup // containers, and the clearing of folders
+	self      *wire.Node // as it joins
+	cluster   *rpc.Cluster
+	cache     *cache
+	keepers   *keeper.Pool
+	metrics   *metrics
+	changed   rpc.Bell           // the report has
+	dismissed chan time.Duration // an admin has asked it to drain
+	working   sync.WaitGroup     // containers, and the clearing of folders
 
-	mu         sync.Mutex // guards what follows, and the fields of tenants and containers that change
-	assigned   *wire.Assignment
-	containers map[string]*container
-	tenants    map[string]*tenant
-	revoked    int    // containers that run and that the leader does not know of
-	trouble    string // why the node is unhealthy
-	leaving    bool
+	mu                sync.Mutex // guards what follows, and the fields of tenants and containers that change
+	assigned          *wire.Assignment
+	containers        map[string]*container
+	tenants           map[string]*tenant
+	revoked           int       // containers that run and that the leader does not know of
+	trouble           string    // why the node is unhealthy
+	damaged           time.Time // when it last served damaged output, until its disk has passed a test
+	draining, leaving bool
+	// bequests are the tenants that a draining node has map output of, each with the heir that has it too.
+	bequests map[string]string
 }
 
-// Run runs a node manager until ctx ends, and then ends its containers.
+// Run runs a node manager until ctx ends, and then ends its containers. If the
+// cause is SIGTERM, it drains first.
 func Run(ctx context.Context, settings *conf.Settings, logger *slog.Logger) error {
 	d, err := daemon.Open(daemon.NodeManager, settings, logger)
 	if err != nil {
@@ -64,10 +71,7 @@ func Run(ctx context.Context, settings *conf.Settings, logger *slog.Logger) erro
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	group, running := errgroup.WithContext(running)
-	monitors := &monitors{cluster: n.cluster, asking: semaphore.NewWeighted(1)}
-	group.Go(func() error {
-		return d.Run(running, n.routes(), daemon.Web{Health: n.health, MayMonitor: monitors.admit})
-	})
+	group.Go(func() error { return d.Run(running, n.routes(), n.web()) })
 	group.Go(func() error { return n.tidy(running) })
 	group.Go(func() error {
 		defer stop()
@@ -75,10 +79,14 @@ func Run(ctx context.Context, settings *conf.Settings, logger *slog.Logger) erro
 	})
 	select {
 	case <-ctx.Done():
+		if context.Cause(ctx) == (daemon.Signal{Signal: syscall.SIGTERM}) {
+			n.drain(running, 0)
+		}
+	case deadline := <-n.dismissed:
+		n.drain(running, deadline)
 	case <-running.Done():
 	}
-	n.leave()
-	defer time.AfterFunc(500*time.Millisecond, stop).Stop()
+	defer time.AfterFunc(n.leave(), stop).Stop()
 	err = group.Wait()
 	n.working.Wait()
 	return errors.Join(err, removeAll(n.path("apps")))
@@ -94,23 +102,30 @@ func newNode(d *daemon.Daemon) (n *node, err error) {
 	}
 	n = &node{
 		Daemon: d, changed: rpc.NewBell(), containers: map[string]*container{}, tenants: map[string]*tenant{},
-		cluster: rpc.NewCluster(rpc.NewClient(d.Bundle.Dialing(creds.ResourceManager), ""), d.Gossip.ManagerAddresses),
+		dismissed: make(chan time.Duration, 1),
 		self: &wire.Node{
 			Id: d.ID, Incarnation: rand.Text(), Address: d.Address, WebUrl: d.WebURL,
-			Capacity: capacity, Platform: wire.Platform, AdminsOnly: os.Geteuid() != 0,
+			Capacity: capacity, Platform: wire.Platform, AdminsOnly: os.Geteuid() != 0, Version: daemon.Version,
 		},
 	}
-	n.metrics = newMetrics(n)
+	n.metrics, n.cluster = newMetrics(n), rpc.NewCluster(rpc.NewClient(d.Bundle.Dialing(creds.ResourceManager), ""), n.managers)
 	keeper.KillMarked(n.marker())
 	n.cache = &cache{dir: n.path("cache"), temp: n.path("tmp"), cluster: n.cluster}
 	err = errors.Join(removeAll(n.path("apps")), removeAll(n.cache.temp), mkdir(n.path("apps"), 0o711),
-		mkdir(n.cache.temp, 0o700), mkdir(n.cache.dir, 0o700), mkdir(n.path("logs"), 0o700))
+		mkdir(n.cache.temp, 0o700), mkdir(n.cache.dir, 0o700), mkdir(n.path("logs"), 0o700), mkdir(n.path("kept"), 0o700))
 	if err != nil {
 		return nil, err
 	}
-	n.trouble = n.checkDisk()
+	n.trouble = n.checkDisk(time.Time{})
 	n.keepers, err = keeper.NewPool()
 	return n, err
+}
+
+// managers returns where the resource managers are, by gossip and by the last leader's word.
+func (n *node) managers() []string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return append(n.Gossip.ManagerAddresses(), n.assigned.GetResourceManagers()...)
 }
 
 func (n *node) path(names ...string) string { return filepath.Join(n.Dir, filepath.Join(names...)) }
@@ -127,12 +142,9 @@ func (n *node) health() daemon.Health {
 func (n *node) routes() http.Handler {
 	routes := http.NewServeMux()
 	path, agent := wire.NewAgentServiceHandler(agentService{n}, rpc.Options())
-	routes.Handle(path, rpc.Check(agent, func(r *http.Request) error {
-		if !creds.HasRole(r.TLS, creds.ResourceManager) {
-			return rpc.Errorf(connect.CodePermissionDenied, "only a resource manager of this cluster may call this")
-		}
-		return nil
-	}))
+	routes.Handle(path, rpc.Check(agent, daemon.NeedRole(creds.ResourceManager)))
+	path, heir := wire.NewHeirServiceHandler(heirService{n}, rpc.Options())
+	routes.Handle(path, rpc.Check(heir, daemon.NeedRole(creds.NodeManager)))
 	path, shuffle := wire.NewShuffleServiceHandler(shuffleService{n}, rpc.Options())
 	routes.Handle(path, rpc.Guard(shuffle, n.admitJob))
 	return routes
@@ -166,12 +178,14 @@ func (n *node) attend(ctx context.Context) error {
 func (n *node) report() *wire.NodeReport {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	r := &wire.NodeReport{Node: proto.CloneOf(n.self), Ended: map[string]*wire.Exit{}, Settled: n.assigned != nil && n.revoked == 0}
+	r := &wire.NodeReport{Node: proto.CloneOf(n.self), Ended: map[string]*wire.Exit{}, Settled: n.assigned != nil && n.revoked == 0, Lineage: n.Lineage()}
 	if n.leaving { // which ends its containers through no fault of theirs
 		r.Node.State = wire.NodeState_NODE_STATE_SHUTDOWN
 		return r
 	}
-	if n.trouble != "" {
+	if n.draining {
+		r.Node.State, r.Bequests, r.Handed = wire.NodeState_NODE_STATE_DECOMMISSIONING, slices.Collect(maps.Keys(n.bequests)), maps.Clone(n.bequests)
+	} else if n.trouble != "" {
 		r.Node.State, r.Node.HealthReport = wire.NodeState_NODE_STATE_UNHEALTHY, n.trouble
 	}
 	for id, c := range n.containers {
@@ -185,7 +199,9 @@ func (n *node) report() *wire.NodeReport {
 // maxEndedReported keeps a report, with each container's last words, within the size of a message.
 const maxEndedReported = 200
 
-func (n *node) leave() {
+// leave ends the containers, and returns how long to try to say goodbye. A node
+// that has drained waits out an election, so that it is not thought lost.
+func (n *node) leave() time.Duration {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.leaving = true
@@ -193,6 +209,10 @@ func (n *node) leave() {
 	for _, c := range n.containers {
 		c.stop(nil)
 	}
+	if n.draining {
+		return 3 * time.Second
+	}
+	return 500 * time.Millisecond
 }
 
 type agentService struct{ *node }

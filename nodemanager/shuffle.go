@@ -13,6 +13,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/bobbin-mr/bobbin/internal/creds"
+	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/shuffle"
 	"github.com/bobbin-mr/bobbin/internal/wire"
@@ -47,29 +48,69 @@ func (s shuffleService) Fetch(ctx context.Context, request *wire.FetchRequest, s
 	if request.Application != t.id {
 		return rpc.Errorf(connect.CodePermissionDenied, "the token is another job's")
 	}
-	owner, err := t.prepare()
-	if err != nil || !wire.IsWord(request.File) {
-		return rpc.Errorf(connect.CodeInvalidArgument, "%.80q is not the name of a map's output", request.File)
+	return s.serve(ctx, request, stream.Send, s.sharedDir(t.id))
+}
+
+func (s shuffleService) Retain(ctx context.Context, _ *wire.Empty) (*wire.Empty, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if t := ctx.Value(tenantKey{}).(*tenant); s.tenants[t.id] == t {
+		t.retained = true
 	}
+	return &wire.Empty{}, nil
+}
+
+// Fetch is for a replay, whose job may be ending just now.
+func (s agentService) Fetch(ctx context.Context, request *wire.FetchRequest, stream *connect.ServerStream[wire.Chunk]) error {
+	if !ids.IsApplication(request.Application) {
+		return rpc.Errorf(connect.CodeInvalidArgument, "%.80q is not an application's ID", request.Application)
+	}
+	return s.serve(ctx, request, stream.Send, s.sharedDir(request.Application), s.path("kept", request.Application))
+}
+
+// openOutput opens a regular file that the owner of a job's folder has made there.
+func openOutput(dir, name string) (*os.File, int64, error) {
+	if !wire.IsWord(name) {
+		return nil, 0, rpc.Errorf(connect.CodeInvalidArgument, "%.80q is not the name of a map's output", name)
+	}
+	folder, folderErr := os.Lstat(dir)
 	// Without O_NONBLOCK, a pipe put in the file's place would hang the call.
-	file, err := os.OpenFile(filepath.Join(s.sharedDir(t.id), request.File), os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	file, err := os.OpenFile(filepath.Join(dir, name), os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return rpc.Errorf(connect.CodeNotFound, "%s is gone, or is not a regular file", request.File)
+		return nil, 0, rpc.Errorf(connect.CodeNotFound, "%s is gone, or is not a regular file", name)
+	}
+	info, err := file.Stat()
+	if err != nil || folderErr != nil || !info.Mode().IsRegular() || info.Sys().(*syscall.Stat_t).Uid != folder.Sys().(*syscall.Stat_t).Uid {
+		_ = file.Close() // it was only opened
+		return nil, 0, rpc.Errorf(connect.CodeNotFound, "%s is not a regular file of the job's", name)
+	}
+	return file, info.Size(), nil
+}
+
+// serve sends a partition from the first of the folders that has its file.
+func (n *node) serve(ctx context.Context, request *wire.FetchRequest, send func(*wire.Chunk) error, dirs ...string) error {
+	file, size, err := openOutput(dirs[0], request.File)
+	if err != nil && len(dirs) > 1 {
+		return n.serve(ctx, request, send, dirs[1:]...)
+	} else if err != nil {
+		return err
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil || !info.Mode().IsRegular() || int(info.Sys().(*syscall.Stat_t).Uid) != owner.uid {
-		return rpc.Errorf(connect.CodeNotFound, "%s is not a regular file of the job's", request.File)
-	}
-	partition, err := shuffle.OpenPartition(file, info.Size(), int(request.Partition))
+	partition, err := shuffle.OpenPartition(file, size, int(request.Partition))
 	if err != nil {
 		return connect.NewError(connect.CodeDataLoss, err)
 	}
-	return rpc.SendChunks(partition, func(chunk *wire.Chunk) error {
-		if ctx.Err() != nil {
-			return rpc.Ended(ctx)
+	var sendErr error
+	err = rpc.SendChunks(shuffle.Checked(partition), func(chunk *wire.Chunk) error {
+		if sendErr = send(chunk); ctx.Err() != nil {
+			sendErr = rpc.Ended(ctx)
 		}
-		s.metrics.served.Add(float64(len(chunk.Data)))
-		return stream.Send(chunk)
+		n.metrics.served.Add(float64(len(chunk.Data)))
+		return sendErr
 	})
+	if err != nil && sendErr == nil {
+		n.suspectDisk()
+		return connect.NewError(connect.CodeDataLoss, err)
+	}
+	return err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/gorilla/mux"
 
 	"github.com/bobbin-mr/bobbin/internal/creds"
+	"github.com/bobbin-mr/bobbin/internal/daemon"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 	"github.com/bobbin-mr/bobbin/resourcemanager/replica"
@@ -22,6 +23,8 @@ func (m *manager) routes() http.Handler {
 		return func(path string, handler http.Handler) { routes.Handle(path, rpc.Guard(handler, admit)) }
 	}
 	guarded(m.admitUser)(wire.NewClientServiceHandler(clientService{}, rpc.Options()))
+	guarded(m.admitAdmin)(wire.NewAdminServiceHandler(adminService{}, rpc.Options()))
+	guarded(m.admitAnyone)(wire.NewLeaderServiceHandler(leaderService{m}, rpc.Options()))
 	guarded(m.admitNode)(wire.NewNodeServiceHandler(nodeService{}, rpc.Options()))
 	guarded(m.admitMaster)(wire.NewMasterServiceHandler(masterService{}, rpc.Options(), connect.WithReadMaxBytes(wire.MaxReport)))
 	guarded(m.admitToContent)(wire.NewContentServiceHandler(contentService{m}, rpc.Options()))
@@ -30,7 +33,7 @@ func (m *manager) routes() http.Handler {
 	relayed := mux.NewRouter()
 	m.leaderRoutes(relayed, nil)
 	routes.Handle("/", relayed)
-	return routes
+	return rpc.Announcing(routes, m.term.Load)
 }
 
 type admission = func(*http.Request) (context.Context, func(), error)
@@ -41,6 +44,8 @@ type caller struct {
 	*leader
 	token  *wire.Token
 	master *state.MasterRef
+	// driver is set if the token stands for one, which reaches only what it has submitted.
+	driver *state.App
 }
 
 type callerKey struct{}
@@ -52,19 +57,12 @@ func callerOf(ctx context.Context) caller {
 
 var errRevoked = rpc.Errorf(connect.CodeUnauthenticated, "the token has been revoked; ask an admin for a new one")
 
-func needRole(r *http.Request, role creds.Role) error {
-	if !creds.HasRole(r.TLS, role) {
-		return rpc.Errorf(connect.CodePermissionDenied, "only a %s of this cluster may call this", role)
-	}
-	return nil
-}
-
 func (m *manager) admitMember(r *http.Request) (context.Context, func(), error) {
-	return r.Context(), func() {}, needRole(r, creds.ResourceManager)
+	return r.Context(), func() {}, daemon.NeedRole(creds.ResourceManager)(r)
 }
 
 func (m *manager) admitNode(r *http.Request) (context.Context, func(), error) {
-	if err := needRole(r, creds.NodeManager); err != nil {
+	if err := daemon.NeedRole(creds.NodeManager)(r); err != nil {
 		return nil, nil, err
 	}
 	return m.admitToLeader(r, func(*caller) error { return nil })
@@ -95,6 +93,16 @@ func (m *manager) verify(secret string) (string, error) {
 }
 
 func (m *manager) admitUser(r *http.Request) (context.Context, func(), error) {
+	if application, attempt, ok := m.keys.VerifyJob(rpc.Token(r)); ok {
+		return m.admitToLeader(r, func(c *caller) error {
+			app, err := m.state.Mastered(&state.MasterRef{Application: application, Attempt: attempt})
+			if err != nil || !app.Spec.IsDriver() {
+				return rpc.Errorf(connect.CodeUnauthenticated, "this needs a user's token, or that of a driver that is running")
+			}
+			c.driver, c.token = app, &wire.Token{Id: app.Id, User: app.User, Role: creds.User, Expires: time.Now().Add(creds.Lifetime).UnixMilli()}
+			return nil
+		})
+	}
 	id, err := m.verify(rpc.Token(r))
 	if err != nil {
 		return nil, nil, err
@@ -105,6 +113,24 @@ func (m *manager) admitUser(r *http.Request) (context.Context, func(), error) {
 		}
 		return nil
 	})
+}
+
+func (m *manager) admitAdmin(r *http.Request) (context.Context, func(), error) {
+	ctx, done, err := m.admitUser(r)
+	if err == nil && !callerOf(ctx).isAdmin() {
+		defer done()
+		return nil, nil, callerOf(ctx).denied("operate the cluster")
+	}
+	return ctx, done, err
+}
+
+// admitAnyone takes whatever this cluster has ever issued, on any member.
+func (m *manager) admitAnyone(r *http.Request) (context.Context, func(), error) {
+	var err error
+	if _, _, job := m.keys.VerifyJob(rpc.Token(r)); !job && !creds.HasRole(r.TLS, creds.NodeManager) {
+		_, err = m.verify(rpc.Token(r))
+	}
+	return r.Context(), func() {}, err
 }
 
 func (m *manager) admitToContent(r *http.Request) (context.Context, func(), error) {
@@ -155,6 +181,9 @@ func (m *manager) admitToLeader(r *http.Request, identify func(*caller) error) (
 
 func (c caller) isAdmin() bool { return c.token.Role == creds.Admin }
 
+// submitsAsAdmin reports whether the caller's jobs are an admin's.
+func (c caller) submitsAsAdmin() bool { return c.isAdmin() || c.driver != nil && c.driver.Admin }
+
 func (c caller) denied(what string) error {
 	return rpc.Errorf(connect.CodePermissionDenied, "%s, whose role is %s, may not %s", c.token.User, c.token.Role, what)
 }
@@ -168,12 +197,12 @@ func (c caller) maySubmit() error {
 
 // sees reports whether the caller may know of an application and how it is doing.
 func (c caller) sees(app *state.App) bool {
-	return c.token.Role != creds.User || app.User == c.token.User
+	return c.token.Role != creds.User || c.owns(app)
 }
 
 // owns reports whether the caller may kill an application and read what it says.
 func (c caller) owns(app *state.App) bool {
-	return c.isAdmin() || c.token.Role == creds.User && app.User == c.token.User
+	return c.isAdmin() || c.token.Role == creds.User && app.User == c.token.User && (c.driver == nil || app.Parent == c.driver.Id)
 }
 
 // find returns an application if the caller is allowed to do what it says. The caller holds the lock.

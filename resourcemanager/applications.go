@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/proto"
@@ -25,7 +24,7 @@ func (clientService) Prepare(ctx context.Context, request *wire.PrepareRequest) 
 	}
 	c.mu.Lock()
 	c.brief()
-	slots := c.scheduler.Slots(c.isAdmin(), state.SizeOf(request.Worker))
+	slots := c.scheduler.Slots(c.submitsAsAdmin(), state.SizeOf(request.Worker))
 	c.mu.Unlock()
 	response := &wire.PrepareResponse{Platforms: slices.Sorted(maps.Keys(slots))}
 	slices.SortStableFunc(response.Platforms, func(a, b string) int { return cmp.Compare(slots[b], slots[a]) })
@@ -44,11 +43,16 @@ func (clientService) Submit(ctx context.Context, request *wire.SubmitRequest) (*
 	if err := checkSubmission(request); err != nil {
 		return nil, connect.NewError(connect.CodeInvalidArgument, err)
 	}
+	record := &wire.Application{Id: request.Application, User: c.token.User, Admin: c.submitsAsAdmin(), Spec: request.Spec}
+	if c.driver != nil {
+		if record.Parent = c.driver.Id; request.Spec.IsDriver() {
+			return nil, c.denied("start a driver from a driver")
+		}
+	}
 	c.mu.Lock()
 	c.brief()
-	repeated, refusal := c.state.Apps[request.Application] != nil, c.scheduler.Refusal(shapeOf(request.Spec, c.isAdmin()))
+	repeated, refusal := c.state.Apps[request.Application] != nil, c.scheduler.Refusal(shapeOf(&state.App{Application: record}))
 	c.mu.Unlock()
-	record := &wire.Application{Id: request.Application, User: c.token.User, Admin: c.isAdmin(), Spec: request.Spec}
 	if !repeated {
 		if refusal != nil {
 			return nil, rpc.Errorf(connect.CodeResourceExhausted, "the cluster could never run this: %v", refusal)
@@ -78,171 +82,6 @@ func (c caller) keepFiles(ctx context.Context, record *wire.Application, secrets
 		}
 	}
 	return c.content.spread(ctx, (&state.App{Application: record}).Items())
-}
-
-// slowStart is how long a master may take to start before that is worth saying.
-const slowStart = 2 * time.Second
-
-// describe returns an application's status, without a finished one's report. The caller holds the lock.
-func (c caller) describe(app *state.App) *wire.ApplicationStatus {
-	a := app.Application
-	s := &wire.ApplicationStatus{
-		Application: &wire.Application{
-			Id: a.Id, User: a.User, State: a.State, FinalStatus: a.FinalStatus, ExitCode: a.ExitCode,
-			Submitted: a.Submitted, Finished: a.Finished, Committing: a.Committing,
-			Spec: &wire.ApplicationSpec{Name: a.Spec.Name, Type: a.Spec.Type, Queue: a.Spec.Queue, Output: a.Spec.Output},
-		},
-		Containers: int32(len(app.Live)), Allocated: app.Allocated.Wire(), Waiting: c.scheduler.Explain(a.Id), Report: &wire.Report{},
-	}
-	if session := c.masterOf(app); session != nil && session.said.Report != nil {
-		s.Report = session.said.Report
-	} else if a.FinalStatus == wire.FinalStatus_FINAL_STATUS_SUCCEEDED {
-		s.Report.Progress = 1
-	}
-	if app.Attending() && a.State == wire.ApplicationState_APPLICATION_STATE_ACCEPTED {
-		if last := a.Attempts[len(a.Attempts)-1]; time.Since(time.UnixMilli(last.Started)) > slowStart {
-			s.Waiting = "its master has not called yet from " + last.NodeAddress + ", which may still be fetching its files"
-		}
-	}
-	for _, attempt := range a.Attempts {
-		s.Application.Attempts = append(s.Application.Attempts, proto.CloneOf(attempt))
-	}
-	s.Application.Diagnostics = a.Diagnostics
-	return s
-}
-
-// withhold takes out of a status what may quote the job's data.
-func withhold(s *wire.ApplicationStatus) {
-	s.Application.Diagnostics, s.Application.Spec.Output = "", nil
-	for _, attempt := range s.Application.Attempts {
-		attempt.Diagnostics = ""
-	}
-	report := &wire.Report{Progress: s.Report.Progress}
-	if job := s.Report.Job; job != nil {
-		report.Job = &wire.JobReport{Maps: job.Maps, Reduces: job.Reduces, BytesRead: job.BytesRead}
-	}
-	s.Report = report
-}
-
-func (c caller) status(ctx context.Context, id string) (*wire.ApplicationStatus, error) {
-	c.mu.Lock()
-	app, err := c.find(id, "read", c.sees)
-	if err != nil {
-		c.mu.Unlock()
-		return nil, err
-	}
-	c.brief()
-	s, report := c.describe(app), state.Item{User: app.User, Digest: app.Report}
-	c.mu.Unlock()
-	if s.Application.Over() && report.Digest != "" {
-		if s.Report, err = c.content.readReport(ctx, report); err != nil {
-			return nil, err
-		}
-		if s.Report.Job != nil {
-			s.Report.Job.Manifest = nil // which only a master needs
-		}
-	}
-	if !c.owns(app) {
-		withhold(s)
-	}
-	return s, nil
-}
-
-func (clientService) GetApplication(ctx context.Context, ref *wire.ApplicationRef) (*wire.ApplicationStatus, error) {
-	c, id := callerOf(ctx), ref.Id
-	if ref.Key != "" {
-		c.mu.Lock()
-		app := c.state.ByKey(c.token.User, ref.Key)
-		c.mu.Unlock()
-		if app == nil {
-			return nil, rpc.Errorf(connect.CodeNotFound, "no application of yours with that key runs or has succeeded")
-		}
-		id = app.Id
-	}
-	return c.status(ctx, id)
-}
-
-// watch returns a bell that rings when an application changes, and how to stop that.
-func (l *leader) watch(id string) (rpc.Bell, func()) {
-	bell := rpc.NewBell()
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.watchers.add(id, bell)
-	return bell, func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.watchers.remove(id, bell)
-	}
-}
-
-func (clientService) Watch(ctx context.Context, ref *wire.ApplicationRef, stream *connect.ServerStream[wire.ApplicationStatus]) error {
-	return callerOf(ctx).follow(ctx, ref.Id, stream.Send)
-}
-
-// follow sends an application's status whenever it changes, until it ends.
-func (c caller) follow(ctx context.Context, id string, send func(*wire.ApplicationStatus) error) error {
-	changed, stop := c.watch(id)
-	defer stop()
-	// Why it waits depends on every node and job, so that is looked at by the
-	// clock. So are changes that come faster than a person could follow.
-	const every = 250 * time.Millisecond
-	var looked time.Time
-	for tick, last := time.Tick(every), new(wire.ApplicationStatus); !last.Application.Over(); {
-		select {
-		case <-ctx.Done():
-			return rpc.Ended(ctx)
-		case <-changed:
-			if time.Since(looked) < every && !c.isOver(id) {
-				continue
-			}
-		case <-tick:
-		}
-		looked = time.Now()
-		status, err := c.status(ctx, id)
-		if err == nil && !proto.Equal(status, last) {
-			last, err = status, send(status)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (l *leader) isOver(id string) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.state.Apps[id] == nil || l.state.Apps[id].Over()
-}
-
-func (clientService) ListApplications(ctx context.Context, _ *wire.Empty, stream *connect.ServerStream[wire.ApplicationStatus]) error {
-	return sendAll(stream, callerOf(ctx).listApplications(func(*state.App) bool { return false }))
-}
-
-// listApplications returns those that the caller sees, the oldest first. Only those
-// that inFull picks have what may quote their data.
-func (c caller) listApplications(inFull func(*state.App) bool) (list []*wire.ApplicationStatus) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.brief()
-	for _, app := range slices.SortedFunc(maps.Values(c.state.Apps), func(a, b *state.App) int { return cmp.Compare(a.Number, b.Number) }) {
-		if !c.sees(app) {
-			continue
-		}
-		if list = append(list, c.describe(app)); !inFull(app) {
-			withhold(list[len(list)-1])
-		}
-	}
-	return list
-}
-
-func sendAll[M any](stream *connect.ServerStream[M], messages []*M) error {
-	for _, message := range messages {
-		if err := stream.Send(message); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (clientService) Kill(ctx context.Context, request *wire.KillRequest) (*wire.ApplicationStatus, error) {

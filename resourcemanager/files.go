@@ -2,6 +2,9 @@ package resourcemanager
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
 	"os"
 
 	"connectrpc.com/connect"
@@ -44,17 +47,8 @@ func (s contentService) PutBobbin(ctx context.Context, _ *wire.Empty) (*wire.Put
 	if err := c.maySubmit(); err != nil {
 		return nil, err
 	}
-	path, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	item, err := s.content.Put(state.Item{User: c.token.User}, file)
-	return &wire.PutBobbinResponse{Digest: item.Digest, Platform: wire.Platform}, s.content.explain(err)
+	item, err := s.content.putBobbin(c.token.User)
+	return &wire.PutBobbinResponse{Digest: item.Digest, Platform: wire.Platform}, err
 }
 
 func (s contentService) Get(ctx context.Context, request *wire.Item, stream *connect.ServerStream[wire.Chunk]) error {
@@ -63,7 +57,9 @@ func (s contentService) Get(ctx context.Context, request *wire.Item, stream *con
 		if err := c.maySubmit(); err != nil {
 			return err
 		}
-		item.User = c.token.User
+		if item.User = c.token.User; c.driver != nil {
+			return c.denied("read stored files from a driver")
+		}
 	}
 	if c.leader != nil { // another member gets only what is here
 		if err := s.content.obtain(ctx, item); err != nil {
@@ -79,15 +75,21 @@ func (s contentService) Get(ctx context.Context, request *wire.Item, stream *con
 		return rpc.Errorf(connect.CodeNotFound, "there is no such file")
 	}
 	defer file.Close()
-	return rpc.SendChunks(file, stream.Send)
+	hash := sha256.New()
+	if err = rpc.SendChunks(io.TeeReader(file, hash), stream.Send); err == nil && hex.EncodeToString(hash.Sum(nil)) != item.Digest {
+		s.Logger.Warn("Dropping a damaged file, which another member or the next submission will replace", "path", path)
+		s.content.Remove(item)
+		return rpc.Errorf(connect.CodeUnavailable, "its copy of the file was damaged")
+	}
+	return err
 }
 
 // peerService is what members ask of each other, beside Raft.
 type peerService struct{ *manager }
 
 func (s peerService) Describe(context.Context, *wire.Empty) (*wire.Peer, error) {
-	peer := &wire.Peer{Id: s.ID, Blank: s.replica.Blank()}
-	if index := s.appliedIndex(); s.content.complete() {
+	peer := &wire.Peer{Id: s.ID, Blank: s.replica.Blank(), Lineage: s.Lineage()}
+	if index := s.wishes().Index; s.content.complete() {
 		peer.Complete = index
 	}
 	return peer, nil

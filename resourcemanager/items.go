@@ -9,12 +9,12 @@ import (
 	"maps"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"connectrpc.com/connect"
 	"github.com/hashicorp/raft"
 	"golang.org/x/sync/singleflight"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
@@ -30,6 +30,7 @@ type replicatedContent struct {
 	m        *manager
 	fetching singleflight.Group
 	work     rpc.Bell
+	bobbin   atomic.Pointer[string] // the digest of this executable, once it has been stored
 
 	mu sync.Mutex // guards items
 	// items holds what the log has named since it was last seen to: true to have it, false to destroy it.
@@ -43,16 +44,16 @@ func newReplicatedContent(m *manager, store *content.Store) *replicatedContent {
 	return &replicatedContent{Store: store, m: m, work: rpc.NewBell(), items: map[state.Item]bool{}}
 }
 
-func (c *replicatedContent) note(added, secrets []state.Item) {
+func (c *replicatedContent) note(added, dropped []state.Item) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, item := range added {
 		c.items[item] = true
 	}
-	for _, item := range secrets {
+	for _, item := range dropped {
 		c.items[item] = false
 	}
-	if len(added)+len(secrets) > 0 {
+	if len(added)+len(dropped) > 0 {
 		c.work.Ring()
 	}
 }
@@ -199,19 +200,40 @@ func (c *replicatedContent) explain(err error) error {
 	return connect.NewError(connect.CodeResourceExhausted, fmt.Errorf("the resource manager at %s cannot store a file: %w", c.m.Address, err))
 }
 
-func (c *replicatedContent) read(ctx context.Context, item state.Item) ([]byte, error) {
+func (c *replicatedContent) open(ctx context.Context, item state.Item) (*os.File, error) {
 	if err := c.obtain(ctx, item); err != nil {
 		return nil, err
 	}
 	path, _ := c.Path(item) // it is there
-	return os.ReadFile(path)
+	return os.Open(path)
 }
 
-func (c *replicatedContent) readReport(ctx context.Context, item state.Item) (*wire.Report, error) {
-	data, err := c.read(ctx, item)
+func (c *replicatedContent) read(ctx context.Context, item state.Item) ([]byte, error) {
+	file, err := c.open(ctx, item)
 	if err != nil {
 		return nil, err
 	}
-	report := new(wire.Report)
-	return report, proto.Unmarshal(data, report)
+	defer file.Close()
+	return io.ReadAll(file)
+}
+
+// putBobbin stores this member's own executable for a user.
+func (c *replicatedContent) putBobbin(user string) (state.Item, error) {
+	if digest := c.bobbin.Load(); digest != nil && c.Has(state.Item{User: user, Digest: *digest}) {
+		return state.Item{User: user, Digest: *digest}, nil
+	}
+	path, err := os.Executable()
+	if err != nil {
+		return state.Item{}, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return state.Item{}, err
+	}
+	defer file.Close()
+	item, err := c.Put(state.Item{User: user}, file)
+	if err == nil {
+		c.bobbin.Store(&item.Digest)
+	}
+	return item, c.explain(err)
 }

@@ -1,13 +1,14 @@
 package resourcemanager
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"strconv"
 	"sync"
 	"time"
 
 	"connectrpc.com/connect"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
@@ -38,6 +39,9 @@ type leader struct {
 	watchers listeners[rpc.Bell]                 // by application
 	calls    listeners[*context.CancelCauseFunc] // by token
 	silence  silences
+	ledgers  map[string]*ledger // by application
+	archive  *archive
+	probes   listeners[*probe] // likewise
 }
 
 type proposal struct {
@@ -72,6 +76,7 @@ func (m *manager) lead(ctx context.Context) error {
 		staleApps: map[string]bool{}, staleNodes: map[string]bool{}, silence: newSilences(),
 		nodes: map[string]*nodeSession{}, masters: map[string]*masterSession{},
 		watchers: listeners[rpc.Bell]{}, calls: listeners[*context.CancelCauseFunc]{},
+		ledgers: map[string]*ledger{}, archive: newArchive(), probes: listeners[*probe]{},
 	}
 	// Once this is applied, so is all that earlier leaders committed.
 	if _, err := l.commit([]*state.Command{{Kind: &state.Command_Found{Found: &state.Found{Tokens: m.founders}}}}); err != nil {
@@ -82,7 +87,8 @@ func (m *manager) lead(ctx context.Context) error {
 	l.takeOffice()
 	defer l.leaveOffice()
 	helpers.Go(l.watchSilence)
-	helpers.Go(func() { m.replica.Mend(ctx, m.appliedIndex) })
+	helpers.Go(l.keepLedgers)
+	helpers.Go(func() { m.replica.Mend(ctx, m.wishes) })
 	for {
 		select {
 		case <-ctx.Done():
@@ -95,24 +101,44 @@ func (m *manager) lead(ctx context.Context) error {
 	}
 }
 
-func (m *manager) appliedIndex() uint64 {
+// wishes returns what the group of members should be.
+func (m *manager) wishes() replica.Wishes {
+	size, _ := strconv.Atoi(conf.Members.Get(m.Settings)) // it is one of a few numbers
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.state.Index
+	return replica.Wishes{Size: cmp.Or(int(m.state.Membership.GetSize()), size), Removed: m.state.Membership.GetRemoved(), Index: m.state.Index, Epoch: m.state.Cluster}
+}
+
+type leaderService struct{ *manager }
+
+func (s leaderService) AwaitLeading(ctx context.Context, after *wire.Term) (*wire.Term, error) {
+	for {
+		s.mu.Lock()
+		term, elected := s.term.Load(), s.elected
+		if s.mu.Unlock(); term > after.Term {
+			return &wire.Term{Term: term}, nil
+		}
+		select {
+		case <-elected:
+		case <-ctx.Done():
+			return nil, rpc.Ended(ctx)
+		}
+	}
 }
 
 func (l *leader) takeOffice() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.leader = l
+	l.manager.term.Store(l.term)
+	close(l.elected)
+	l.elected = make(chan struct{})
 	l.metrics.elections.Inc()
 	for id := range l.state.Nodes {
 		l.observeNode(id)
 	}
-	for id, app := range l.state.Apps {
-		if !app.Over() {
-			l.observeApp(id)
-		}
+	for id := range l.state.Active {
+		l.observeApp(id)
 	}
 	l.Logger.Info("Leading the cluster", "term", l.term)
 }
@@ -121,6 +147,7 @@ func (l *leader) leaveOffice() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.leader = nil
+	l.manager.term.Store(0)
 	l.Logger.Info("No longer leading", "term", l.term)
 }
 
@@ -156,9 +183,9 @@ func (l *leader) turn() error {
 }
 
 func (l *leader) commit(commands []*state.Command) (*state.Changes, error) {
-	data, err := proto.Marshal(&state.Entry{
+	data, err := (&state.Entry{
 		Version: state.Version, Time: time.Now().UnixMilli(), History: int32(conf.History.Get(l.Settings)), Commands: commands,
-	})
+	}).Encode()
 	if err != nil {
 		return nil, err
 	}
@@ -223,6 +250,9 @@ func (l *leader) observe(changes *state.Changes) {
 	}
 	for _, app := range changes.Concluded {
 		l.metrics.concluded(app)
+		for cancel := range l.calls[app.Id] { // a driver's
+			(*cancel)(errRevoked)
+		}
 	}
 	for _, id := range changes.Revoked {
 		for cancel := range l.calls[id] {

@@ -1,13 +1,17 @@
 package resourcemanager
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
@@ -21,26 +25,30 @@ type logRelay struct {
 	caller
 	request *wire.LogsRequest
 
-	sending sync.Mutex // guards stream and request.Offsets
-	stream  *connect.ServerStream[wire.LogChunk]
+	sending sync.Mutex // guards send and request.Offsets
+	send    func(*wire.LogChunk) error
 }
 
 func (clientService) Logs(ctx context.Context, request *wire.LogsRequest, stream *connect.ServerStream[wire.LogChunk]) error {
-	r := &logRelay{caller: callerOf(ctx), request: request, stream: stream}
+	return callerOf(ctx).logs(ctx, request, stream.Send)
+}
+
+func (c caller) logs(ctx context.Context, request *wire.LogsRequest, send func(*wire.LogChunk) error) error {
+	r := &logRelay{caller: c, request: request, send: send}
 	if request.Offsets == nil {
 		request.Offsets = map[string]int64{}
 	}
 	nodes, err := r.await(ctx)
 	for i := 0; err == nil && i < len(nodes); i++ {
 		missing := "the node is " + nodes[i].State.Name()
-		if nodes[i].State != wire.NodeState_NODE_STATE_LOST && nodes[i].State != wire.NodeState_NODE_STATE_SHUTDOWN {
+		if nodes[i].Active() {
 			missing = r.copy(ctx, nodes[i], false)
 		}
 		if ctx.Err() != nil {
 			return rpc.Ended(ctx)
 		}
 		if missing != "" {
-			err = stream.Send(&wire.LogChunk{NodeAddress: nodes[i].Address, Missing: missing})
+			err = cmp.Or(r.sendTails(ctx, nodes[i].Address), send(&wire.LogChunk{NodeAddress: nodes[i].Address, Missing: missing}))
 		}
 	}
 	return err
@@ -107,10 +115,30 @@ func (r *logRelay) copy(ctx context.Context, node *wire.Node, follow bool) (miss
 		defer r.sending.Unlock()
 		chunk.NodeAddress = node.Address
 		chunk.Advance(r.request.Offsets)
-		return r.stream.Send(chunk)
+		return r.send(chunk)
 	})
 	if err != nil {
 		return rpc.Message(err)
 	}
 	return ""
+}
+
+// sendTails sends, in place of a node's logs, what the job's journal has of the attempts that failed there.
+func (r *logRelay) sendTails(ctx context.Context, address string) error {
+	attempts, _ := r.attempts(ctx, r.request.Application) // the node is reported missing in any case
+	for _, a := range attempts {
+		chunk := &wire.LogChunk{
+			NodeAddress: address, Container: ids.Container(r.request.Application, int(a.Master), a.Container), Label: "worker", File: "stderr", Modified: a.Finished,
+		}
+		if a.NodeAddress != address || a.State != wire.TaskState_TASK_STATE_FAILED || r.request.Masters || r.request.Offsets[chunk.Container+"/stderr"] > 0 ||
+			cmp.Or(r.request.Container, chunk.Container) != chunk.Container || len(r.request.Files) > 0 && !slices.Contains(r.request.Files, chunk.File) {
+			continue
+		}
+		chunk.Data = fmt.Appendf(nil, "%s%s failed %s\n", a.StderrTail, ids.JobOf(r.request.Application).Attempt(a.Ref.ID()), a.Diagnostics)
+		chunk.Length = int64(len(chunk.Data))
+		if err := r.send(chunk); err != nil {
+			return err
+		}
+	}
+	return nil
 }

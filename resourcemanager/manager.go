@@ -13,17 +13,15 @@ package resourcemanager
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"log/slog"
 	"path/filepath"
-	"strconv"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/hashicorp/raft"
 	"golang.org/x/sync/errgroup"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/creds"
@@ -35,39 +33,50 @@ import (
 	"github.com/bobbin-mr/bobbin/resourcemanager/state"
 )
 
+const contentDir = "content"
+
 type manager struct {
 	*daemon.Daemon
 	keys     *creds.Keys
 	founders []*wire.Token
+	builtIns []string
 	metrics  *metrics
 	replica  *replica.Replica
 	content  *replicatedContent
 	agents   *rpc.Client // calls node managers
 	fail     context.CancelCauseFunc
+	term     atomic.Uint64 // in which it leads, or 0
 
-	mu     sync.Mutex // guards what follows, and all of the leader's fields that change
-	state  *state.State
-	leader *leader // nil unless this member leads, and has applied its whole log
-	stuck  bool    // an entry could not be applied
+	mu      sync.Mutex // guards what follows, and all of the leader's fields that change
+	state   *state.State
+	leader  *leader       // nil unless this member leads, and has applied its whole log
+	elected chan struct{} // closed, and replaced, when it takes the lead
+	stuck   bool          // an entry could not be applied
 }
 
-// Run runs a resource manager until ctx ends.
-func Run(ctx context.Context, settings *conf.Settings, logger *slog.Logger) error {
+// Run runs a resource manager until ctx ends. BuiltIns names the jobs that its own executable has.
+func Run(ctx context.Context, settings *conf.Settings, logger *slog.Logger, builtIns []string) error {
 	d, err := daemon.Open(daemon.ResourceManager, settings, logger)
 	if err != nil {
 		return err
 	}
 	defer d.Close()
-	m := &manager{Daemon: d, state: state.New(), agents: rpc.NewClient(d.Bundle.Dialing(creds.NodeManager), "")}
-	running, fail := context.WithCancelCause(ctx)
+	m := &manager{Daemon: d, builtIns: builtIns, state: state.New(), elected: make(chan struct{}), agents: rpc.NewClient(d.Bundle.Dialing(creds.NodeManager), "")}
+	running, fail := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer fail(nil)
 	m.fail = fail
 	if err := m.open(); err != nil {
 		return err
 	}
+	defer context.AfterFunc(ctx, func() {
+		if context.Cause(ctx) == (daemon.Signal{Signal: syscall.SIGTERM}) {
+			m.replica.StepDown()
+		}
+		fail(nil)
+	})()
 	group, running := errgroup.WithContext(running)
 	group.Go(func() error { return d.Run(running, m.routes(), m.web()) })
-	group.Go(func() error { return m.replica.Bootstrap(running) })
+	group.Go(func() error { return m.replica.Bootstrap(running, m.wishes().Size) })
 	group.Go(func() error { return m.content.run(running) })
 	group.Go(func() error { return m.followLeadership(running) })
 	if err = group.Wait(); ctx.Err() != nil {
@@ -83,14 +92,13 @@ func (m *manager) open() (err error) {
 	if m.founders, err = m.Bundle.Founders(); err != nil {
 		return err
 	}
-	store, err := content.Open(filepath.Join(m.Dir, "content"))
+	store, err := content.Open(filepath.Join(m.Dir, contentDir))
 	if err != nil {
 		return err
 	}
 	m.metrics = newMetrics(m)
 	m.content = newReplicatedContent(m, store)
-	size, _ := strconv.Atoi(conf.Members.Get(m.Settings)) // it is one of a few numbers
-	m.replica, err = replica.Open(m.Daemon, size, fsm{m})
+	m.replica, err = replica.Open(m.Daemon, fsm{m})
 	return err
 }
 
@@ -118,67 +126,3 @@ func (m *manager) followLeadership(ctx context.Context) error {
 	}
 	return context.Cause(ctx)
 }
-
-// fsm is the manager as Raft sees it.
-type fsm struct{ *manager }
-
-func (f fsm) Apply(log *raft.Log) any {
-	entry := new(state.Entry)
-	err := proto.Unmarshal(log.Data, entry)
-	if err == nil {
-		err = state.CheckVersion(entry.Version)
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if err != nil || f.stuck {
-		// Going on without this entry would make this member's state differ from the others'.
-		f.stuck = true
-		f.fail(fmt.Errorf("entry %d of the log: %w", log.Index, err))
-		return nil
-	}
-	changes := f.state.Apply(log.Index, entry)
-	f.content.note(changes.Added, changes.Secrets)
-	if f.leader != nil {
-		f.leader.observe(changes)
-	}
-	return changes
-}
-
-func (f fsm) Snapshot() (raft.FSMSnapshot, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.stuck {
-		return nil, errors.New("the state lacks an entry of the log")
-	}
-	data, err := f.state.Marshal()
-	return snapshot(data), err
-}
-
-func (f fsm) Restore(from io.ReadCloser) error {
-	data, err := io.ReadAll(from)
-	if err != nil {
-		return err
-	}
-	restored, err := state.Unmarshal(data)
-	if err != nil {
-		return err
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.state = restored
-	for _, app := range restored.Apps {
-		f.content.note(app.Items(), nil)
-	}
-	return nil
-}
-
-type snapshot []byte
-
-func (s snapshot) Persist(sink raft.SnapshotSink) error {
-	if _, err := sink.Write(s); err != nil {
-		return errors.Join(err, sink.Cancel())
-	}
-	return sink.Close()
-}
-
-func (snapshot) Release() {}

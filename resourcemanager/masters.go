@@ -1,7 +1,9 @@
 package resourcemanager
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/proto"
@@ -18,6 +20,7 @@ type masterSession struct {
 	*state.MasterRef
 	changed rpc.Bell
 	end     context.CancelCauseFunc
+	ledger  *ledger
 	// said is the master's last message, and pending those of its asks that have no container.
 	said    *wire.MasterReport
 	pending []*wire.Ask
@@ -35,7 +38,7 @@ func (l *leader) masterOf(app *state.App) *masterSession {
 // demand compares what a master wants with what it has, and releases what it no
 // longer wants. The caller holds the lock.
 func (l *leader) demand(app *state.App) scheduler.App {
-	d := scheduler.App{ID: app.Id, Order: app.Number, Shape: shapeOf(app.Spec, app.Admin), HasMaster: app.Master != nil}
+	d := scheduler.App{ID: app.Id, Order: app.Number, Shape: shapeOf(app), HasMaster: app.Master != nil}
 	session := l.masterOf(app)
 	wanted := map[int64]bool{}
 	if session != nil {
@@ -47,6 +50,13 @@ func (l *leader) demand(app *state.App) scheduler.App {
 			wanted[ask.Id] = true
 		}
 		d.Pending, d.Avoid = len(session.pending), session.said.Avoid
+		// Until the state has the size that the master wants, it is granted nothing.
+		if most := l.scheduler.MostMemory(d.Shape); most > 0 {
+			if size := max(min(session.said.WorkerMemoryMb, most), app.Spec.Worker.GetSize().GetMemoryMb()); size != d.Worker.MemoryMB {
+				l.queue(&state.Command{Kind: &state.Command_Resize{Resize: &state.Resize{Application: app.Id, WorkerMemoryMb: size}}})
+				d.Pending = 0
+			}
+		}
 	}
 	for id, c := range app.ByAsk {
 		if session != nil && !wanted[id] {
@@ -63,17 +73,10 @@ func (masterService) Attend(ctx context.Context, stream *connect.BidiStream[wire
 	l, session := c.leader, &masterSession{MasterRef: c.master, changed: rpc.NewBell()}
 	ctx, session.end = context.WithCancelCause(ctx)
 	defer session.end(nil)
-	committed, err := l.openMaster(session)
-	if err != nil {
+	if err := l.openMaster(session); err != nil {
 		return err
 	}
 	defer l.closeMaster(session)
-	var report *wire.Report
-	if committed.Digest != "" {
-		if report, err = l.content.readReport(ctx, committed); err != nil {
-			return err
-		}
-	}
 	var last *wire.Allocation
 	return rpc.Host(ctx, stream, session.changed, func() (*wire.Allocation, error) {
 		allocation, err := l.allocation(session)
@@ -81,20 +84,16 @@ func (masterService) Attend(ctx context.Context, stream *connect.BidiStream[wire
 			return nil, err
 		}
 		last = allocation
-		if report != nil {
-			allocation, report = &wire.Allocation{Grants: last.Grants, Limit: last.Limit, Committed: report}, nil
-		}
 		return allocation, nil
 	}, func(said *wire.MasterReport) error { return l.hearMaster(session, said) })
 }
 
-// openMaster returns the report that was committed, if one was.
-func (l *leader) openMaster(session *masterSession) (committed state.Item, err error) {
+func (l *leader) openMaster(session *masterSession) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	app, err := l.state.Mastered(session.MasterRef)
 	if err != nil {
-		return committed, coded(err)
+		return coded(err)
 	}
 	if old := l.masters[app.Id]; old != nil {
 		old.end(nil)
@@ -104,7 +103,8 @@ func (l *leader) openMaster(session *masterSession) (committed state.Item, err e
 		l.queue(&state.Command{Kind: &state.Command_Register{Register: session.MasterRef}})
 	}
 	l.observeApp(app.Id)
-	return state.Item{User: app.User, Digest: app.Report}, nil
+	session.ledger = l.ledgerOf(app)
+	return nil
 }
 
 func (l *leader) closeMaster(session *masterSession) {
@@ -120,6 +120,8 @@ func (l *leader) hearMaster(session *masterSession, said *wire.MasterReport) err
 	if err := checkMasterReport(said); err != nil {
 		return connect.NewError(connect.CodeInvalidArgument, err)
 	}
+	session.ledger.Add(said.Attempts...)
+	said.Attempts = nil
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.masters[session.Application] != session {
@@ -127,7 +129,9 @@ func (l *leader) hearMaster(session *masterSession, said *wire.MasterReport) err
 	}
 	l.silence.masters.hear(session.Application)
 	if !proto.Equal(said, session.said) {
-		session.said = said
+		if session.said = said; said.Report != nil {
+			session.ledger.report = said.Report
+		}
 		l.observeApp(session.Application)
 	}
 	return nil
@@ -140,24 +144,87 @@ func (l *leader) allocation(session *masterSession) (*wire.Allocation, error) {
 	if err != nil {
 		return nil, coded(err)
 	}
-	a := &wire.Allocation{Limit: int32(l.limits[app.Id])}
+	a := &wire.Allocation{Limit: int32(l.limits[app.Id]), MaxMemoryMb: l.scheduler.MostMemory(shapeOf(app)), Departures: app.Departures}
+	a.Draining = l.state.Nodes[app.Master.Node].State == wire.NodeState_NODE_STATE_DECOMMISSIONING
 	for _, ask := range session.said.GetAsks() {
 		if c := app.ByAsk[ask.Id]; c != nil {
-			grant := &wire.Grant{Ask: ask.Id, Container: c.Id, Exit: c.Exit}
+			grant := &wire.Grant{Ask: ask.Id, Container: c.Id, Exit: c.Exit, MemoryMb: c.Size.MemoryMb}
 			if node := l.state.Nodes[c.Node]; node != nil {
-				grant.NodeAddress = node.Address
+				grant.NodeAddress, grant.Retire = node.Address, node.State != wire.NodeState_NODE_STATE_RUNNING
 			}
 			a.Grants = append(a.Grants, grant)
 		}
 	}
+	for p := range l.probes[app.Id] {
+		a.Probes = append(a.Probes, p.Probe)
+	}
+	slices.SortFunc(a.Probes, func(p, q *wire.Probe) int { return cmp.Compare(p.Id, q.Id) })
 	return a, nil
 }
 
-func (masterService) BeginCommit(ctx context.Context, report *wire.Report) (*wire.Empty, error) {
+// mastered returns the calling master's application, and its ledger.
+func (c caller) mastered() (*state.App, *ledger, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	app, err := c.state.Mastered(c.master)
+	if err != nil {
+		return nil, nil, coded(err)
+	}
+	return app, c.ledgerOf(app), nil
+}
+
+func (masterService) Recover(ctx context.Context, _ *wire.Empty) (*wire.Recovery, error) {
 	c := callerOf(ctx)
-	digest, err := c.keepReport(ctx, report)
+	app, ledger, err := c.mastered()
+	if err == nil {
+		err = c.load(ctx, ledger)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	recovery := &wire.Recovery{Account: &wire.Account{Report: ledger.report}, Committing: app.Committing, Departures: app.Departures}
+	stored := state.Item{User: app.User, Digest: app.Report}
+	c.mu.Unlock()
+	if recovery.Committing {
+		recovery.Account, err = c.content.readAccount(ctx, stored)
+	} else {
+		recovery.Account.Attempts = ledger.All()
+	}
+	return recovery, err
+}
+
+// keepAccount stores the calling master's account on a majority, and returns its digest.
+func (c caller) keepAccount(ctx context.Context, account *wire.Account) (string, error) {
+	app, ledger, err := c.mastered()
+	if err != nil {
+		return "", err
+	}
+	ledger.Add(account.Attempts...)
+	return c.content.writeAccount(ctx, app.User, account)
+}
+
+func (masterService) BeginCommit(ctx context.Context, account *wire.Account) (*wire.Empty, error) {
+	c := callerOf(ctx)
+	digest, err := c.keepAccount(ctx, account)
 	if err == nil {
 		_, err = c.propose(ctx, &state.Command{Kind: &state.Command_BeginCommit{BeginCommit: &state.BeginCommit{Master: c.master, Report: digest}}})
+	}
+	return &wire.Empty{}, err
+}
+
+func (masterService) Yield(ctx context.Context, account *wire.Account) (*wire.Empty, error) {
+	c := callerOf(ctx)
+	_, ledger, err := c.mastered()
+	if err != nil {
+		return nil, err
+	}
+	ledger.Add(account.Attempts...)
+	c.mu.Lock()
+	ledger.report = account.Report
+	c.mu.Unlock()
+	if err = c.checkpoint(ctx, ledger); err == nil {
+		_, err = c.propose(ctx, &state.Command{Kind: &state.Command_Yield{Yield: c.master}})
 	}
 	return &wire.Empty{}, err
 }
@@ -170,8 +237,8 @@ func (masterService) Finish(ctx context.Context, outcome *wire.Outcome) (_ *wire
 	finish := &state.Finish{
 		Master: c.master, FinalStatus: outcome.FinalStatus, ExitCode: outcome.ExitCode, Diagnostics: wire.Text(outcome.Diagnostics, wire.MaxDiagnostics),
 	}
-	if outcome.Report != nil {
-		if finish.Report, err = c.keepReport(ctx, outcome.Report); err != nil {
+	if outcome.Account != nil {
+		if finish.Report, err = c.keepAccount(ctx, outcome.Account); err != nil {
 			return nil, err
 		}
 	}
@@ -180,23 +247,4 @@ func (masterService) Finish(ctx context.Context, outcome *wire.Outcome) (_ *wire
 		c.tally(c.master.Application)
 	}
 	return &wire.Empty{}, err
-}
-
-// keepReport stores the calling master's report on a majority, and returns its digest.
-func (c caller) keepReport(ctx context.Context, report *wire.Report) (string, error) {
-	c.mu.Lock()
-	app, err := c.state.Mastered(c.master)
-	c.mu.Unlock()
-	if err != nil {
-		return "", coded(err)
-	}
-	data, err := proto.Marshal(report)
-	if err != nil {
-		return "", err
-	}
-	item, err := c.content.write(app.User, data)
-	if err != nil {
-		return "", err
-	}
-	return item.Digest, c.content.spread(ctx, []state.Item{item})
 }

@@ -87,19 +87,18 @@ func (l *leader) tally(id string) {
 // overview adds the cluster up. The caller holds the lock.
 func (l *leader) overview() rest.Overview {
 	l.brief()
-	o := rest.Overview{Applications: map[wire.ApplicationState]int{}, Nodes: map[wire.NodeState]int{}}
+	o := rest.Overview{Applications: l.state.Counts(), Nodes: map[wire.NodeState]int{}}
 	for _, node := range l.state.Nodes {
 		if o.Nodes[node.State]++; node.State == wire.NodeState_NODE_STATE_RUNNING {
 			o.Capacity = o.Capacity.Plus(state.SizeOf(node.Capacity), 1)
 		}
 		o.Allocated, o.Containers = o.Allocated.Plus(node.Used, 1), o.Containers+len(node.Live)
 	}
-	for _, app := range l.state.Apps {
-		o.Applications[app.State]++
+	for _, app := range l.state.Active {
 		if session := l.masterOf(app); session != nil {
-			o.Pending, o.PendingContainers = o.Pending.Plus(state.SizeOf(app.Spec.Worker.Size), int64(len(session.pending))), o.PendingContainers+len(session.pending)
-		} else if !app.Over() && app.Master == nil {
-			o.Pending, o.PendingContainers = o.Pending.Plus(state.SizeOf(app.Spec.Master.Size), 1), o.PendingContainers+1
+			o.Pending, o.PendingContainers = o.Pending.Plus(app.WorkerSize(), int64(len(session.pending))), o.PendingContainers+len(session.pending)
+		} else if app.Master == nil {
+			o.Pending, o.PendingContainers = o.Pending.Plus(app.MasterSize(), 1), o.PendingContainers+1
 		}
 	}
 	return o
@@ -140,8 +139,8 @@ func (l *leader) capacityGauges(set daemon.SetGauge) {
 
 func (l *leader) applicationGauges(set daemon.SetGauge) {
 	waiting := 0
-	for id, app := range l.state.Apps {
-		if !app.Over() && l.scheduler.Explain(id) != "" {
+	for id := range l.state.Active {
+		if l.scheduler.Explain(id) != "" {
 			waiting++
 		}
 	}

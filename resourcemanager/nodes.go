@@ -1,6 +1,7 @@
 package resourcemanager
 
 import (
+	"cmp"
 	"context"
 	"net"
 
@@ -24,6 +25,8 @@ type nodeSession struct {
 // trouble says why a node can take no containers, if it cannot. The caller holds the lock.
 func (l *leader) trouble(node *state.Node) string {
 	switch session := l.nodes[node.Id]; {
+	case node.State == wire.NodeState_NODE_STATE_DECOMMISSIONING:
+		return "it is draining"
 	case node.State != wire.NodeState_NODE_STATE_RUNNING:
 		return node.HealthReport
 	case session == nil || session.incarnation != node.Incarnation:
@@ -40,7 +43,7 @@ func (nodeService) Attend(ctx context.Context, stream *connect.BidiStream[wire.N
 	if err != nil {
 		return rpc.Ended(ctx)
 	}
-	if err := l.checkJoining(ctx, first.Node, stream.Peer().Addr); err != nil {
+	if err := cmp.Or(l.checkLineage(first.Lineage), l.checkJoining(ctx, first.Node, stream.Peer().Addr)); err != nil {
 		l.Logger.Warn("Refused a node: " + rpc.Message(err))
 		return err
 	}
@@ -66,6 +69,18 @@ func (nodeService) Attend(ctx context.Context, stream *connect.BidiStream[wire.N
 		return err
 	}
 	return rpc.Host(ctx, stream, session.changed, func() (*wire.Assignment, error) { return l.assignment(session) }, receive)
+}
+
+// checkLineage refuses a node of another cluster that has the same bundles, or of a later epoch of this one.
+func (l *leader) checkLineage(its *wire.Lineage) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if its.GetOrigin() != 0 && (its.Origin != l.state.Origin || its.Epoch > l.state.Cluster) {
+		// The node tries the other resource managers, among which its own may be.
+		return rpc.Errorf(connect.CodeUnavailable, "the node belongs to the cluster %d, and %s leads the cluster %d; to move the node, empty its data folder",
+			its.Epoch, l.Address, l.state.Cluster)
+	}
+	return nil
 }
 
 // checkJoining refuses a node that others could not reach at the address that it gives.
@@ -136,11 +151,47 @@ func (l *leader) hearNode(session *nodeSession, joined *wire.Node, report *wire.
 			l.queue(&state.Command{Kind: &state.Command_End{End: &state.End{Container: id, Exit: exit}}})
 		}
 	}
+	if node != nil {
+		l.findHeirs(node, report)
+	}
 	if node == nil || node.Incarnation != now.Incarnation || node.State != now.State || node.HealthReport != now.HealthReport {
 		l.Logger.Info("Node "+now.State.Name(), "node", now.Address, "memoryMB", now.Capacity.MemoryMb, "vcores", now.Capacity.Vcores, "health", now.HealthReport)
 		l.queue(&state.Command{Kind: &state.Command_UpdateNode{UpdateNode: now}})
 	}
 	return nil
+}
+
+// findHeirs sees that each application with map output on a draining node has a node to take it. The caller holds the lock.
+func (l *leader) findHeirs(node *state.Node, report *wire.NodeReport) {
+	for _, id := range report.Bequests {
+		app := node.Tenants[id]
+		if app == nil {
+			continue
+		}
+		heirID, named := app.Heirs[node.Id]
+		bequeath := &state.Bequeath{Application: id, Node: node.Id}
+		switch heir := l.state.Nodes[heirID]; {
+		case named && heirID == "":
+		case heir == nil || heir.State != wire.NodeState_NODE_STATE_RUNNING:
+			bequeath.Heir = l.heirFor(app)
+		case report.Handed[id] == heir.Address:
+			bequeath.Heir, bequeath.Handed = heirID, true
+		}
+		if bequeath.Heir != "" {
+			l.queue(&state.Command{Kind: &state.Command_Bequeath{Bequeath: bequeath}})
+		}
+	}
+}
+
+// heirFor picks the node that joined last, since in a rolling change it will stay longest.
+func (l *leader) heirFor(app *state.App) (id string) {
+	var since int64
+	for _, node := range l.state.Nodes {
+		if l.trouble(node) == "" && node.State == wire.NodeState_NODE_STATE_RUNNING && (app.Admin || !node.AdminsOnly) && node.Since > since {
+			id, since = node.Id, node.Since
+		}
+	}
+	return id
 }
 
 // assignment returns all that should be on a node, or nil while its joining is not committed.
@@ -155,13 +206,18 @@ func (l *leader) assignment(session *nodeSession) (*wire.Assignment, error) {
 	case node.State == wire.NodeState_NODE_STATE_SHUTDOWN:
 		return nil, rpc.Errorf(wire.CodeOver, "the node has left")
 	}
-	a := &wire.Assignment{Cluster: l.state.Cluster, Term: l.term, ResourceManagers: append([]string{l.Address}, managers...)}
+	a := &wire.Assignment{Lineage: l.state.Lineage(), Term: l.term, ResourceManagers: append([]string{l.Address}, managers...)}
 	tenants := map[string]*wire.Tenant{}
 	tenant := func(app *state.App) *wire.Tenant {
 		if tenants[app.Id] == nil {
 			t := &wire.Tenant{Id: app.Id, User: app.User, Admin: app.Admin, Account: app.Account, Attempt: app.Attempt(), HasSecrets: app.Secrets != ""}
 			if app.Attending() {
 				t.Token = l.keys.JobToken(app.Id, app.Attempt())
+			}
+			if heir, named := app.Heirs[node.Id]; l.state.Nodes[heir] != nil {
+				t.HeirAddress = l.state.Nodes[heir].Address
+			} else {
+				t.Handed = named
 			}
 			tenants[app.Id], a.Tenants = t, append(a.Tenants, t)
 		}
@@ -173,7 +229,7 @@ func (l *leader) assignment(session *nodeSession) (*wire.Assignment, error) {
 	for _, c := range node.Live {
 		app := l.state.Apps[c.Application]
 		tenant(app).Spec = app.Spec // which, like an ask, never changes
-		a.Containers = append(a.Containers, &wire.Container{Id: c.Id, Application: c.Application, Ask: c.Ask, Stop: c.Stop})
+		a.Containers = append(a.Containers, &wire.Container{Id: c.Id, Application: c.Application, Ask: c.Ask, Stop: c.Stop, Size: c.Size})
 	}
 	return a, nil
 }

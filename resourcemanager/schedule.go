@@ -32,11 +32,8 @@ func (l *leader) brief() {
 	clear(l.staleApps)
 }
 
-func shapeOf(spec *wire.ApplicationSpec, admin bool) scheduler.Shape {
-	return scheduler.Shape{
-		Need:     scheduler.Need{Platform: spec.Platform, Admin: admin},
-		MasterMB: spec.Master.Size.MemoryMb, Worker: state.SizeOf(spec.Worker.Size),
-	}
+func shapeOf(app *state.App) scheduler.Shape {
+	return scheduler.Shape{Need: scheduler.Need{Platform: app.Spec.Platform, Admin: app.Admin}, MasterMB: app.MasterSize().MemoryMB, Worker: app.WorkerSize()}
 }
 
 // schedule runs a pass, and returns its grants. The caller holds the lock.

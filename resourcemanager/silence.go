@@ -19,7 +19,7 @@ const (
 	// If most nodes fall silent together the fault is more likely the leader's.
 	allLost = time.Minute
 
-	masterLost, masterNeverStarted = 15 * time.Second, 15 * time.Minute // in which its files are fetched
+	masterLost, masterNeverStarted = 10 * time.Second, 15 * time.Minute // in which its files are fetched
 
 	silenceTick = 500 * time.Millisecond
 )
@@ -71,7 +71,7 @@ func newSilences() silences {
 func (s silences) observeApp(id string, app *state.App) {
 	attending := app != nil && app.Attending()
 	running := attending && app.State == wire.ApplicationState_APPLICATION_STATE_RUNNING
-	s.masters.expect(id, running)
+	s.masters.expect(id, running && !app.Spec.IsDriver())
 	s.starting.expect(id, attending && !running)
 }
 

@@ -15,11 +15,12 @@ import (
 
 // Limits on what goes into the log, and into every assignment.
 const (
-	maxSpec  = 256 << 10
-	maxAsk   = 4 << 10
-	maxFiles = 1000
-	maxName  = 256
-	maxPath  = 4096
+	maxSpec         = 256 << 10
+	maxAsk          = 4 << 10
+	maxFiles        = 1000
+	maxName         = 256
+	maxPath         = 4096
+	maxTags, maxTag = 10, 100
 )
 
 var largest = state.Size{MemoryMB: 1 << 30, VCores: 1 << 16}
@@ -41,7 +42,9 @@ func checkSubmission(request *wire.SubmitRequest) error {
 		return fmt.Errorf("there is no queue %.80q; the cluster has only default", spec.GetQueue())
 	case spec.MaxAttempts < 1 || spec.MaxAttempts > 100:
 		return errors.New("an application has from 1 to 100 attempts")
-	case spec.Master.GetSize().GetVcores() != 0 || spec.Worker.GetSize().GetVcores() < 1:
+	case len(spec.Tags) > maxTags || slices.ContainsFunc(spec.Tags, func(tag string) bool { return len(tag) > maxTag || strings.Contains(tag, ",") }):
+		return fmt.Errorf("an application has up to %d tags, of up to %d bytes and no commas", maxTags, maxTag)
+	case spec.Master.GetSize().GetVcores() != 0 || !spec.IsDriver() && spec.Worker.GetSize().GetVcores() < 1:
 		return errors.New("a master takes no vcore, and every other container at least one")
 	}
 	for name := range request.Secrets.GetValues() {
@@ -49,7 +52,11 @@ func checkSubmission(request *wire.SubmitRequest) error {
 			return fmt.Errorf("the secret's name %.80q is not a plain word", name)
 		}
 	}
-	return errors.Join(checkLaunch(spec.Master), checkLaunch(spec.Worker), checkFiles(spec.Files))
+	err := errors.Join(checkLaunch(spec.Master), checkFiles(spec.Files))
+	if err != nil || spec.IsDriver() {
+		return err
+	}
+	return checkLaunch(spec.Worker)
 }
 
 func checkLaunch(launch *wire.Launch) error {

@@ -43,7 +43,7 @@ func TestClusterGivesLocalModesBytesAndCounters(t *testing.T) {
 	}
 	testkit.Equal(t, testkit.Names(t, c.work), []string{"in", "local0", "local1", "local2", "more", "yarn0", "yarn1", "yarn2"})
 	eventually(t, "the nodes have cleared the jobs' folders", func() bool {
-		left, _ := filepath.Glob(filepath.Join(c.dir, "nm*", "apps", "*"))
+		left, _ := filepath.Glob(filepath.Join(c.dir, "nm*", "apps", "application*"))
 		return len(left) == 0
 	})
 }

@@ -141,7 +141,7 @@ func TestRESTFollowsAJobFromAnyMember(t *testing.T) {
 	for _, jobs := range []string{live, past} {
 		testkit.Equal(t, s.fields(jobs, "jobs.job", "#", "0.id"), "1 "+job)
 		testkit.Equal(t, s.fields(jobs+"/"+job, "job", "state", "mapsTotal", "mapsCompleted", "reducesCompleted", "reducesRunning"), "SUCCEEDED 1 1 1 0")
-		s.get(jobs+"/"+job+"/counters", 200, `"counterGroupName":"org.apache.hadoop.mapreduce.TaskCounter"`, `{"name":"MAP_OUTPUT_RECORDS","totalCounterValue":3}`)
+		s.get(jobs+"/"+job+"/counters", 200, `"counterGroupName":"org.apache.hadoop.mapreduce.TaskCounter"`, `"mapCounterValue":3,"name":"MAP_OUTPUT_RECORDS","reduceCounterValue":0,"totalCounterValue":3}`)
 		testkit.Equal(t, strings.Contains(s.get(jobs+"/"+job+"/conf", 200, `"value":"red"`, "my.password"), "hush"), false)
 	}
 	testkit.Equal(t, s.fields("/ws/v1/cluster/appstatistics?states=finished,killed&applicationTypes=MapReduce", "appStatInfo.statItem", "0.state", "0.type", "0.count", "1.count"),

@@ -132,7 +132,7 @@ func TestAJobsTokenOpensOnlyItsOwnData(t *testing.T) {
 	// It dies with the attempt.
 	_, err = c.Kill(t.Context(), owner.Application)
 	testkit.Must(t, err)
-	_, err = rpc.Stub(wire.NewMasterServiceClient, asJob, manager).BeginCommit(t.Context(), &wire.Report{})
+	_, err = rpc.Stub(wire.NewMasterServiceClient, asJob, manager).BeginCommit(t.Context(), &wire.Account{})
 	refused(t, err, wire.CodeOver)
 	eventually(t, "the node refuses it", func() bool { return connect.CodeOf(fetch(owner.Token, "plain")) == connect.CodeUnauthenticated })
 }

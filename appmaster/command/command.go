@@ -12,14 +12,6 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
-// Role is the part that the bobbin executable plays as this master.
-const Role = "command"
-
-// Arguments returns what follows the executable in the master's command.
-func Arguments(copies, retries int) []string {
-	return []string{amclient.RoleArgument, Role, strconv.Itoa(copies), strconv.Itoa(retries)}
-}
-
 // A master is driven by its session's calls alone.
 type master struct {
 	session         *amclient.Session
@@ -27,12 +19,13 @@ type master struct {
 	notices         amclient.Notices
 	done            chan *wire.Outcome
 
-	next    int                 // the first copy that has not been asked for
-	asked   map[int64]*instance // by ask
-	pending int
-	ended   int
-	failed  int
-	outcome *wire.Outcome
+	draining bool
+	next     int                 // the first copy that has not been asked for
+	asked    map[int64]*instance // by ask
+	pending  int
+	ended    int
+	failed   int
+	outcome  *wire.Outcome
 }
 
 // An instance is one copy of the command.
@@ -54,11 +47,19 @@ func Main(args []string) error {
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}
-	m.fill()
+	recovery, err := m.session.Recover(context.Background())
+	if err != nil {
+		return err
+	}
+	m.recall(recovery.Account.GetReport().GetMemo())
+	m.proceed()
 	attended := make(chan error, 1)
 	go func() { attended <- m.session.Attend(context.Background(), m) }()
 	select {
 	case outcome := <-m.done:
+		if outcome.FinalStatus == wire.FinalStatus_FINAL_STATUS_UNDEFINED {
+			return m.session.Yield(context.Background(), outcome.Account.Report)
+		}
 		return m.session.Finish(context.Background(), outcome)
 	case err := <-attended:
 		if errors.Is(err, amclient.ErrOver) {
@@ -71,7 +72,7 @@ func Main(args []string) error {
 // fill keeps a few asks waiting, so that the scheduler always has one to grant.
 func (m *master) fill() {
 	window := min(amclient.MaxPending, 16+len(m.asked)-m.pending)
-	for ; m.next < m.copies && m.pending < window && len(m.asked) < wire.MaxAsks; m.next++ {
+	for ; !m.draining && m.next < m.copies && m.pending < window && len(m.asked) < wire.MaxAsks; m.next++ {
 		m.ask(&instance{index: m.next})
 	}
 }
@@ -83,20 +84,29 @@ func (m *master) ask(c *instance) {
 	m.pending++
 }
 
-func (m *master) Granted(int64, string) {
+func (m *master) Granted(grant *wire.Grant) {
 	m.pending--
 	m.fill()
 }
 
-// Limited has nothing to do: each container is given back as soon as its copy ends.
-func (m *master) Limited(int) {}
+// Allocated heeds no limit: each container is given back as soon as its copy ends.
+func (m *master) Allocated(a *wire.Allocation) {
+	if a.Draining && !m.draining {
+		m.draining = true
+		m.proceed()
+	}
+}
 
-func (m *master) Ended(ask int64, node string, exit *wire.Exit) {
+func (m *master) Ended(grant *wire.Grant) {
+	ask, node, exit := grant.Ask, grant.NodeAddress, grant.Exit
 	c := m.asked[ask]
 	delete(m.asked, ask)
 	if exit.Status != 0 && exit.Blames() {
 		if c.failures++; c.failures == 1 {
 			c.firstFailure = wire.WithTail(fmt.Sprintf("copy %d failed on %s: %s", c.index, node, exit.Cause()), exit.StderrTail)
+			if exit.Status == wire.ExitExcessRSS {
+				c.firstFailure += "\nGive it more with -memory."
+			}
 		}
 	}
 	if exit.Status != 0 && (!exit.Blames() || c.failures <= m.retries) {
@@ -106,13 +116,27 @@ func (m *master) Ended(ask int64, node string, exit *wire.Exit) {
 	} else {
 		m.settle(c, exit.Status)
 	}
+	m.proceed()
+}
+
+// proceed asks for more copies, reports, and ends the master if it is time for that.
+func (m *master) proceed() {
 	m.fill()
-	report := &wire.Report{Progress: float64(m.ended) / float64(m.copies), Notices: m.notices.List()}
-	if m.session.Report(report); m.ended == m.copies {
-		if m.outcome.Report = report; m.failed > 1 {
-			m.outcome.Diagnostics = fmt.Sprintf("%d of %d copies failed; first, %s", m.failed, m.copies, m.outcome.Diagnostics)
+	report := &wire.Report{Progress: float64(m.ended) / float64(m.copies), Notices: m.notices.List(), Memo: m.memo()}
+	m.session.Report(report)
+	outcome := &wire.Outcome{Account: &wire.Account{Report: report}}
+	switch {
+	case m.ended == m.copies:
+		outcome.FinalStatus, outcome.ExitCode, outcome.Diagnostics = m.outcome.FinalStatus, m.outcome.ExitCode, m.outcome.Diagnostics
+		if m.failed > 1 {
+			outcome.Diagnostics = fmt.Sprintf("%d of %d copies failed; first, %s", m.failed, m.copies, outcome.Diagnostics)
 		}
-		m.done <- m.outcome
+	case !m.draining || len(m.asked) > m.pending: // copies end with their master, so they get what time there is
+		return
+	}
+	select {
+	case m.done <- outcome:
+	default:
 	}
 }
 

@@ -10,21 +10,38 @@ import (
 type Event interface{ event() }
 
 type (
-	// Start is the first event.
-	Start struct{}
+	// Start is the first event. It brings the attempts of the job's earlier masters, in order.
+	Start struct{ Earlier []Past }
 
 	// WorkerJoined offers an idle worker.
 	WorkerJoined struct {
-		Worker Worker
-		Node   string
+		Worker   Worker
+		Node     string
+		MemoryMB int64
 	}
 
 	// WorkerLost takes a worker away, with any attempt that it was running,
 	// through no fault of that attempt's.
 	WorkerLost struct{ Worker Worker }
 
-	// Limit says how many workers the job should shrink to as they come free, or 0 for no limit.
-	Limit struct{ Workers int }
+	// Retire says that a worker should get no more work, since its node is leaving or unwell.
+	Retire struct{ Worker Worker }
+
+	// NodeLeft takes a node away, with its workers. Its map output is lost, unless it has an heir.
+	NodeLeft struct{ Node, Heir string }
+
+	// Limit says how many workers the job should shrink to as they come free, and
+	// the most memory that one can have. 0 is no limit.
+	Limit struct {
+		Workers  int
+		MemoryMB int64
+	}
+
+	// Straggling says that a second copy of an attempt would probably end sooner.
+	Straggling struct{ Attempt ids.Attempt }
+
+	// KillAttempt has a task run again, at no cost to it.
+	KillAttempt struct{ Attempt ids.Attempt }
 
 	// Tick says that about a second has passed.
 	Tick struct{}
@@ -35,8 +52,9 @@ type (
 		engine.Result
 	}
 
-	// AttemptFailed says why an attempt made nothing. An *engine.FetchError is
-	// the fault of the map's node, and anything else the attempt's own.
+	// AttemptFailed says why an attempt made nothing. On a cluster, an
+	// *engine.FetchError is the fault of the map's node, an engine.DiskError that of
+	// the worker's, ErrOutOfMemory that of its size, and anything else the attempt's own.
 	AttemptFailed struct {
 		Attempt ids.Attempt
 		Err     error
@@ -55,6 +73,10 @@ type (
 func (Start) event()            {}
 func (WorkerJoined) event()     {}
 func (WorkerLost) event()       {}
+func (Retire) event()           {}
+func (NodeLeft) event()         {}
+func (Straggling) event()       {}
+func (KillAttempt) event()      {}
 func (Limit) event()            {}
 func (Tick) event()             {}
 func (AttemptSucceeded) event() {}
@@ -68,10 +90,11 @@ type Effect interface{ effect() }
 
 type (
 	// Want says how many workers the job can use, counting those that it has, and
-	// which nodes new ones had better not be on.
+	// which nodes new ones had better not be on, and their memory.
 	Want struct {
-		Workers int
-		Avoid   []string
+		Workers  int
+		Avoid    []string
+		MemoryMB int64
 	}
 
 	// Release gives a worker back, and ends any attempt that it is running.
@@ -82,9 +105,19 @@ type (
 		Worker  Worker
 		Attempt ids.Attempt
 		Maps    []engine.MapOutput
+		// Speculative says that another attempt of the task is running.
+		Speculative bool
 	}
 
-	// Offer tells every running reducer of another map's output.
+	// Settle says how an attempt has ended. Result is set for a success, and Cause otherwise.
+	Settle struct {
+		Attempt ids.Attempt
+		State   State
+		Cause   error
+		Result  *Result
+	}
+
+	// Offer tells every running reducer where a map's output is now.
 	Offer struct{ Map engine.MapOutput }
 
 	// Commit publishes the winning attempts' parts, which are in the order of their tasks.
@@ -100,6 +133,7 @@ type (
 func (Want) effect()    {}
 func (Release) effect() {}
 func (Launch) effect()  {}
+func (Settle) effect()  {}
 func (Offer) effect()   {}
 func (Commit) effect()  {}
 func (Finish) effect()  {}

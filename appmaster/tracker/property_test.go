@@ -45,7 +45,7 @@ func (m *model) step(event Event) {
 			}
 		case Offer:
 			for _, launch := range m.workers {
-				if launch != nil && m.read[launch.Attempt][e.Map.Attempt.Index] == (ids.Attempt{}) {
+				if launch != nil && !e.Map.Lost && m.read[launch.Attempt][e.Map.Attempt.Index] == (ids.Attempt{}) {
 					m.read[launch.Attempt][e.Map.Attempt.Index] = e.Map.Attempt
 				}
 			}
@@ -64,7 +64,7 @@ func (m *model) moves(slots, maps int, faults bool) (moves []func()) {
 			m.made++
 			name := Worker(fmt.Sprint(m.made))
 			m.workers[name] = nil
-			m.step(WorkerJoined{name, rapid.SampledFrom([]string{"a", "b"}).Draw(m.t, "node")})
+			m.step(WorkerJoined{Worker: name, Node: rapid.SampledFrom([]string{"a", "b"}).Draw(m.t, "node")})
 		})
 	}
 	for _, name := range sortedNames(m.workers) {
@@ -87,7 +87,7 @@ func (m *model) moves(slots, maps int, faults bool) (moves []func()) {
 				m.step(WorkerLost{name})
 			})
 			if output, ok := m.read[launch.Attempt][0]; ok && launch.Attempt.Phase == ids.Reduce {
-				moves = append(moves, ending(AttemptFailed{launch.Attempt, &engine.FetchError{Map: output, Err: errors.New("gone")}}))
+				moves = append(moves, ending(AttemptFailed{launch.Attempt, &engine.FetchError{From: m.tracker.maps.tasks[output.Index].output, Err: errors.New("gone")}}))
 			}
 		}
 	}

@@ -9,6 +9,7 @@ package tracker
 import (
 	"fmt"
 
+	"github.com/bobbin-mr/bobbin/internal/commit"
 	"github.com/bobbin-mr/bobbin/internal/counters"
 	"github.com/bobbin-mr/bobbin/internal/engine"
 	"github.com/bobbin-mr/bobbin/internal/ids"
@@ -24,6 +25,12 @@ type Config struct {
 	// Remote says that map output is fetched from nodes. Reducers then start
 	// while the last maps run, and output may be lost.
 	Remote bool
+	// FirstAttempt is the least number of an attempt. It keeps them apart from an earlier master's.
+	FirstAttempt int
+	// A worker has MemoryMB, and up to MaxMemoryMB once a task has outgrown that.
+	MemoryMB, MaxMemoryMB int64
+	// NodeFailures in a row have a node shunned, unless that is 0.
+	NodeFailures int
 }
 
 // Tasks describes the tasks of one phase.
@@ -33,7 +40,7 @@ type Tasks struct {
 	MaxRunning, MaxFailures int
 }
 
-// State is the stage that a job is in.
+// State is the stage that a job or an attempt is in.
 type State int
 
 // A job that is Committing can no longer be killed.
@@ -59,8 +66,13 @@ type Tracker struct {
 	workers map[Worker]*worker
 	idle    []*worker
 	busy    map[ids.Attempt]*worker
-	limit   int
+	nodes   map[string]*reputation
+	limit   Limit
 	wanted  Want
+	// memory is what new workers should have.
+	memory int64
+	// inputs is a digest of every map's last success.
+	inputs uint64
 	// troubled says that a map has had to run again.
 	troubled bool
 	// patience is for how many more ticks a worker may come in place of an evicted reducer's.
@@ -72,6 +84,8 @@ type Tracker struct {
 type worker struct {
 	name    Worker
 	node    string
+	memory  int64
+	retired bool
 	attempt ids.Attempt // zero if it is idle
 }
 
@@ -81,30 +95,45 @@ type phase struct {
 	launched, failed, killed counters.Key
 	tasks                    []task
 	pending                  []int // by index, in the order in which they will start
-	running, done            int
+	stragglers               []int // tasks that should get a second attempt
+	// running counts tasks, and copies their attempts beyond one each.
+	running, copies, done int
+	counters              counters.Set
 }
 
 type task struct {
-	attempts, failures, losses int
-	firstFailure               error
-	failedOn                   []string
-	done                       bool
+	// next is the number of its next attempt. Mishaps are attempts that ended through no fault of its own.
+	next, failures, losses, mishaps int
+	firstFailure                    error
+	failedOn                        []string
+	needsMB                         int64
+	running                         []*worker
+	done                            bool
 	// The last success, which may since have been lost.
 	output engine.MapOutput
-	result *engine.Result
+	result *Result
+}
+
+// A Result is what is kept of a success.
+type Result struct {
+	Counters counters.Packed
+	Parts    []commit.Part
+	// Digest is that of a map's output, or of all that a reducer read.
+	Digest uint64
 }
 
 // New returns the tracker of a job that has not started.
 func New(config Config) *Tracker {
 	t := &Tracker{
 		config: config, counters: counters.Set{}, workers: map[Worker]*worker{}, busy: map[ids.Attempt]*worker{},
+		nodes: map[string]*reputation{}, memory: config.MemoryMB,
 		maps:    phase{Tasks: config.Maps, kind: ids.Map, launched: counters.LaunchedMaps, failed: counters.FailedMaps, killed: counters.KilledMaps},
 		reduces: phase{Tasks: config.Reduces, kind: ids.Reduce, launched: counters.LaunchedReduces, failed: counters.FailedReduces, killed: counters.KilledReduces},
 	}
 	for _, p := range []*phase{&t.maps, &t.reduces} {
-		p.tasks = make([]task, p.Count)
+		p.tasks, p.counters = make([]task, p.Count), counters.Set{}
 		for i := range p.Count {
-			p.pending = append(p.pending, i)
+			p.pending, p.tasks[i].next = append(p.pending, i), config.FirstAttempt
 		}
 	}
 	return t
@@ -116,13 +145,16 @@ func (t *Tracker) State() State { return t.state }
 // Counters returns the sum over each task's last success. The caller must not change it.
 func (t *Tracker) Counters() counters.Set { return t.counters }
 
-// A Tally counts the tasks of a phase.
-type Tally struct{ Done, Running int }
+// A Tally describes a phase. Counters is its tasks' part of the job's, and must not be changed.
+type Tally struct {
+	Done, Running, Waiting int
+	Counters               counters.Set
+}
 
 // Tallies returns how far each phase is.
-func (t *Tracker) Tallies() (maps, reduces Tally) {
-	return Tally{t.maps.done, t.maps.running}, Tally{t.reduces.done, t.reduces.running}
-}
+func (t *Tracker) Tallies() (maps, reduces Tally) { return t.maps.tally(), t.reduces.tally() }
+
+func (p *phase) tally() Tally { return Tally{p.done, p.running, len(p.pending), p.counters} }
 
 // Done reports whether a task has succeeded, and need not run again.
 func (t *Tracker) Done(id ids.Task) bool { return t.phaseOf(id).tasks[id.Index].done }
@@ -147,17 +179,30 @@ func (t *Tracker) Step(event Event) []Effect {
 		return t.effects
 	}
 	switch e := event.(type) {
+	case Start:
+		t.recall(e.Earlier)
 	case WorkerJoined:
 		if t.workers[e.Worker] == nil {
-			t.workers[e.Worker] = &worker{name: e.Worker, node: e.Node}
+			t.workers[e.Worker] = &worker{name: e.Worker, node: e.Node, memory: e.MemoryMB}
 			t.idle, t.patience = append(t.idle, t.workers[e.Worker]), 0
 		}
 	case WorkerLost:
-		t.drop(t.workers[e.Worker])
+		t.loseWorker(t.workers[e.Worker])
+	case Retire:
+		t.retire(t.workers[e.Worker])
+	case NodeLeft:
+		t.loseNode(e)
 	case Limit:
-		t.limit = e.Workers
+		t.limit = e
 	case Tick:
 		t.patience = max(t.patience-1, 0)
+		t.forgive()
+	case Straggling:
+		t.speculate(e.Attempt)
+	case KillAttempt:
+		if w := t.busy[e.Attempt]; w != nil {
+			t.release(w, errAsked)
+		}
 	case AttemptSucceeded:
 		t.succeed(e)
 	case AttemptFailed:
@@ -175,6 +220,9 @@ func (t *Tracker) Step(event Event) []Effect {
 
 func (t *Tracker) end(state State, cause error) {
 	t.state = state
+	for _, w := range t.working(ids.Map, ids.Reduce) {
+		t.abandon(w, errJobEnded)
+	}
 	t.effects = append(t.effects, Finish{State: state, Cause: cause})
 }
 

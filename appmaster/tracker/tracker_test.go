@@ -22,7 +22,7 @@ func parseAttempt(t *testing.T, s string) (a ids.Attempt) {
 	return a
 }
 
-func parseEvent(t *testing.T, d *datadriven.TestData) Event {
+func parseEvent(t *testing.T, d *datadriven.TestData, tracker *Tracker) Event {
 	var first string
 	if len(d.CmdArgs) > 0 {
 		first = d.CmdArgs[0].Key
@@ -33,7 +33,17 @@ func parseEvent(t *testing.T, d *datadriven.TestData) Event {
 	}
 	switch d.Cmd {
 	case "join": // a worker is named for its node, and a number
-		return WorkerJoined{Worker: Worker(first), Node: first[:1]}
+		joined := WorkerJoined{Worker: Worker(first), Node: first[:1]}
+		d.MaybeScanArgs(t, "memory", &joined.MemoryMB)
+		return joined
+	case "retire":
+		return Retire{Worker: Worker(first)}
+	case "leave":
+		left := NodeLeft{Node: first}
+		d.MaybeScanArgs(t, "heir", &left.Heir)
+		return left
+	case "straggle":
+		return Straggling{Attempt: parseAttempt(t, first)}
 	case "lose":
 		return WorkerLost{Worker: Worker(first)}
 	case "tick":
@@ -41,7 +51,7 @@ func parseEvent(t *testing.T, d *datadriven.TestData) Event {
 	case "limit":
 		n, err := strconv.Atoi(first)
 		testkit.Must(t, err)
-		return Limit{n}
+		return Limit{Workers: n}
 	case "succeed":
 		e := AttemptSucceeded{Attempt: parseAttempt(t, first), Result: engine.Result{Counters: counters.Set{{Group: "own", Name: d.Input}: 1}}}
 		if d.HasArg("differently") {
@@ -52,8 +62,14 @@ func parseEvent(t *testing.T, d *datadriven.TestData) Event {
 		}
 		return e
 	case "fail":
-		if len(d.CmdArgs) > 1 {
-			cause = &engine.FetchError{Map: parseAttempt(t, d.CmdArgs[1].Vals[0]), Err: errors.New("gone")}
+		switch {
+		case d.HasArg("fetching"):
+			from := parseAttempt(t, d.CmdArgs[1].Vals[0])
+			cause = &engine.FetchError{From: engine.MapOutput{Attempt: from, Node: tracker.maps.tasks[from.Index].output.Node}, Err: errors.New("gone")}
+		case d.HasArg("disk"):
+			cause = engine.DiskError{Err: errors.New("full")}
+		case d.HasArg("memory"):
+			cause = ErrOutOfMemory
 		}
 		return AttemptFailed{Attempt: parseAttempt(t, first), Err: cause}
 	case "job":
@@ -77,6 +93,8 @@ func TestScenarios(t *testing.T) {
 				d.MaybeScanArgs(t, "failures", &tasks.MaxFailures)
 				d.MaybeScanArgs(t, "running", &tasks.MaxRunning)
 				config := Config{Maps: tasks, Reduces: tasks, MaxCounters: 2, Remote: d.HasArg("remote")}
+				d.MaybeScanArgs(t, "shun", &config.NodeFailures)
+				d.MaybeScanArgs(t, "memory", &config.MemoryMB, &config.MaxMemoryMB)
 				d.ScanArgs(t, "maps", &config.Maps.Count)
 				d.ScanArgs(t, "reduces", &config.Reduces.Count)
 				tracker = New(config)
@@ -84,10 +102,28 @@ func TestScenarios(t *testing.T) {
 				return tracker.Counters().String()
 			}
 			var lines []string
-			for _, effect := range tracker.Step(parseEvent(t, d)) {
-				lines = append(lines, strings.TrimPrefix(fmt.Sprintf("%T %v", effect, effect), "tracker."))
+			for _, effect := range tracker.Step(parseEvent(t, d, tracker)) {
+				if line := describe(effect); line != "" {
+					lines = append(lines, line)
+				}
 			}
 			return strings.Join(lines, "\n")
 		})
 	})
+}
+
+// describe leaves out what is usual.
+func describe(effect Effect) string {
+	switch e := effect.(type) {
+	case Settle:
+		if e.State != Killed {
+			return ""
+		}
+		return fmt.Sprintf("Killed %v: %v", e.Attempt, e.Cause)
+	case Want:
+		if e.MemoryMB == 0 {
+			return fmt.Sprintf("Want {%d %v}", e.Workers, e.Avoid)
+		}
+	}
+	return strings.NewReplacer("tracker.", "", " false}", "}").Replace(fmt.Sprintf("%T %v", effect, effect))
 }

@@ -2,9 +2,7 @@ package yarn
 
 import (
 	"github.com/bobbin-mr/bobbin/internal/commit"
-	"github.com/bobbin-mr/bobbin/internal/counters"
 	"github.com/bobbin-mr/bobbin/internal/engine"
-	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/input"
 	"github.com/bobbin-mr/bobbin/internal/storage"
 	"github.com/bobbin-mr/bobbin/internal/wire"
@@ -35,38 +33,26 @@ func splitsFromWire(splits *wire.Splits) []input.Split {
 	})
 }
 
-func attemptToWire(a ids.Attempt) *wire.AttemptRef {
-	return &wire.AttemptRef{Reduce: a.Phase == ids.Reduce, Index: int32(a.Index), Number: int32(a.Number)}
-}
-
-func attemptFromWire(ref *wire.AttemptRef) ids.Attempt {
-	a := ids.Attempt{Task: ids.Task{Phase: ids.Map, Index: int(ref.GetIndex())}, Number: int(ref.GetNumber())}
-	if ref.GetReduce() {
-		a.Phase = ids.Reduce
-	}
-	return a
-}
-
 func outputToWire(o engine.MapOutput) *wire.MapOutput {
-	return &wire.MapOutput{Attempt: attemptToWire(o.Attempt), NodeAddress: o.Node}
+	return &wire.MapOutput{Attempt: wire.RefOf(o.Attempt), NodeAddress: o.Node}
 }
 
 func outputFromWire(o *wire.MapOutput) engine.MapOutput {
-	return engine.MapOutput{Attempt: attemptFromWire(o.Attempt), Node: o.NodeAddress}
+	return engine.MapOutput{Attempt: o.Attempt.ID(), Node: o.NodeAddress, Lost: o.NodeAddress == ""}
 }
 
-func partsToWire(parts []commit.Part) []*wire.Part {
-	return convert(parts, func(p commit.Part) *wire.Part { return &wire.Part{Name: []byte(p.Name), Size: p.Size} })
+func partToWire(p commit.Part) *wire.Part {
+	return &wire.Part{Name: []byte(p.Name), Size: p.Size, Attempt: wire.RefOf(p.Attempt)}
 }
 
-func partsFromWire(parts []*wire.Part, attempt ids.Attempt) []commit.Part {
-	return convert(parts, func(p *wire.Part) commit.Part {
-		return commit.Part{Attempt: attempt, Name: string(p.Name), Size: p.Size}
-	})
+func partFromWire(p *wire.Part) commit.Part {
+	return commit.Part{Attempt: p.Attempt.ID(), Name: string(p.Name), Size: p.Size}
 }
 
-func countersToWire(set counters.Set) []*wire.Counter {
-	return convert(set.Keys(), func(key counters.Key) *wire.Counter {
-		return &wire.Counter{Group: []byte(key.Group), Name: []byte(key.Name), Value: set[key]}
-	})
+func groupToWire(g engine.Group) *wire.KeyGroup {
+	return &wire.KeyGroup{Key: wire.Text(g.Key, 256), Records: g.Records}
+}
+
+func groupFromWire(g *wire.KeyGroup) engine.Group {
+	return engine.Group{Key: g.Key, Records: g.Records}
 }

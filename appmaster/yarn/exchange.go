@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"connectrpc.com/connect"
 
@@ -17,9 +16,6 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/shuffle"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
-
-// fetchPatience is how long a node that does not answer is tried, before its maps run again.
-const fetchPatience = 2 * time.Second
 
 // An exchange leaves map output in files that the node serves, and fetches from nodes.
 type exchange struct {
@@ -32,14 +28,10 @@ func newExchange(info *wire.ContainerInfo) (*exchange, error) {
 	return &exchange{info, rpc.NewClient(authority.Dialing(creds.NodeManager), info.Token)}, err
 }
 
-func (x *exchange) fileOf(attempt ids.Attempt) string {
-	return fmt.Sprintf("%d.%v", x.info.Attempt, attempt)
-}
-
 // Keep does not sync: a node that restarts has lost its map output in any case.
 func (x *exchange) Keep(attempt ids.Attempt, output *shuffle.Output, partitions int) (digest uint32, err error) {
 	defer output.Release()
-	file, err := os.OpenFile(filepath.Join(wire.SharedDir, x.fileOf(attempt)), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := os.OpenFile(filepath.Join(wire.SharedDir, wire.RefOf(attempt).OutputFile()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err == nil {
 		digest, err = output.Export(file, partitions)
 		if err = errors.Join(err, file.Close()); err != nil {
@@ -47,28 +39,26 @@ func (x *exchange) Keep(attempt ids.Attempt, output *shuffle.Output, partitions 
 		}
 	}
 	if err != nil {
-		return 0, fmt.Errorf("storing the map's output on the node: %w", err)
+		return 0, engine.DiskError{Err: fmt.Errorf("storing the map's output on the node: %w", err)}
 	}
 	return digest, nil
 }
 
 func (x *exchange) Fetch(ctx context.Context, from engine.MapOutput, partition int, into *shuffle.Output) ([]shuffle.Segment, error) {
-	for start, try := time.Now(), 1; ; try++ {
-		segments, err := x.fetch(ctx, from, partition, into)
-		source, theirs := errors.AsType[shuffle.SourceError](err)
-		if !theirs || ctx.Err() != nil {
-			return segments, err
-		}
-		if gone := connect.CodeOf(err) == connect.CodeNotFound; gone || try >= 2 && time.Since(start) > fetchPatience {
-			return nil, &engine.FetchError{Map: from.Attempt, Err: fmt.Errorf("%s cannot fetch the output of %v from %s: %s",
-				x.info.NodeAddress, from.Attempt, from.Node, rpc.Message(source.Err))}
-		}
-		time.Sleep(time.Duration(try) * 100 * time.Millisecond)
+	segments, err := x.fetch(ctx, from, partition, into)
+	source, theirs := errors.AsType[shuffle.SourceError](err)
+	if !theirs {
+		return segments, err
+	}
+	_, network := errors.AsType[*connect.Error](err)
+	return nil, &engine.FetchError{
+		From: from, Passing: network && connect.CodeOf(err) != connect.CodeNotFound && connect.CodeOf(err) != connect.CodeDataLoss,
+		Err: fmt.Errorf("%s cannot fetch the output of %v from %s: %s", x.info.NodeAddress, from.Attempt, from.Node, rpc.Message(source.Err)),
 	}
 }
 
 func (x *exchange) fetch(ctx context.Context, from engine.MapOutput, partition int, into *shuffle.Output) ([]shuffle.Segment, error) {
-	request := &wire.FetchRequest{Application: x.info.Application, File: x.fileOf(from.Attempt), Partition: int32(partition)}
+	request := &wire.FetchRequest{Application: x.info.Application, File: wire.RefOf(from.Attempt).OutputFile(), Partition: int32(partition)}
 	stream, err := rpc.Stub(wire.NewShuffleServiceClient, x.nodes, from.Node).Fetch(ctx, request)
 	if err != nil {
 		return nil, shuffle.SourceError{Err: err}

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 
 	"google.golang.org/protobuf/proto"
 
@@ -25,24 +26,24 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
-// The files in each container's folder, and the parts that the executable plays.
+// The parts that the executable plays.
 const (
-	ExecutableFile = "job"
-	SpecFile       = wire.SpecFile
-	SplitsFile     = "job.splits"
-
 	MasterRole = "master"
 	WorkerRole = "worker"
 )
 
 // Command returns the command of a container that plays a role for the named program.
 func Command(role, program string) []string {
-	return []string{"./" + ExecutableFile, amclient.RoleArgument, role, program}
+	return []string{"./" + wire.ExecutableFile, wire.RoleArgument, role, program}
 }
 
 // Serve plays a role, in the container that is the working folder, until the job has no more use for it.
 func Serve(role string, program engine.Program) error {
-	j, err := loadJob()
+	info := new(wire.ContainerInfo)
+	if err := amclient.ReadFile(wire.InfoFile, info); err != nil {
+		return err
+	}
+	j, err := loadJob(".", info)
 	switch {
 	case err != nil:
 		return err
@@ -54,8 +55,23 @@ func Serve(role string, program engine.Program) error {
 	return fmt.Errorf("there is no role %q", role)
 }
 
+// Exit ends the process with the code that tells its master what Serve returned.
+func Exit(err error) {
+	if err == nil {
+		os.Exit(0)
+	}
+	if !errors.Is(err, errTaskFailed) {
+		fmt.Fprintln(os.Stderr, err)
+	}
+	if errors.Is(err, errOutOfTouch) {
+		os.Exit(exitOutOfTouch)
+	}
+	os.Exit(1)
+}
+
 // A Plan is what a client has worked out for a job.
 type Plan struct {
+	Program  string
 	Settings *conf.Settings
 	Maps     [][]input.Split
 	Reduces  int
@@ -63,9 +79,9 @@ type Plan struct {
 	Hidden   int
 }
 
-// Files returns the contents of SpecFile and SplitsFile.
+// Files returns the contents of wire.SpecFile and wire.SplitsFile.
 func (p Plan) Files() (spec, splits []byte, err error) {
-	s := &wire.JobSpec{Reduces: int32(p.Reduces), OutputName: []byte(p.Target.Name), OutputPath: []byte(p.Target.Path), HiddenFiles: int64(p.Hidden)}
+	s := &wire.JobSpec{Program: p.Program, Reduces: int32(p.Reduces), OutputName: []byte(p.Target.Name), OutputPath: []byte(p.Target.Path), HiddenFiles: int64(p.Hidden)}
 	for _, key := range p.Settings.Keys() {
 		// Variables are expanded here, where they were meant. A site file's credentials stay here.
 		entry, _ := p.Settings.Entry(key)
@@ -90,12 +106,12 @@ type job struct {
 	logger *slog.Logger
 }
 
-func loadJob() (*job, error) {
-	spec, j := new(wire.JobSpec), &job{info: new(wire.ContainerInfo)}
-	if err := errors.Join(amclient.ReadFile(wire.InfoFile, j.info), amclient.ReadFile(SpecFile, spec)); err != nil {
+func loadJob(dir string, info *wire.ContainerInfo) (*job, error) {
+	spec, j := new(wire.JobSpec), &job{info: info}
+	if err := amclient.ReadFile(filepath.Join(dir, wire.SpecFile), spec); err != nil {
 		return nil, err
 	}
-	j.Settings, j.Reduces, j.Hidden = new(conf.Settings), int(spec.Reduces), int(spec.HiddenFiles)
+	j.Program, j.Settings, j.Reduces, j.Hidden = spec.Program, new(conf.Settings), int(spec.Reduces), int(spec.HiddenFiles)
 	for _, s := range spec.Settings {
 		j.Settings.Set(string(s.Key), conf.Entry{Value: string(s.Value), Source: string(s.Source), Literal: true})
 	}
@@ -121,4 +137,12 @@ func WorkerSize(settings *conf.Settings) *wire.Size {
 		size.MemoryMb = fallback
 	}
 	return size
+}
+
+// MasterSize returns the room that the master of a job of so many tasks takes.
+func MasterSize(settings *conf.Settings, tasks int) *wire.Size {
+	if memory := conf.MasterMemory.Get(settings); memory != conf.Auto {
+		return &wire.Size{MemoryMb: memory}
+	}
+	return &wire.Size{MemoryMb: int64(128 + tasks/1000*4)}
 }

@@ -36,6 +36,7 @@ const slowStart = 10 * time.Second
 // once both its grant and its own call have come, in either order.
 type pool struct {
 	*leading
+	ctx          context.Context // ends with the master's attempt
 	address, pin string
 
 	mu      sync.Mutex // guards what follows, and the fields of remotes that say so
@@ -45,10 +46,15 @@ type pool struct {
 	// How many containers in a row have failed while they had no task, and the first one's cause.
 	idleFailures int
 	firstFailure error
+	// What has been heard from the leader.
+	limit    tracker.Limit
+	departed []*wire.Departure
+	draining bool
+	probed   map[int64]*inquiry
 }
 
-func newPool(ctx context.Context, l *leading) (*pool, error) {
-	p := &pool{leading: l, remotes: map[int64]*remote{}}
+func newPool(ctx context.Context, l *leading, departed []*wire.Departure) (*pool, error) {
+	p := &pool{leading: l, ctx: ctx, remotes: map[int64]*remote{}, departed: departed, probed: map[int64]*inquiry{}}
 	config, pin, err := creds.Ephemeral()
 	if err != nil {
 		return nil, err
@@ -74,11 +80,12 @@ func newPool(ctx context.Context, l *leading) (*pool, error) {
 	return p, nil
 }
 
-func (p *pool) Want(workers int, avoid []string) {
-	p.session.Avoid(avoid)
+func (p *pool) Want(want tracker.Want) {
+	p.session.Avoid(want.Avoid)
+	p.session.Resize(want.MemoryMB)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.wanted = workers
+	p.wanted = want.Workers
 	p.resize()
 }
 
@@ -93,7 +100,7 @@ func (p *pool) resize() {
 	}
 	if len(p.remotes) > p.wanted && p.pending > 0 {
 		for _, ask := range slices.Backward(slices.Sorted(maps.Keys(p.remotes))) {
-			if r := p.remotes[ask]; r.node == "" && len(p.remotes) > p.wanted {
+			if r := p.remotes[ask]; r.grant == nil && len(p.remotes) > p.wanted {
 				p.remove(r)
 			}
 		}
@@ -101,7 +108,7 @@ func (p *pool) resize() {
 }
 
 func (p *pool) remove(r *remote) {
-	if r.node == "" {
+	if r.grant == nil {
 		p.pending--
 	}
 	delete(p.remotes, r.ask)
@@ -119,13 +126,45 @@ func (p *pool) Release(name tracker.Worker) {
 	}
 }
 
-func (p *pool) Limited(limit int) { p.master.Tell(tracker.Limit{Workers: limit}) }
-
-func (p *pool) Granted(ask int64, node string) {
+func (p *pool) Allocated(a *wire.Allocation) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if limit := (tracker.Limit{Workers: int(a.Limit), MemoryMB: a.MaxMemoryMb}); limit != p.limit {
+		p.limit = limit
+		p.master.Tell(limit)
+	}
+	for _, d := range a.Departures[min(len(p.departed), len(a.Departures)):] {
+		p.departed = append(p.departed, d)
+		p.master.Tell(tracker.NodeLeft{Node: d.NodeAddress, Heir: d.HeirAddress})
+	}
+	for _, grant := range a.Grants {
+		if r := p.remotes[grant.Ask]; r != nil && grant.Retire && !r.retired {
+			r.retired = true
+			p.master.Tell(tracker.Retire{Worker: r.name()})
+		}
+	}
+	p.draining = a.Draining
+	p.probe(a.Probes)
+}
+
+// vacated reports whether the master's node is leaving, and it alone is left of the job there.
+func (p *pool) vacated() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, r := range p.remotes {
+		if r.grant.GetNodeAddress() == p.info.NodeAddress {
+			return false
+		}
+	}
+	return p.draining
+}
+
+func (p *pool) Granted(grant *wire.Grant) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	ask, node := grant.Ask, grant.NodeAddress
 	if r := p.remotes[ask]; r != nil {
-		r.node = node
+		r.grant = grant
 		p.pending--
 		p.join(r)
 		time.AfterFunc(slowStart, func() {
@@ -140,12 +179,20 @@ func (p *pool) Granted(ask int64, node string) {
 }
 
 func (p *pool) join(r *remote) {
-	if r.node != "" && r.stream != nil {
-		p.master.Join(r.name(), r.node, r)
+	switch {
+	case r.grant == nil || r.stream == nil:
+	case r.retired:
+		p.lose(r)
+	default:
+		p.master.Join(tracker.WorkerJoined{Worker: r.name(), Node: r.grant.NodeAddress, MemoryMB: r.grant.MemoryMb}, r)
 	}
 }
 
-func (p *pool) Ended(ask int64, node string, exit *wire.Exit) {
+// maxOutOfTouch workers in a row that cannot reach the master fail the job, as behind a firewall.
+const maxOutOfTouch = 50
+
+func (p *pool) Ended(grant *wire.Grant) {
+	ask, node, exit := grant.Ask, grant.NodeAddress, grant.Exit
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	r := p.remotes[ask]
@@ -165,7 +212,12 @@ func (p *pool) Ended(ask int64, node string, exit *wire.Exit) {
 	if p.idleFailures++; p.idleFailures == 1 {
 		p.firstFailure = errors.New(wire.WithTail(fmt.Sprintf("a worker failed on %s before it had a task: %s", node, exit.Cause()), exit.StderrTail))
 	}
-	if p.idleFailures >= conf.MapAttempts.Get(p.Settings) {
+	allowed := conf.MapAttempts.Get(p.Settings)
+	if exit.Status == exitOutOfTouch || exit.Status == wire.ExitKilled {
+		allowed = maxOutOfTouch
+		p.notices.Add("idle "+node, fmt.Sprintf("A worker on %s was killed, or could not reach its master at %s", node, p.address))
+	}
+	if p.idleFailures >= allowed {
 		p.master.Tell(tracker.Abort{Err: p.firstFailure})
 	}
 }

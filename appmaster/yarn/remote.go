@@ -12,6 +12,8 @@ import (
 
 	"github.com/bobbin-mr/bobbin/appmaster"
 	"github.com/bobbin-mr/bobbin/appmaster/tracker"
+	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/counters"
 	"github.com/bobbin-mr/bobbin/internal/engine"
 	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/input"
@@ -19,7 +21,7 @@ import (
 )
 
 // exitWait is how long the cluster is given to say how a worker that has hung up ended.
-const exitWait = 12 * time.Second
+const exitWait = 3 * time.Second
 
 // A remote is a worker as its master sees it.
 type remote struct {
@@ -32,10 +34,11 @@ type remote struct {
 	dismiss context.CancelFunc
 
 	// The pool's lock guards these.
-	node   string
-	stream *connect.BidiStream[wire.WorkerReport, wire.Order]
-	busy   bool
-	exit   *wire.Exit
+	grant   *wire.Grant // which no longer changes once the worker has joined
+	retired bool
+	stream  *connect.BidiStream[wire.WorkerReport, wire.Order]
+	busy    bool
+	exit    *wire.Exit
 }
 
 func newRemote(p *pool, ask int64) *remote {
@@ -54,6 +57,10 @@ func (r *remote) serve() {
 			report, err := r.stream.Receive()
 			if err != nil {
 				return
+			}
+			if report.Findings != nil {
+				r.pool.found(r, report.Findings)
+				continue
 			}
 			select {
 			case r.reports <- report:
@@ -86,12 +93,14 @@ func (r *remote) Run(ctx context.Context, task engine.Task, progress *engine.Pro
 	case ctx.Err() != nil:
 		return result, context.Cause(ctx)
 	case outcome.GetUnfetched() != nil:
-		r.pool.notices.Add("fetch "+outcome.Unfetched.String(), "Maps will run again: "+outcome.Failure)
-		err = &engine.FetchError{Map: attemptFromWire(outcome.Unfetched), Err: errors.New(outcome.Failure)}
+		r.pool.notices.Add("fetch "+outcome.Unfetched.NodeAddress, "Maps will run again: "+outcome.Failure)
+		err = &engine.FetchError{From: outputFromWire(outcome.Unfetched), Err: errors.New(outcome.Failure)}
 	case outcome == nil || outcome.Failure != "":
-		return result, r.failure(ctx, task, outcome.GetFailure())
+		return result, r.failure(ctx, task, outcome)
 	default:
-		result = engine.Result{Counters: wire.CounterSet(outcome.Counters), Parts: partsFromWire(outcome.Parts, task.Attempt), Digest: outcome.Digest}
+		result = engine.Result{
+			Counters: outcome.Counters.Packed().Unpack(), Parts: convert(outcome.Parts, partFromWire), Digest: outcome.Digest, Largest: convert(outcome.Largest, groupFromWire),
+		}
 	}
 	r.pool.mu.Lock()
 	defer r.pool.mu.Unlock()
@@ -104,7 +113,7 @@ func (r *remote) Run(ctx context.Context, task engine.Task, progress *engine.Pro
 
 // converse sends the task, and returns its result, or nil if the worker has gone.
 func (r *remote) converse(ctx context.Context, task engine.Task, progress *engine.Progress) *wire.AttemptResult {
-	order, fed := &wire.Order{Attempt: attemptToWire(task.Attempt), Splits: splitsToWire(task.Splits)}, 0
+	order, fed := &wire.Order{Attempt: wire.RefOf(task.Attempt), Splits: splitsToWire(task.Splits)}, 0
 	var grew <-chan struct{}
 	feed := func() {
 		var outputs []engine.MapOutput
@@ -125,12 +134,14 @@ func (r *remote) converse(ctx context.Context, task engine.Task, progress *engin
 			for topic, message := range report.GetNotices() {
 				r.pool.notices.Add(topic, message)
 			}
-			if !open || report.Result != nil {
-				progress.Done.Store(max(report.GetDone(), progress.Done.Load()))
-				return report.GetResult()
+			if !open {
+				return nil
 			}
 			progress.Total.Store(report.Total)
 			progress.Done.Store(report.Done)
+			if progress.Mirror(wire.TimesOf(report.Times), counters.Stage(report.Stage)); report.Result != nil {
+				return report.Result
+			}
 		case <-r.ended:
 			return nil
 		case <-ctx.Done():
@@ -139,9 +150,19 @@ func (r *remote) converse(ctx context.Context, task engine.Task, progress *engin
 	}
 }
 
+// An attemptError is why an attempt failed, and the end of its standard error.
+type attemptError struct {
+	message, tail string
+	// kind, if set, tells the tracker whose fault it was.
+	kind error
+}
+
+func (e *attemptError) Error() string { return wire.WithTail(e.message, e.tail) }
+func (e *attemptError) Unwrap() error { return e.kind }
+
 // failure says why an attempt failed. Hanging up makes the worker exit, and its
 // node then says how it ended, and sends the end of its standard error.
-func (r *remote) failure(ctx context.Context, task engine.Task, cause string) error {
+func (r *remote) failure(ctx context.Context, task engine.Task, outcome *wire.AttemptResult) error {
 	r.dismiss()
 	var exit *wire.Exit
 	select {
@@ -150,31 +171,39 @@ func (r *remote) failure(ctx context.Context, task engine.Task, cause string) er
 	case <-time.After(exitWait):
 	case <-ctx.Done():
 	}
-	id := ids.JobOf(r.pool.info.Application).Attempt(task.Attempt)
-	if cause == "" && (exit == nil || !exit.Blames()) {
-		r.pool.notices.Add("lost "+r.node, fmt.Sprintf("A worker on %s was lost, and its work will run again", r.node))
+	id, node, cause := ids.JobOf(r.pool.info.Application).Attempt(task.Attempt), r.grant.NodeAddress, outcome.GetFailure()
+	if cause == "" && (exit == nil || !exit.Blames() || exit.Status == exitOutOfTouch) {
+		r.pool.notices.Add("lost "+node, fmt.Sprintf("A worker on %s was lost, and its work will run again", node))
 		r.pool.mu.Lock()
 		defer r.pool.mu.Unlock()
 		r.pool.lose(r)
 		return appmaster.ErrWorkerLost
 	}
-	if cause == "" {
-		cause = "its worker ended" + reading(task.Splits) + ": " + exit.Cause()
-	}
-	firstLine, _, _ := strings.Cut(cause, "\n")
-	r.pool.notices.Add(id, fmt.Sprintf("Task Id : %s, Status : FAILED on %s: %s", id, r.node, firstLine))
 	// What precedes the line that starts this attempt is from earlier ones.
-	tail := exit.GetStderrTail()
-	if _, after, ok := strings.Cut(tail, startLine(id)+"\n"); ok {
-		tail = after
+	failure, status := &attemptError{tail: exit.GetStderrTail()}, "FAILED"
+	if _, after, ok := strings.Cut(failure.tail, startLine(id)+"\n"); ok {
+		failure.tail = after
 	}
-	return errors.New(wire.WithTail(fmt.Sprintf("on %s: %s", r.node, cause), tail))
+	if cause == "" && len(task.Splits) > 0 {
+		cause = "its worker ended while reading" + filesOf(task.Splits) + ": " + exit.Cause()
+	} else if cause == "" {
+		cause = "its worker ended: " + exit.Cause()
+	}
+	if outcome.GetDisk() {
+		failure.kind, status = engine.DiskError{Err: errors.New(cause)}, "KILLED"
+	} else if outcome == nil && exit.Status == wire.ExitExcessRSS {
+		failure.kind = tracker.ErrOutOfMemory
+		cause += fmt.Sprintf("; set %s to more than %d", conf.MapMemory.Name, r.grant.MemoryMb)
+	}
+	r.pool.notices.Add(id, fmt.Sprintf("Task Id : %s, Status : %s on %s: %s", id, status, node, firstLine(cause)))
+	failure.message = fmt.Sprintf("on %s: %s", node, cause)
+	return failure
 }
 
 func startLine(attempt string) string { return "Starting " + attempt }
 
-// reading names the files of a task whose worker could not say where it was.
-func reading(splits []input.Split) string {
+// filesOf names what a task reads, after a space, for when its worker cannot say where it was.
+func filesOf(splits []input.Split) string {
 	var names []string
 	for _, split := range splits {
 		if len(names) == 0 || names[len(names)-1] != split.Name {
@@ -185,9 +214,9 @@ func reading(splits []input.Split) string {
 	case n == 0:
 		return ""
 	case n == 1:
-		return " while reading " + names[0]
+		return " " + names[0]
 	case n > 5:
-		return fmt.Sprintf(" while reading one of the %d files from %s to %s", n, names[0], names[n-1])
+		return fmt.Sprintf(" one of the %d files from %s to %s", n, names[0], names[n-1])
 	}
-	return " while reading one of " + strings.Join(names, ", ")
+	return " one of " + strings.Join(names, ", ")
 }

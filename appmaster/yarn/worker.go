@@ -33,16 +33,33 @@ type worker struct {
 	stream *connect.BidiStreamForClientSimple[wire.WorkerReport, wire.Order]
 	failed atomic.Bool
 
+	sending sync.Mutex
 	mu      sync.Mutex // guards notices
 	notices map[string]string
 }
 
-// ErrTaskFailed ends a worker whose master has been told why.
-var ErrTaskFailed = errors.New("the task failed")
+var (
+	// errTaskFailed ends a worker whose master has been told why.
+	errTaskFailed = errors.New("the task failed")
+	errOutOfTouch = errors.New("out of touch with the job's master")
+)
+
+// exitOutOfTouch tells the master that the network ended a worker, and not its task. It is EX_TEMPFAIL.
+const exitOutOfTouch = 75
+
+// budgetOf divides a worker's memory. What it has been given beyond the job's
+// settings is for the code that outgrew those, so that all goes to the heap.
+func budgetOf(settings *conf.Settings, size *wire.Size) engine.Budget {
+	asked := WorkerSize(settings).MemoryMb
+	budget := engine.NewBudget(asked<<20, int(size.GetVcores()), conf.MapMemory.Name)
+	extra := max(size.GetMemoryMb()-asked, 0) << 20
+	budget.Total, budget.Heap = budget.Total+extra, budget.Heap+extra*3/4
+	return budget
+}
 
 func work(ctx context.Context, j *job, program engine.Program) (err error) {
 	size, w := j.info.Size, &worker{job: j, notices: map[string]string{}}
-	budget := engine.NewBudget(max(size.GetMemoryMb(), 64)<<20, int(size.GetVcores()), conf.MapMemory.Name)
+	budget := budgetOf(j.Settings, size)
 	debug.SetMemoryLimit(budget.Heap)
 	runtime.GOMAXPROCS(min(int(size.GetVcores())+1, runtime.GOMAXPROCS(0))) // one more, for the collector and the network
 	if err := w.equip(program, budget); err != nil {
@@ -52,9 +69,9 @@ func work(ctx context.Context, j *job, program engine.Program) (err error) {
 	ask, _ := strconv.ParseInt(os.Getenv(askVariable), 10, 64) // the master knows no ask 0
 	w.stream, err = rpc.Stub(wire.NewWorkerServiceClient, rpc.NewClient(creds.Pinned(os.Getenv(pinVariable)), j.info.Token), address).Work(ctx)
 	if err != nil {
-		return err
+		return fmt.Errorf("%w at %s: %s", errOutOfTouch, address, rpc.Message(err))
 	}
-	_ = w.stream.Send(&wire.WorkerReport{Ask: ask}) // Receive says why that failed
+	w.send(&wire.WorkerReport{Ask: ask})
 	tasks := make(chan engine.Task, 1)
 	go func() {
 		for task := range tasks {
@@ -62,7 +79,7 @@ func work(ctx context.Context, j *job, program engine.Program) (err error) {
 		}
 	}()
 	if err = w.receive(address, tasks); w.failed.Load() {
-		return ErrTaskFailed
+		return errTaskFailed
 	}
 	return err
 }
@@ -91,6 +108,12 @@ func (w *worker) equip(program engine.Program, budget engine.Budget) error {
 	return nil
 }
 
+func (w *worker) send(report *wire.WorkerReport) {
+	w.sending.Lock()
+	defer w.sending.Unlock()
+	_ = w.stream.Send(report) // receive notices if the master has gone
+}
+
 // receive turns orders into tasks until the master hangs up.
 func (w *worker) receive(master string, tasks chan<- engine.Task) error {
 	feed := new(engine.Feed)
@@ -99,13 +122,16 @@ func (w *worker) receive(master string, tasks chan<- engine.Task) error {
 		if errors.Is(err, io.EOF) && !connect.IsWireError(err) && connect.CodeOf(err) == connect.CodeUnknown {
 			return nil
 		} else if err != nil {
-			return fmt.Errorf("out of touch with the job's master at %s: %s", master, rpc.Message(err))
+			return fmt.Errorf("%w at %s: %s", errOutOfTouch, master, rpc.Message(err))
+		}
+		if order.Probe != nil {
+			go func() { w.send(&wire.WorkerReport{Findings: examine(order.Probe)}) }()
 		}
 		if order.Attempt != nil {
 			feed = &engine.Feed{Maps: int(order.MapCount)}
 		}
 		if feed.Add(convert(order.Maps, outputFromWire)...); order.Attempt != nil {
-			tasks <- engine.Task{Attempt: attemptFromWire(order.Attempt), Splits: splitsFromWire(order.Splits), Maps: feed, Cores: w.runner.Cores()}
+			tasks <- engine.Task{Attempt: order.Attempt.ID(), Splits: splitsFromWire(order.Splits), Maps: feed, Cores: w.runner.Cores()}
 		}
 	}
 }
@@ -115,18 +141,29 @@ func (w *worker) run(ctx context.Context, task engine.Task) {
 	w.logger.Info(startLine(ids.JobOf(w.info.Application).Attempt(task.Attempt)))
 	progress, finished := new(engine.Progress), make(chan *wire.AttemptResult)
 	go func() { finished <- w.attempt(ctx, task, progress) }()
+	// Silence is counted in ticks, so that a pause of the whole machine adds none.
+	timeout, silence := time.Duration(conf.TaskTimeout.Get(w.Settings))*time.Millisecond, time.Duration(0)
 	for tick := time.Tick(reportEvery); ; {
 		report := new(wire.WorkerReport)
 		select {
 		case <-tick:
+			if silence += reportEvery; w.runner.Stirred(progress) {
+				silence = 0
+			}
 		case report.Result = <-finished:
 		}
-		report.Done, report.Total = progress.Done.Load(), progress.Total.Load()
+		times, stage := progress.Times()
+		if report.Result == nil && timeout > 0 && silence > timeout {
+			own, _ := stacks()
+			report.Result = &wire.AttemptResult{Failure: wire.Text(fmt.Sprintf("it showed no sign of life for %v while %v%s; if it is only slow, call Task.Progress or raise %s\n%s",
+				timeout, stage, filesOf(task.Splits), conf.TaskTimeout.Name, own), wire.MaxDiagnostics/2)}
+		}
+		report.Done, report.Total, report.Times, report.Stage = progress.Done.Load(), progress.Total.Load(), wire.Micros(times), int32(stage)
 		w.mu.Lock()
 		report.Notices, w.notices = w.notices, map[string]string{}
 		w.mu.Unlock()
 		w.failed.Store(report.Result.GetFailure() != "" && report.Result.Unfetched == nil)
-		if _ = w.stream.Send(report); report.Result != nil { // receive notices if the master has gone
+		if w.send(report); report.Result != nil {
 			return
 		}
 	}
@@ -142,12 +179,15 @@ func (w *worker) attempt(ctx context.Context, task engine.Task, progress *engine
 		err = fmt.Errorf("%w (the job runs as OS user %d)", err, os.Geteuid())
 	}
 	if err == nil {
-		return &wire.AttemptResult{Counters: countersToWire(result.Counters), Parts: partsToWire(result.Parts), Digest: result.Digest}
+		return &wire.AttemptResult{
+			Counters: wire.CountersOf(result.Counters.Pack()), Parts: convert(result.Parts, partToWire), Digest: result.Digest, Largest: convert(result.Largest, groupToWire),
+		}
 	}
 	failed := &wire.AttemptResult{Failure: wire.Text(err.Error(), wire.MaxDiagnostics/2)}
 	if unfetched, ok := errors.AsType[*engine.FetchError](err); ok {
-		failed.Unfetched = attemptToWire(unfetched.Map)
+		failed.Unfetched = outputToWire(unfetched.From)
 	}
+	_, failed.Disk = errors.AsType[engine.DiskError](err)
 	return failed
 }
 

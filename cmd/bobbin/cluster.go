@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/urfave/cli/v3"
 
@@ -71,17 +73,40 @@ func startCluster(ctx context.Context, in *invocation, o localcluster.Options) e
 	if o.Dir != conf.LocalClusterDir() {
 		how = "bobbin -config " + filepath.Join(o.Dir, creds.ClientDir) + " jar wordcount IN OUT"
 	}
-	defer fmt.Fprintf(os.Stderr, "The cluster in %s is ready. Try: %s\n", o.Dir, how)
+	link, err := signInLink(ctx, o.Dir)
+	if err != nil {
+		return err
+	}
+	defer fmt.Fprintf(os.Stderr, "The cluster in %s is ready. Try: %s\nThis link signs you in to its web UI for a day:\n%s\n", o.Dir, how, link)
 	return printDaemons(ctx, in, o.Dir)
 }
 
-// nodeReports asks with the cluster's own token, whatever the environment holds.
-func nodeReports(ctx context.Context, clientDir string) (map[string]string, error) {
+// ownClient has the cluster's own token, whatever the environment holds.
+func ownClient(clientDir string) (*jobclient.Client, error) {
 	token, err := os.ReadFile(filepath.Join(clientDir, creds.TokenFile))
 	if err != nil {
 		return nil, err
 	}
-	client, err := jobclient.Connect(jobclient.Options{ConfigDir: clientDir, Token: strings.TrimSpace(string(token))})
+	return jobclient.Connect(jobclient.Options{ConfigDir: clientDir, Token: strings.TrimSpace(string(token))})
+}
+
+// signInLink has a new token, since a link ends up in a browser's history. It is in the fragment, which is never sent.
+func signInLink(ctx context.Context, dir string) (string, error) {
+	client, err := ownClient(filepath.Join(dir, creds.ClientDir))
+	if err != nil {
+		return "", err
+	}
+	defer client.Close()
+	_, secret, err := client.CreateToken(ctx, localcluster.AdminName(), creds.Admin, nil, 24*time.Hour)
+	daemons, statusErr := localcluster.Status(ctx, dir)
+	if err = errors.Join(err, statusErr); err != nil {
+		return "", err
+	}
+	return daemons[0].URL + "/cluster#token=" + secret, nil
+}
+
+func nodeReports(ctx context.Context, clientDir string) (map[string]string, error) {
+	client, err := ownClient(clientDir)
 	if err != nil {
 		return nil, err
 	}

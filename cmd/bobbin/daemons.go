@@ -5,14 +5,12 @@ import (
 	"flag"
 	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
-	"github.com/bobbin-mr/bobbin/internal/console"
 	"github.com/bobbin-mr/bobbin/internal/localcluster"
 )
 
@@ -20,8 +18,8 @@ func daemonCommand(name, usage string, run func(context.Context, *conf.Settings,
 	return withSettings(&cli.Command{
 		Name: name, Usage: usage, Category: "Operating a cluster",
 		UsageText: "bobbin " + name + " [-config DIR] [-D key=value]...",
-		Description: fmt.Sprintf("Runs in the foreground until SIGTERM or Ctrl-C. DIR is the folder %s that\n"+
-			"\"bobbin init\" made.\n\nExample:\n  bobbin %[1]s -config /etc/bobbin/%[1]s", name),
+		Description: fmt.Sprintf("Runs in the foreground until Ctrl-C, or SIGTERM, at which it first hands on its work.\n"+
+			"DIR is the folder %s that \"bobbin init\" made.\n\nExample:\n  bobbin %[1]s -config /etc/bobbin/%[1]s", name),
 	}, func(*flag.FlagSet) action {
 		return func(ctx context.Context, in *invocation) error {
 			if len(in.args) > 0 {
@@ -30,7 +28,7 @@ func daemonCommand(name, usage string, run func(context.Context, *conf.Settings,
 			if err := in.review(); err != nil {
 				return err
 			}
-			return run(ctx, in.settings, console.New(os.Stderr, conf.LogLevel.Get(in.settings)).Logger())
+			return run(ctx, in.settings, in.logger())
 		}
 	})
 }

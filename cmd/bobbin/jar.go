@@ -60,10 +60,10 @@ func runJar(ctx context.Context, c *cli.Command) error {
 		mapreduce.MainArgs("bobbin jar "+name, args, builtIn(name))
 	case strings.EqualFold(filepath.Ext(name), ".jar"):
 		return usagef(c, "%s is a Java jar, and Bobbin runs no Java. It runs built-in jobs (%s), and jobs written in Go, "+
-			"as an executable or a package folder; \"bobbin new DIR\" starts one", name, builtInNames())
+			"as an executable or a package folder; \"bobbin new DIR\" starts one", name, strings.Join(builtInNames(), ", "))
 	}
 	if _, err := os.Stat(name); err != nil {
-		return usagef(c, "%s is not a built-in job (%s), a file or a folder", name, builtInNames())
+		return usagef(c, "%s is not a built-in job (%s), a file or a folder", name, strings.Join(builtInNames(), ", "))
 	}
 	program, err := launch.Executable(ctx, name)
 	if err != nil {
@@ -74,10 +74,9 @@ func runJar(ctx context.Context, c *cli.Command) error {
 
 func asksForHelp(arg string) bool { return slices.Contains([]string{"-h", "-help", "--help"}, arg) }
 
-func builtInNames() string {
-	var names []string
+func builtInNames() (names []string) {
 	for _, job := range builtIns {
 		names = append(names, job.Name())
 	}
-	return strings.Join(names, ", ")
+	return names
 }

@@ -1,39 +1,61 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
 	"os"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/bobbin-mr/bobbin/internal/console"
+	"github.com/bobbin-mr/bobbin/internal/wire"
 	"github.com/bobbin-mr/bobbin/jobclient"
 )
 
 func jobCommand() *cli.Command {
 	return withSettings(&cli.Command{
-		Name: "job", Usage: "list, see, wait for or kill MapReduce jobs", Category: "Using a cluster",
-		UsageText: "bobbin job -list [all] [-json]\nbobbin job -status ID [-json]\nbobbin job -wait ID\n" +
-			"bobbin job -counter ID GROUP NAME\nbobbin job -kill ID",
+		Name: "job", Usage: "list, see, profile, replay or kill MapReduce jobs", Category: "Using a cluster",
+		UsageText: "bobbin job -list [all] [-json]\nbobbin job -status ID | -history ID [-json]\nbobbin job -wait ID\n" +
+			"bobbin job -counter ID GROUP NAME\nbobbin job -profile ID|ATTEMPT [-seconds N] [-o FILE] [-stacks]\n" +
+			"bobbin job -replay ATTEMPT [JOB] [-dir DIR] [-secret NAME]...\nbobbin job -kill ID | -kill-task ATTEMPT",
 		Description: `-wait shows progress and counters, and exits as the job would have. Ctrl-C ends the
-waiting, and not the job.
+waiting, and not the job. -replay uses the executable that the cluster ran, unless JOB
+names one as for "bobbin jar".
 
 Example:
   id=$(bobbin jar wordcount -D framework.name=yarn -detach in out)
+  bobbin job -profile $id
   bobbin job -wait $id`,
 	}, func(flags *flag.FlagSet) action {
 		flags.Bool("list", false, "list the jobs that have not ended, or with \"all\" every job")
-		id := new(string)
-		for name, usage := range map[string]string{"status": "describe", "wait": "wait for", "kill": "kill", "counter": "print a counter of"} {
-			flags.StringVar(id, name, "", usage+" the job with this `ID`")
+		id, names := new(string), []string{"list"}
+		for name, usage := range map[string]string{
+			"status": "describe the job", "wait": "wait for the job", "kill": "kill the job", "counter": "print a counter of the job",
+			"history": "list the task attempts, and their seconds in each stage, of the job", "profile": "take a CPU profile of the running job or attempt",
+			"replay": "run on this machine the task of the attempt", "kill-task": "kill, and run again, the attempt",
+		} {
+			flags.StringVar(id, name, "", usage+" with this `ID`")
+			names = append(names, name)
 		}
+		seconds, stacks := flags.Int("seconds", 5, "how long a profile lasts"), flags.Bool("stacks", false, "print the tasks' stacks, in place of a profile")
+		path := flags.String("o", "", "the `file` for a profile (default ID.pprof)")
+		dir, secrets := flags.String("dir", "", "a new `folder` for a replay (default: a temporary one)"), []string{}
+		flags.Func("secret", "give a replay a secret, as for \"bobbin jar\"", func(s string) error {
+			secrets = append(secrets, "-secret", s)
+			return nil
+		})
 		return func(ctx context.Context, in *invocation) error {
-			chosen, all := oneOf(flags, "list", "status", "wait", "kill", "counter"), slices.Equal(in.args, []string{"all"})
-			if arguments := map[string]int{"counter": 2}[chosen]; chosen == "" || len(in.args) != arguments && (chosen != "list" || !all) {
-				return in.usagef("give one of -list [all], -status ID, -wait ID, -counter ID GROUP NAME and -kill ID")
+			chosen, all := oneOf(flags, names...), slices.Equal(in.args, []string{"all"})
+			optional := chosen == "list" && all || chosen == "replay" && len(in.args) == 1
+			if arguments := map[string]int{"counter": 2}[chosen]; chosen == "" || len(in.args) != arguments && !optional {
+				return in.usagef("give one of -list [all], -status ID, -history ID, -wait ID, -counter ID GROUP NAME, -profile ID, -replay ATTEMPT, -kill ID and -kill-task ATTEMPT")
+			} else if *seconds < 1 || *seconds > wire.MaxProbeSeconds {
+				return in.usagef("a profile lasts from 1 to %d -seconds", wire.MaxProbeSeconds)
 			}
 			return in.withClient(func(c *jobclient.Client) error {
 				switch chosen {
@@ -41,6 +63,17 @@ Example:
 					return listJobs(ctx, in, c, all)
 				case "wait":
 					return waitFor(ctx, c, *id)
+				case "history":
+					return printHistory(ctx, in, c, *id)
+				case "kill-task":
+					return c.KillAttempt(ctx, *id)
+				case "replay":
+					return replay(ctx, c, *id, strings.Join(in.args, ""), *dir, secrets)
+				case "profile":
+					if *stacks {
+						return printStacks(ctx, c, *id)
+					}
+					return writeProfile(ctx, c, *id, time.Duration(*seconds)*time.Second, cmp.Or(*path, *id+".pprof"))
 				}
 				return actOnJob(ctx, in, c, chosen, *id)
 			})
@@ -56,7 +89,7 @@ func waitFor(ctx context.Context, c *jobclient.Client, id string) error {
 	job, err := c.Job(ctx, id)
 	if err != nil {
 		return err
-	} else if app.Type == jobclient.TypeCommand {
+	} else if app.Type != jobclient.TypeMapReduce {
 		fmt.Fprintln(os.Stderr, "Waiting for", app.ID)
 		return awaitCopies(ctx, c, job, nil)
 	}
@@ -110,6 +143,7 @@ func actOnJob(ctx context.Context, in *invocation, c *jobclient.Client, chosen, 
 		if a.Waiting != "" {
 			fmt.Println(diagnostics(a))
 		}
+		fmt.Println("Time in tasks:", a.Job.Times)
 		fmt.Println(console.Safe(a.Job.Counters.String()))
 	}
 	return nil

@@ -13,11 +13,11 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/bobbin-mr/bobbin/internal/ids"
+	"github.com/bobbin-mr/bobbin/internal/wire"
 	"github.com/bobbin-mr/bobbin/jobclient"
 )
 
@@ -90,30 +90,18 @@ func printLogs(ctx context.Context, c *jobclient.Client, id string, o jobclient.
 
 // A framePrinter prints whole files, in the frame that the yarn command gives them.
 type framePrinter struct {
-	out  *bufio.Writer
-	open jobclient.LogChunk
+	out   *bufio.Writer
+	frame wire.LogFrame
 }
 
 func (p *framePrinter) print(c jobclient.LogChunk) error {
-	if c.Container != p.open.Container || c.File != p.open.File {
-		p.endFrame()
-		title := fmt.Sprintf("Container: %s on %s", c.Container, c.Node)
-		fmt.Fprintf(p.out, "%s\nLogAggregationType: LOCAL\n%s\nLogType:%s\nLogLastModifiedTime:%s\nLogLength:%d\nLogContents:\n",
-			title, strings.Repeat("=", len(title)), c.File, c.Modified.Format(time.RubyDate), c.Length)
-		p.open = c
-	}
+	fmt.Fprint(p.out, p.frame.Before(c.Container, c.Node, c.File, c.Length, c.Modified))
 	_, err := p.out.Write(c.Data)
 	return err
 }
 
-func (p *framePrinter) endFrame() {
-	if p.open.File != "" {
-		fmt.Fprintf(p.out, "\nEnd of LogType:%s\n%s\n\n", p.open.File, strings.Repeat("*", 71))
-	}
-}
-
 func (p *framePrinter) close() error {
-	p.endFrame()
+	fmt.Fprint(p.out, p.frame.End())
 	return p.out.Flush()
 }
 

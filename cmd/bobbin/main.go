@@ -6,15 +6,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/bobbin-mr/bobbin/appmaster/command"
-	"github.com/bobbin-mr/bobbin/internal/amclient"
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/console"
+	"github.com/bobbin-mr/bobbin/internal/wire"
 	"github.com/bobbin-mr/bobbin/mapreduce"
 	"github.com/bobbin-mr/bobbin/nodemanager"
 	"github.com/bobbin-mr/bobbin/nodemanager/keeper"
@@ -31,7 +32,7 @@ func serveIfInternal(args []string) {
 	if len(args) == 1 && args[0] == keeper.Argument {
 		keeper.Main()
 	}
-	if len(args) > 1 && args[0] == amclient.RoleArgument && args[1] == command.Role {
+	if len(args) > 1 && args[0] == wire.RoleArgument && args[1] == wire.CommandRole {
 		os.Exit(report(command.Main(args[2:])))
 	}
 	mapreduce.ServeIfTask(builtIns...)
@@ -78,8 +79,10 @@ func rootCommand() *cli.Command {
 		Commands: []*cli.Command{
 			jarCommand(), newCommand(), confCommand(), versionCommand(),
 			runCommand(), jobCommand(), applicationCommand(), logsCommand(), nodeCommand(),
-			clusterCommand(), initCommand(), tokenCommand(),
-			daemonCommand("resourcemanager", "run a resource manager", resourcemanager.Run),
+			clusterCommand(), initCommand(), tokenCommand(), rmadminCommand(),
+			daemonCommand("resourcemanager", "run a resource manager", func(ctx context.Context, settings *conf.Settings, logger *slog.Logger) error {
+				return resourcemanager.Run(ctx, settings, logger, builtInNames())
+			}),
 			daemonCommand("nodemanager", "run a node manager", nodemanager.Run),
 		},
 		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // report chooses the exit code

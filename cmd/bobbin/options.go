@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
 	"slices"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/console"
+	"github.com/bobbin-mr/bobbin/internal/daemon"
 	"github.com/bobbin-mr/bobbin/jobclient"
 )
 
@@ -50,9 +52,14 @@ func withSettings(c *cli.Command, define func(*flag.FlagSet) action) *cli.Comman
 		if in.settings, err = options.Load(); err != nil {
 			return err
 		}
-		ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-		defer stop()
-		context.AfterFunc(ctx, stop) // a second signal ends the process at once
+		ctx, stop := context.WithCancelCause(ctx)
+		defer stop(nil)
+		signals := make(chan os.Signal, 1)
+		signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+		go func() {
+			stop(daemon.Signal{Signal: <-signals})
+			signal.Stop(signals) // a second one ends the process at once
+		}()
 		return act(ctx, in)
 	}
 	return c
@@ -60,6 +67,10 @@ func withSettings(c *cli.Command, define func(*flag.FlagSet) action) *cli.Comman
 
 func (in *invocation) usagef(format string, args ...any) error {
 	return usagef(in.Command, format, args...)
+}
+
+func (in *invocation) logger() *slog.Logger {
+	return console.New(os.Stderr, conf.LogLevel.Get(in.settings)).Logger()
 }
 
 // review checks the settings, and prints what is doubtful about them.

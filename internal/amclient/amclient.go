@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -19,13 +20,10 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/bobbin-mr/bobbin/internal/creds"
+	"github.com/bobbin-mr/bobbin/internal/journal"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
-
-// RoleArgument is the first argument of a program that has been started in
-// a container, to play the part that the next argument names.
-const RoleArgument = "-bobbin-task"
 
 // MaxPending is how many asks a master should have waiting at once. More would
 // only lengthen its messages.
@@ -38,41 +36,44 @@ var ErrOver = errors.New("the application has ended")
 func ReadFile(name string, message proto.Message) error {
 	data, err := os.ReadFile(name)
 	if err != nil {
-		return fmt.Errorf("%w; %s is for containers that a node manager starts", err, RoleArgument)
+		return fmt.Errorf("%w; %s is for containers that a node manager starts", err, wire.RoleArgument)
 	}
 	return proto.Unmarshal(data, message)
 }
 
 // A Handler hears of containers. Its methods are called one at a time, and must not block.
 type Handler interface {
-	Granted(ask int64, node string)
+	// Allocated comes first, with each of the leader's messages.
+	Allocated(*wire.Allocation)
+	Granted(*wire.Grant)
 	// Ended comes after Granted. The ask has been dropped.
-	Ended(ask int64, node string, exit *wire.Exit)
-	// Limited says how many containers to shrink to as they come free, or 0 for no limit.
-	Limited(limit int)
+	Ended(*wire.Grant)
 }
 
 // A Session is a master's standing with the cluster. It is safe for concurrent use.
 type Session struct {
-	Info    *wire.ContainerInfo
+	Info *wire.ContainerInfo
+	// Journal holds what Record has been given.
+	Journal journal.Journal
 	cluster *rpc.Cluster
 	changed rpc.Bell
-	opened  chan struct{}
-	// committed is set before opened is closed.
-	committed *wire.Report
 
 	mu      sync.Mutex // guards what follows
 	asks    map[int64]*wire.Ask
 	granted map[int64]bool
 	lastAsk int64
 	avoid   []string
+	memory  int64
 	report  *wire.Report
+	// streaming says that the leader has answered on this stream, and unsent is what it has yet to hear there.
+	streaming bool
+	unsent    []*wire.TaskAttempt
 }
 
 // Open returns the session of the master that runs in the working folder.
 func Open() (*Session, error) {
 	s := &Session{
-		Info: new(wire.ContainerInfo), changed: rpc.NewBell(), opened: make(chan struct{}),
+		Info: new(wire.ContainerInfo), changed: rpc.NewBell(),
 		asks: map[int64]*wire.Ask{}, granted: map[int64]bool{},
 	}
 	if err := ReadFile(wire.InfoFile, s.Info); err != nil {
@@ -82,29 +83,32 @@ func Open() (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.cluster = rpc.NewCluster(rpc.NewClient(authority.Dialing(creds.ResourceManager), s.Info.Token), s.Info.GetResourceManagers)
+	s.cluster = rpc.NewCluster(rpc.NewClient(authority.Dialing(creds.ResourceManager), s.Info.Token), s.managers)
 	// SIGTERM does not say whether the application has ended or only this
 	// attempt. The session does, and SIGKILL follows in any case.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM)
 	return s, nil
 }
 
+// managers returns where the resource managers are, which the node knows even if all have moved.
+func (s *Session) managers() []string {
+	text, _ := os.ReadFile(wire.ManagersFile) // the addresses at the container's start remain
+	return append(strings.Fields(string(text)), s.Info.ResourceManagers...)
+}
+
 // Attend holds the session until ctx or the attempt ends.
 func (s *Session) Attend(ctx context.Context, h Handler) error {
 	open := func(ctx context.Context, t *rpc.Try) (*connect.BidiStreamForClientSimple[wire.MasterReport, wire.Allocation], error) {
+		s.change(func() { s.streaming, s.unsent = false, nil })
 		return rpc.On(t, wire.NewMasterServiceClient).Attend(ctx)
 	}
-	var first sync.Once
-	var limit int32
 	return over(rpc.Attend(ctx, s.cluster, open, s.changed, s.say, func(a *wire.Allocation) error {
-		first.Do(func() {
-			s.committed = a.Committed
-			close(s.opened)
-		})
-		if a.Limit != limit {
-			limit = a.Limit
-			h.Limited(int(limit))
+		s.mu.Lock()
+		if !s.streaming {
+			s.streaming, s.unsent = true, s.Journal.All()
 		}
+		s.mu.Unlock()
+		h.Allocated(a)
 		for _, grant := range a.Grants {
 			s.hear(grant, h)
 		}
@@ -127,30 +131,41 @@ func (s *Session) hear(grant *wire.Grant, h Handler) {
 	}
 	s.mu.Unlock()
 	if wanted && !known {
-		h.Granted(grant.Ask, grant.NodeAddress)
+		h.Granted(grant)
 	}
 	if wanted && grant.Exit != nil {
 		s.Drop(grant.Ask)
-		h.Ended(grant.Ask, grant.NodeAddress, grant.Exit)
+		h.Ended(grant)
 	}
 }
 
-// Committed waits until the leader has answered, and returns what an earlier
-// master passed to BeginCommit, or nil.
-func (s *Session) Committed(ctx context.Context) (*wire.Report, error) {
-	select {
-	case <-s.opened:
-		return s.committed, nil
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
+func call[Request, Response any](ctx context.Context, s *Session,
+	method func(wire.MasterServiceClient, context.Context, *Request) (*Response, error), request *Request,
+) (*Response, error) {
+	response, err := rpc.Unary(ctx, s.cluster, rpc.Forever, wire.NewMasterServiceClient, method, request)
+	return response, over(err)
 }
+
+// Recover returns what earlier masters have said.
+func (s *Session) Recover(ctx context.Context) (*wire.Recovery, error) {
+	if s.Info.Attempt == 1 {
+		return new(wire.Recovery), nil
+	}
+	return call(ctx, s, wire.MasterServiceClient.Recover, &wire.Empty{})
+}
+
+// attemptsAtOnce keeps a message small, since failed attempts bring their causes.
+const attemptsAtOnce = 1000
 
 func (s *Session) say() *wire.MasterReport {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	asks := slices.SortedFunc(maps.Values(s.asks), func(a, b *wire.Ask) int { return cmp.Compare(a.Id, b.Id) })
-	return &wire.MasterReport{Asks: asks, Avoid: s.avoid, Report: s.report}
+	attempts := s.unsent[:min(len(s.unsent), attemptsAtOnce)]
+	if s.unsent = s.unsent[len(attempts):]; len(s.unsent) > 0 {
+		s.changed.Ring()
+	}
+	return &wire.MasterReport{Asks: asks, Avoid: s.avoid, Report: s.report, Attempts: attempts, WorkerMemoryMb: s.memory}
 }
 
 func (s *Session) change(f func()) {
@@ -183,61 +198,59 @@ func (s *Session) Avoid(nodes []string) {
 	s.change(func() { s.avoid = slices.Clone(nodes[max(len(nodes)-wire.MaxAvoid, 0):]) })
 }
 
+// Resize asks that new containers get so much memory.
+func (s *Session) Resize(memoryMB int64) { s.change(func() { s.memory = memoryMB }) }
+
+// Record adds to the journal, and reports whether there was room. The leader hears of it with the next report.
+func (s *Session) Record(attempts ...*wire.TaskAttempt) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	room := s.Journal.Add(attempts...)
+	if room && s.streaming {
+		s.unsent = append(s.unsent, attempts...)
+	}
+	return room
+}
+
 // Report tells watchers how the work is going.
 func (s *Session) Report(report *wire.Report) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !proto.Equal(report, s.report) {
+	if !proto.Equal(report, s.report) || len(s.unsent) > 0 {
 		s.report = report
 		s.changed.Ring()
 	}
 }
 
+// Account returns a report with the whole journal.
+func (s *Session) Account(report *wire.Report) *wire.Account {
+	return &wire.Account{Report: report, Attempts: s.Journal.All()}
+}
+
 // BeginCommit records a report through Raft. If it succeeds, the application can
 // no longer be killed, and no other attempt has begun to commit anything else.
 func (s *Session) BeginCommit(ctx context.Context, report *wire.Report) error {
-	_, err := rpc.Unary(ctx, s.cluster, rpc.Forever, wire.NewMasterServiceClient, wire.MasterServiceClient.BeginCommit, report)
-	return over(err)
+	_, err := call(ctx, s, wire.MasterServiceClient.BeginCommit, s.Account(report))
+	return err
+}
+
+// Yield records a report, and leaves the rest of the work to another master.
+func (s *Session) Yield(ctx context.Context, report *wire.Report) error {
+	_, err := call(ctx, s, wire.MasterServiceClient.Yield, s.Account(report))
+	return err
+}
+
+// Answer sends what a probe has found.
+func (s *Session) Answer(ctx context.Context, findings *wire.Findings) error {
+	_, err := call(ctx, s, wire.MasterServiceClient.Answer, findings)
+	return err
 }
 
 // Finish ends the application, unless something already has.
 func (s *Session) Finish(ctx context.Context, outcome *wire.Outcome) error {
 	outcome.Diagnostics = wire.Text(outcome.Diagnostics, wire.MaxDiagnostics)
-	_, err := rpc.Unary(ctx, s.cluster, rpc.Forever, wire.NewMasterServiceClient, wire.MasterServiceClient.Finish, outcome)
-	if errors.Is(over(err), ErrOver) {
-		return nil
+	if _, err := call(ctx, s, wire.MasterServiceClient.Finish, outcome); !errors.Is(err, ErrOver) {
+		return err
 	}
-	return err
-}
-
-// Notices collects a master's warnings for the user. It is safe for concurrent use.
-type Notices struct {
-	mu     sync.Mutex // guards what follows
-	topics map[string]bool
-	list   []string
-}
-
-const maxNotices = 50
-
-// Add adds a message, unless there has been one on its topic, or too many.
-func (n *Notices) Add(topic, message string) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.topics[topic] || len(n.list) > maxNotices {
-		return
-	}
-	if n.topics == nil {
-		n.topics = map[string]bool{}
-	}
-	if len(n.list) == maxNotices {
-		message = "There are more warnings, which are not shown"
-	}
-	n.topics[topic], n.list = true, append(n.list, wire.Text(message, 1024))
-}
-
-// List returns the messages so far.
-func (n *Notices) List() []string {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return slices.Clip(n.list)
+	return nil
 }

@@ -69,18 +69,16 @@ func (c Claim) Staging(attempt int) *Staging {
 // ErrNotShared is wrapped by the error of a node that sees other files than the client does.
 var ErrNotShared = errors.New("this node does not see it as the client does; every node needs the same shared folder at that path")
 
-// TakeOver gives a master's attempt its staging folder: an earlier one's, with
-// what that holds if the job is committing, or else a new one.
+// TakeOver gives a master's attempt its staging folder: the latest earlier one's,
+// with what that holds, or else a new one.
 func (c Claim) TakeOver(attempt int, committing bool) (*Staging, error) {
 	s := c.Staging(attempt)
-	for earlier := attempt - 1; earlier > 0; earlier-- {
-		if err := c.FS.Rename(c.path(earlier), s.Dir); errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil || committing {
-			return s, err
-		}
-		if err := s.Discard(); err != nil {
-			return nil, err
+	// Each stale master may still move the folder once, to a name that has been tried.
+	for range attempt - 1 {
+		for earlier := attempt - 1; earlier > 0; earlier-- {
+			if err := c.FS.Rename(c.path(earlier), s.Dir); !errors.Is(err, fs.ErrNotExist) {
+				return s, err
+			}
 		}
 	}
 	if committing { // it may have been published, and cleared

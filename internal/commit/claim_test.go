@@ -23,7 +23,7 @@ func assembled(t *testing.T) (Claim, *Staging, Manifest) {
 		return err
 	})
 	testkit.Must(t, err)
-	manifest, err := staging.Assemble([]Part{part})
+	manifest, err := staging.Plan([]Part{part})
 	testkit.Must(t, err)
 	return claim, staging, manifest
 }
@@ -52,7 +52,7 @@ func TestMasterThatWakesAfterItsSuccessorCanDoNothing(t *testing.T) {
 	_, err := claim.TakeOver(2, false)
 	testkit.Must(t, err)
 	testkit.Fails(t, stale.RollForward(claim.Target, manifest), "neither")
-	_, err = stale.Assemble(nil)
+	_, err = stale.Plan(nil)
 	testkit.Fails(t, err, "assembling")
 	testkit.Equal(t, claim.Claimants(), []string{claim.Application})
 	testkit.Must(t, claim.Clear())

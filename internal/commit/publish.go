@@ -11,7 +11,7 @@ import (
 
 // A Manifest describes an output that is ready to be published.
 type Manifest struct {
-	// Folder is the file system's ID of the folder that holds the parts. Wherever
+	// Folder is the file system's ID of the folder that takes the parts. Wherever
 	// that folder is found, it says how far publishing has got.
 	Folder uint64
 	Parts  []Part
@@ -19,37 +19,25 @@ type Manifest struct {
 
 // Publish makes the parts, with _SUCCESS, the target's contents, in one step.
 func (s *Staging) Publish(t Target, parts []Part) error {
-	if _, err := s.Assemble(parts); err != nil {
+	manifest, err := s.Plan(parts)
+	if err != nil {
 		return err
 	}
-	return s.swap(t)
+	return s.RollForward(t, manifest)
 }
 
-// Assemble gathers the parts and _SUCCESS in one folder, still out of sight.
-func (s *Staging) Assemble(parts []Part) (_ Manifest, err error) {
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("assembling the output: %w", err)
-		}
-	}()
-	if err := s.FS.Mkdir(s.path(newName), 0o777); err != nil {
-		return Manifest{}, err
-	}
-	for _, part := range parts {
-		if err := s.verify(part, s.path(part.staged())); err != nil {
-			return Manifest{}, err
-		}
-		if err := s.FS.Rename(s.path(part.staged()), s.path(newName, part.Name)); err != nil {
-			return Manifest{}, err
-		}
-	}
-	marker, err := s.FS.Create(s.path(newName, successMarker))
-	if err != nil {
-		return Manifest{}, err
+// Plan makes the folder that will be the output. It moves no part, so a master
+// that dies before the manifest is recorded leaves them all to its successor.
+func (s *Staging) Plan(parts []Part) (Manifest, error) {
+	if err := s.FS.Mkdir(s.path(newName), 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return Manifest{}, fmt.Errorf("assembling the output: %w", err)
 	}
 	info, err := s.FS.Stat(s.path(newName))
-	return Manifest{info.ID, parts}, errors.Join(err, marker.Close(), s.FS.SyncDir(s.path(newName)), s.FS.SyncDir(s.Dir))
+	return Manifest{info.ID, parts}, errors.Join(err, s.FS.SyncDir(s.Dir))
 }
+
+// Holds reports whether a part is there, as its attempt left it.
+func (s *Staging) Holds(part Part) bool { return s.verify(part, s.path(part.staged())) == nil }
 
 // RollForward publishes what a manifest describes, unless that has been done. It
 // can be repeated from any point, by any master.
@@ -61,12 +49,30 @@ func (s *Staging) RollForward(t Target, m Manifest) error {
 	if info, err := s.FS.Stat(s.path(newName)); err != nil || info.ID != m.Folder {
 		return fmt.Errorf("the finished output is neither at %s nor in %s: it has been removed, or %w", t.Path, s.Dir, ErrNotShared)
 	}
-	for _, part := range m.Parts {
+	if err := s.assemble(m.Parts); err != nil {
+		return fmt.Errorf("assembling the output: %w", err)
+	}
+	return s.swap(t)
+}
+
+// assemble gathers the parts and _SUCCESS in one folder, still out of sight.
+func (s *Staging) assemble(parts []Part) error {
+	for _, part := range parts {
+		if err := s.FS.Rename(s.path(part.staged()), s.path(newName, part.Name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 		if err := s.verify(part, s.path(newName, part.Name)); err != nil {
 			return err
 		}
 	}
-	return s.swap(t)
+	marker, err := s.FS.Create(s.path(newName, successMarker))
+	if err == nil {
+		err = marker.Close()
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return s.FS.SyncDir(s.path(newName))
 }
 
 func (s *Staging) swap(t Target) error {

@@ -14,7 +14,7 @@ import (
 // miss of, or "" if there is none.
 func Suggest(key string, extra ...string) string {
 	known := slices.Concat(slices.Sorted(maps.Keys(declarations)), slices.Sorted(maps.Keys(aliases)), extra)
-	if slices.Contains(known, key) {
+	if slices.Contains(known, key) || key == "mapreduce.job.maps" { // which is Hadoop's, and only a hint there
 		return ""
 	}
 	// Short keys are near one another by chance.

@@ -20,6 +20,8 @@ var (
 		"The job's queue. There is only default.", "mapred.job.queue.name")
 	JobKey = declare("mapreduce.job.key", word, "",
 		"While a job of yours with this key runs or has succeeded, submitting attaches to it. `-key` sets it.")
+	JobTags = declare("mapreduce.job.tags", list, "",
+		"Up to ten tags, by which the REST API can find the job.")
 	JobExecutable = declare("mapreduce.job.jar", word, "",
 		"The build of the job that nodes run, if not the driver's own executable.", "mapred.jar")
 	MapMemory = declare("mapreduce.map.memory.mb", orUnset(integer[int64](64, 1<<30)), "1024",
@@ -38,8 +40,18 @@ var (
 		"The most map tasks that run at once on a cluster, or 0 for no limit.")
 	ReduceLimit = declare("mapreduce.job.running.reduce.limit", integer(0, 1<<30), "0",
 		"The most reduce tasks that run at once on a cluster, or 0 for no limit.")
-	MasterMemory = declare("yarn.app.mapreduce.am.resource.mb", integer[int64](64, 1<<30), "128",
-		"An application master's memory in MiB.")
+	MaxTaskMemory = declare("mapreduce.task.memory.max.mb", orAuto(integer[int64](64, 1<<30)), "auto",
+		"The most MiB that a task which outgrows its memory is retried with, and never over half of a node. auto is eight times what it had.")
+	TaskTimeout = declare("mapreduce.task.timeout", integer[int64](0, 1<<40), "600000",
+		"The milliseconds after which a task on a cluster fails if it has shown no sign of life, or 0 for never.", "mapred.task.timeout")
+	SpeculateMaps = declare("mapreduce.map.speculative", boolean, "true",
+		"Whether a map task that is far slower than the others gets a second copy.", "mapred.map.tasks.speculative.execution")
+	SpeculateReduces = declare("mapreduce.reduce.speculative", boolean, "true",
+		"The same for a reduce task.", "mapred.reduce.tasks.speculative.execution")
+	NodeFailures = declare("mapreduce.job.maxtaskfailures.per.tracker", integer(1, 1<<30), "3",
+		"After so many failures in a row on a node, a job keeps off it, if its tasks succeed on another.", "mapred.max.tracker.failures")
+	MasterMemory = declare("yarn.app.mapreduce.am.resource.mb", orAuto(integer[int64](64, 1<<30)), "auto",
+		"An application master's memory in MiB. auto is 128, and 4 more for each 1,000 tasks.")
 	MasterAttempts = declare("mapreduce.am.max-attempts", integer(1, 100), "2",
 		"How many times an application master may fail.")
 )
@@ -80,6 +92,12 @@ var (
 		"The vcores that a node offers. -1 is the cores that the machine or cgroup allows.")
 	NodeEnv = declare("yarn.nodemanager.env-whitelist", list, "PATH,LANG,TZ",
 		"The only variables that containers inherit from their node manager.")
+	CheckMemory = declare("yarn.nodemanager.pmem-check-enabled", boolean, "true",
+		"Whether a container whose processes hold more memory than it was granted is killed. Only Linux can.")
+	DrainTime = declare("bobbin.nodemanager.drain.seconds", integer[int64](0, 1<<20), "25",
+		"How long a node that gets SIGTERM may take to finish tasks and hand on its map output.")
+	FailedRetention = declare("bobbin.nodemanager.failed-output.retain-seconds", integer[int64](0, 1<<32), "3600",
+		"How long a node keeps the map output of a job whose reducer failed, for `bobbin job -replay`. A short disk clears it sooner.")
 	MinFreeDisk = declare("yarn.nodemanager.disk-health-checker.min-free-space-per-disk-mb", integer[int64](0, 1<<40), "512",
 		"A node with fewer MiB free in its data folder takes no new containers.")
 	CacheSize = declare("yarn.nodemanager.localizer.cache.target-size-mb", integer[int64](0, 1<<40), "10240",
@@ -133,4 +151,9 @@ func addresses(port int) kind[[]string] {
 		}
 		return items, nil
 	}}
+}
+
+// ClientSite returns the site file of a client of the resource managers.
+func ClientSite(addresses []string) []byte {
+	return SiteFile(Framework.Name, "yarn", ResourceManagers.Name, strings.Join(addresses, ","))
 }

@@ -26,6 +26,8 @@ var (
 		"How many counters of its own a job may have.", "mapreduce.job.counters.limit")
 	Combining = declare("mapreduce.job.combine", oneOf("normal", "never", "often"), "normal",
 		"For finding a wrong combiner: never skips it, and often runs it on every few records, the last first.")
+	Trace = declare("mapreduce.job.trace", boolean, "false",
+		"Whether each task logs its first 100 records after each step: map, partition, combine, sort, group and reduce.")
 
 	LocalMemory = declare("mapreduce.local.memory.mb", orAuto(integer[int64](64, 1<<30)), "auto",
 		"The memory budget of a local job, in MiB. auto is half of what the machine or cgroup allows.")

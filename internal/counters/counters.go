@@ -29,35 +29,35 @@ var groupTitles = map[string]string{
 	OutputGroup:     "File Output Format Counters ",
 }
 
-// The built-in counters, in the order in which they print.
+// The built-in counters, in the order in which they print. Their numbers are stored, and so never change.
 var (
-	FileBytesRead    = builtIn(FileSystemGroup, "FILE_BYTES_READ", "FILE: Number of bytes read")
-	FileBytesWritten = builtIn(FileSystemGroup, "FILE_BYTES_WRITTEN", "FILE: Number of bytes written")
+	FileBytesRead    = builtIn(0, FileSystemGroup, "FILE_BYTES_READ", "FILE: Number of bytes read")
+	FileBytesWritten = builtIn(1, FileSystemGroup, "FILE_BYTES_WRITTEN", "FILE: Number of bytes written")
 
-	FailedMaps      = builtIn(JobGroup, "NUM_FAILED_MAPS", "Failed map tasks")
-	FailedReduces   = builtIn(JobGroup, "NUM_FAILED_REDUCES", "Failed reduce tasks")
-	KilledMaps      = builtIn(JobGroup, "NUM_KILLED_MAPS", "Killed map tasks")
-	KilledReduces   = builtIn(JobGroup, "NUM_KILLED_REDUCES", "Killed reduce tasks")
-	LaunchedMaps    = builtIn(JobGroup, "TOTAL_LAUNCHED_MAPS", "Launched map tasks")
-	LaunchedReduces = builtIn(JobGroup, "TOTAL_LAUNCHED_REDUCES", "Launched reduce tasks")
+	FailedMaps      = builtIn(2, JobGroup, "NUM_FAILED_MAPS", "Failed map tasks")
+	FailedReduces   = builtIn(3, JobGroup, "NUM_FAILED_REDUCES", "Failed reduce tasks")
+	KilledMaps      = builtIn(4, JobGroup, "NUM_KILLED_MAPS", "Killed map tasks")
+	KilledReduces   = builtIn(5, JobGroup, "NUM_KILLED_REDUCES", "Killed reduce tasks")
+	LaunchedMaps    = builtIn(6, JobGroup, "TOTAL_LAUNCHED_MAPS", "Launched map tasks")
+	LaunchedReduces = builtIn(7, JobGroup, "TOTAL_LAUNCHED_REDUCES", "Launched reduce tasks")
 
-	MapInputRecords      = builtIn(TaskGroup, "MAP_INPUT_RECORDS", "Map input records")
-	MapOutputRecords     = builtIn(TaskGroup, "MAP_OUTPUT_RECORDS", "Map output records")
-	MapOutputBytes       = builtIn(TaskGroup, "MAP_OUTPUT_BYTES", "Map output bytes")
-	MaterializedBytes    = builtIn(TaskGroup, "MAP_OUTPUT_MATERIALIZED_BYTES", "Map output materialized bytes")
-	CombineInputRecords  = builtIn(TaskGroup, "COMBINE_INPUT_RECORDS", "Combine input records")
-	CombineOutputRecords = builtIn(TaskGroup, "COMBINE_OUTPUT_RECORDS", "Combine output records")
-	ReduceInputGroups    = builtIn(TaskGroup, "REDUCE_INPUT_GROUPS", "Reduce input groups")
-	ShuffleBytes         = builtIn(TaskGroup, "REDUCE_SHUFFLE_BYTES", "Reduce shuffle bytes")
-	ReduceInputRecords   = builtIn(TaskGroup, "REDUCE_INPUT_RECORDS", "Reduce input records")
-	ReduceOutputRecords  = builtIn(TaskGroup, "REDUCE_OUTPUT_RECORDS", "Reduce output records")
-	SpilledRecords       = builtIn(TaskGroup, "SPILLED_RECORDS", "Spilled Records")
-	ShuffledMaps         = builtIn(TaskGroup, "SHUFFLED_MAPS", "Shuffled Maps ")
-	MergedMapOutputs     = builtIn(TaskGroup, "MERGED_MAP_OUTPUTS", "Merged Map outputs")
+	MapInputRecords      = builtIn(8, TaskGroup, "MAP_INPUT_RECORDS", "Map input records")
+	MapOutputRecords     = builtIn(9, TaskGroup, "MAP_OUTPUT_RECORDS", "Map output records")
+	MapOutputBytes       = builtIn(10, TaskGroup, "MAP_OUTPUT_BYTES", "Map output bytes")
+	MaterializedBytes    = builtIn(11, TaskGroup, "MAP_OUTPUT_MATERIALIZED_BYTES", "Map output materialized bytes")
+	CombineInputRecords  = builtIn(12, TaskGroup, "COMBINE_INPUT_RECORDS", "Combine input records")
+	CombineOutputRecords = builtIn(13, TaskGroup, "COMBINE_OUTPUT_RECORDS", "Combine output records")
+	ReduceInputGroups    = builtIn(14, TaskGroup, "REDUCE_INPUT_GROUPS", "Reduce input groups")
+	ShuffleBytes         = builtIn(15, TaskGroup, "REDUCE_SHUFFLE_BYTES", "Reduce shuffle bytes")
+	ReduceInputRecords   = builtIn(16, TaskGroup, "REDUCE_INPUT_RECORDS", "Reduce input records")
+	ReduceOutputRecords  = builtIn(17, TaskGroup, "REDUCE_OUTPUT_RECORDS", "Reduce output records")
+	SpilledRecords       = builtIn(18, TaskGroup, "SPILLED_RECORDS", "Spilled Records")
+	ShuffledMaps         = builtIn(19, TaskGroup, "SHUFFLED_MAPS", "Shuffled Maps ")
+	MergedMapOutputs     = builtIn(20, TaskGroup, "MERGED_MAP_OUTPUTS", "Merged Map outputs")
 
-	BytesRead     = builtIn(InputGroup, "BYTES_READ", "Bytes Read")
-	HiddenSkipped = builtIn(InputGroup, "HIDDEN_FILES_SKIPPED", "Hidden Files Skipped")
-	BytesWritten  = builtIn(OutputGroup, "BYTES_WRITTEN", "Bytes Written")
+	BytesRead     = builtIn(21, InputGroup, "BYTES_READ", "Bytes Read")
+	HiddenSkipped = builtIn(22, InputGroup, "HIDDEN_FILES_SKIPPED", "Hidden Files Skipped")
+	BytesWritten  = builtIn(23, OutputGroup, "BYTES_WRITTEN", "Bytes Written")
 )
 
 type description struct {
@@ -65,11 +65,14 @@ type description struct {
 	order int
 }
 
-var descriptions = map[Key]description{}
+var (
+	descriptions = map[Key]description{}
+	numbered     [64]Key
+)
 
-func builtIn(group, name, title string) Key {
+func builtIn(number int, group, name, title string) Key {
 	key := Key{group, name}
-	descriptions[key] = description{title, len(descriptions)}
+	descriptions[key], numbered[number] = description{title, len(descriptions)}, key
 	return key
 }
 

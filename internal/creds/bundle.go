@@ -168,3 +168,21 @@ func LoadToken(dir string) (string, error) {
 	}
 	return token, nil
 }
+
+// usedFile, in a resource manager's bundle, outlasts the loss of its data folder.
+const usedFile = "founded"
+
+// MarkUsed records that the bundle's cluster has been founded, if its folder can be written.
+func (b *Bundle) MarkUsed() {
+	if b.Used() == "" {
+		_ = os.WriteFile(filepath.Join(b.Dir, usedFile), []byte("While this file exists, a resource manager with an empty data folder founds no cluster.\n"), 0o600)
+	}
+}
+
+// Used returns the file that MarkUsed has made, or "".
+func (b *Bundle) Used() string {
+	if _, err := os.Stat(filepath.Join(b.Dir, usedFile)); err != nil {
+		return ""
+	}
+	return filepath.Join(b.Dir, usedFile)
+}

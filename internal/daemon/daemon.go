@@ -12,8 +12,10 @@ import (
 	"os"
 	"runtime"
 	"strconv"
+	"sync/atomic"
 	"time"
 
+	"connectrpc.com/connect"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
@@ -51,28 +53,39 @@ type Daemon struct {
 	kind       Kind
 	calls, web net.Listener
 	unlock     func()
+	lineage    atomic.Pointer[wire.Lineage]
 }
 
 // ErrPlatform is why no daemon starts on Windows.
 var ErrPlatform = errors.New("daemons run on Linux and macOS; on Windows, start them in WSL, or submit to a cluster elsewhere")
 
-// Open prepares a daemon. The caller must Close it.
-func Open(kind Kind, settings *conf.Settings, logger *slog.Logger) (_ *Daemon, err error) {
+// OpenStopped takes a daemon's bundle and data folder, and no port. The caller must Close it.
+func OpenStopped(kind Kind, settings *conf.Settings, logger *slog.Logger) (_ *Daemon, err error) {
 	if runtime.GOOS == "windows" {
 		return nil, ErrPlatform
 	}
 	d := &Daemon{kind: kind, Settings: settings, Logger: logger}
+	if d.Bundle, err = creds.LoadBundle(conf.CredentialsDir.Get(settings), kind.Role); err != nil {
+		return nil, err
+	}
+	if err := d.openDir(); err != nil {
+		d.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+// Open prepares a daemon. The caller must Close it.
+func Open(kind Kind, settings *conf.Settings, logger *slog.Logger) (_ *Daemon, err error) {
+	d, err := OpenStopped(kind, settings, logger)
+	if err != nil {
+		return nil, err
+	}
 	defer func() {
 		if err != nil {
 			d.Close()
 		}
 	}()
-	if d.Bundle, err = creds.LoadBundle(conf.CredentialsDir.Get(settings), kind.Role); err != nil {
-		return nil, err
-	}
-	if err := d.openDir(); err != nil {
-		return nil, err
-	}
 	if d.calls, err = listen(settings, kind.Listen); err != nil {
 		return nil, err
 	}
@@ -90,9 +103,9 @@ func Open(kind Kind, settings *conf.Settings, logger *slog.Logger) (_ *Daemon, e
 		bind = "0.0.0.0"
 	}
 	d.Gossip, err = gossip.New(gossip.Config{
-		Self: &wire.Member{Role: string(kind.Role), Id: d.ID, Address: d.Address, Started: time.Now().UnixMilli()},
+		Self: &wire.Member{Role: string(kind.Role), Id: d.ID, Address: d.Address, Started: time.Now().UnixMilli(), Version: Version, Seasoned: d.Lineage() != nil},
 		Bind: bind, AdvertiseIP: ip.String(), Port: kind.GossipPort.Get(settings),
-		Key: d.Bundle.GossipKey, Seeds: conf.Join.Get(settings), Logger: logger,
+		Key: d.Bundle.GossipKey, Seeds: conf.Join.Get(settings), Known: d.loadPeers(), Remember: d.savePeers, Logger: logger,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%w; %s moves it", err, kind.GossipPort.Name)
@@ -158,6 +171,21 @@ func (d *Daemon) Run(ctx context.Context, calls http.Handler, web Web) error {
 		return nil
 	})
 	return group.Wait()
+}
+
+// A Signal is the cause of a context that one has ended.
+type Signal struct{ os.Signal }
+
+func (s Signal) Error() string { return s.String() + " signal received" }
+
+// NeedRole returns a check that the caller is a daemon of this cluster, in a role.
+func NeedRole(role creds.Role) func(*http.Request) error {
+	return func(r *http.Request) error {
+		if !creds.HasRole(r.TLS, role) {
+			return rpc.Errorf(connect.CodePermissionDenied, "only a %s of this cluster may call this", role)
+		}
+		return nil
+	}
 }
 
 // Close frees the ports and the data folder.

@@ -71,7 +71,7 @@ func (d *Daemon) openDir() (err error) {
 	if err := os.WriteFile(lock, []byte(strconv.Itoa(os.Getpid())), 0o600); err != nil {
 		return err
 	}
-	return d.identify()
+	return errors.Join(d.identify(), d.loadLineage())
 }
 
 // checkIsOurs keeps a daemon, which clears folders of its own, out of one that holds other things.
@@ -89,7 +89,7 @@ func (d *Daemon) identify() error {
 	path := filepath.Join(d.Dir, identityFile)
 	fresh := identity{
 		Version: FormatVersion, Role: d.kind.Role, ID: strings.ToLower(rand.Text()[:16]),
-		Cluster: fingerprint(strings.Join(strings.Fields(string(d.Bundle.PEM)), "")), Machine: d.machine(),
+		Cluster: d.Fingerprint(), Machine: d.machine(),
 	}
 	var stored identity
 	text, err := os.ReadFile(path)
@@ -116,6 +116,11 @@ func (d *Daemon) identify() error {
 	return storage.WriteFile(path, text)
 }
 
+// Fingerprint is a digest of the bundle's certificate authority.
+func (d *Daemon) Fingerprint() string {
+	return fingerprint(strings.Join(strings.Fields(string(d.Bundle.PEM)), ""))
+}
+
 // machine differs between a disk and its clone, and between a folder and its copy.
 func (d *Daemon) machine() string {
 	name, _ := os.Hostname()
@@ -138,4 +143,14 @@ func Owner(dir string) int {
 	}
 	pid, _ := strconv.Atoi(string(text)) // 0 while it is being written
 	return pid
+}
+
+// Rename gives the data folder a new ID, and has it forget its cluster's epoch.
+func (d *Daemon) Rename() error {
+	for _, name := range []string{identityFile, lineageFile} {
+		if err := os.RemoveAll(filepath.Join(d.Dir, name)); err != nil {
+			return err
+		}
+	}
+	return d.identify()
 }

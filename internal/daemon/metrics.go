@@ -6,8 +6,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 )
 
-// Version is that of this build.
-const Version = "0.1.0-dev"
+// Version is that of this build. The linker may set it.
+var Version = "0.1.0-dev"
 
 // Metrics declares a daemon's metrics, and puts "bobbin_" before their names. No
 // label may grow with jobs or containers.
@@ -24,6 +24,7 @@ func newMetrics(d *Daemon) *Metrics {
 		set("build_info", "1, with the daemon's role and version.", 1, "role", string(d.kind.Role), "version", Version)
 		set("certificate_expiry_timestamp_seconds", "When the bundle's certificate expires.", float64(d.Bundle.Certificate.Leaf.NotAfter.Unix()))
 		set("gossip_members", "Daemons that answer gossip, this one among them.", float64(d.Gossip.Size()))
+		set("gossip_udp_blocked", "Daemons that answer this one's gossip by TCP and not by UDP.", float64(d.Gossip.Blocked()))
 	})
 	return m
 }

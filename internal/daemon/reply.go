@@ -1,11 +1,15 @@
 package daemon
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
+	"strconv"
 
 	"connectrpc.com/connect"
+	"github.com/gorilla/mux"
 
+	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
@@ -25,7 +29,7 @@ func Refuse(w http.ResponseWriter, err error) {
 		status, class = http.StatusBadRequest, "BadRequestException"
 	case connect.CodeUnauthenticated:
 		status, class = http.StatusUnauthorized, "AuthorizationException"
-		w.Header().Set("WWW-Authenticate", `Basic realm="Bobbin: any name, and your token as the password"`)
+		w.Header().Set("WWW-Authenticate", `Bearer realm="Bobbin"`) // Basic would have a browser prompt, and keep the token
 	case connect.CodePermissionDenied:
 		status, class = http.StatusForbidden, "ForbiddenException"
 	case connect.CodeNotFound, wire.CodeOver:
@@ -40,4 +44,59 @@ func Refuse(w http.ResponseWriter, err error) {
 	Reply(w, status, map[string]map[string]string{"RemoteException": {
 		"exception": class, "message": rpc.Message(err), "javaClassName": "org.apache.hadoop.yarn.webapp." + class,
 	}})
+}
+
+// Answer returns a handler that replies with what answer returns.
+func Answer(answer func(*http.Request) (any, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if body, err := answer(r); err != nil {
+			Refuse(w, err)
+		} else {
+			Reply(w, http.StatusOK, body)
+		}
+	}
+}
+
+// List nests items twice, and has no inner name if there are none, as Hadoop 3 does.
+func List[T any](outer, inner string, items []T) map[string]any {
+	if len(items) == 0 {
+		return map[string]any{outer: struct{}{}}
+	}
+	return map[string]any{outer: map[string]any{inner: items}}
+}
+
+// ReplyLog answers with the text of the log that a path's container and file name.
+// The parameter size asks for so many of its first bytes, or if negative of its last.
+func ReplyLog(w http.ResponseWriter, r *http.Request, read func(request *wire.LogsRequest, send func(*wire.LogChunk) error) error) {
+	request := &wire.LogsRequest{Container: mux.Vars(r)["container"], Files: []string{mux.Vars(r)["file"]}, Offsets: map[string]int64{}}
+	var err error
+	if request.Application, _, err = ids.ParseContainer(wire.Text(request.Container, 80)); err != nil {
+		Refuse(w, connect.NewError(connect.CodeInvalidArgument, err))
+		return
+	}
+	if request.Size, err = strconv.ParseInt(cmp.Or(r.URL.Query().Get("size"), "0"), 10, 64); err != nil {
+		Refuse(w, rpc.Errorf(connect.CodeInvalidArgument, "size: %.80q is not a whole number", r.URL.Query().Get("size")))
+		return
+	}
+	request.Files[0] = wire.Text(request.Files[0], 80)
+	found, missing := false, "there is no such log; a container has stdout and stderr"
+	err = read(request, func(chunk *wire.LogChunk) error {
+		if chunk.Missing != "" {
+			missing = "the logs are missing from " + chunk.NodeAddress + ": " + chunk.Missing
+			return nil
+		}
+		if !found {
+			found = true
+			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+			w.Header().Set("Bobbin-Log-Length", strconv.FormatInt(chunk.Length, 10))
+		}
+		_, err := w.Write(chunk.Data)
+		return err
+	})
+	switch {
+	case !found:
+		Refuse(w, cmp.Or[error](err, rpc.Errorf(connect.CodeNotFound, "%s", missing)))
+	case err != nil:
+		panic(http.ErrAbortHandler) // so that half a log does not pass for the whole
+	}
 }

@@ -15,7 +15,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/creds"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
+	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
 // Health is the body of /healthz, which needs no token.
@@ -29,9 +31,9 @@ type Health struct {
 // Web is what a kind of daemon serves on its web port.
 type Web struct {
 	Health func() Health
-	// MayMonitor says why a token does not open /metrics, if it does not.
-	MayMonitor func(ctx context.Context, token string) error
-	// Routes, unless it is nil, adds the rest.
+	// Identify returns the record of a token that asks for /metrics.
+	Identify func(ctx context.Context, secret string) (*wire.Token, error)
+	// Routes adds the rest.
 	Routes func(*mux.Router)
 }
 
@@ -43,15 +45,16 @@ func (d *Daemon) webRoutes(web Web) http.Handler {
 	}).Methods(http.MethodGet, http.MethodHead)
 	metrics := promhttp.HandlerFor(d.Metrics.registry, promhttp.HandlerOpts{})
 	router.HandleFunc("/metrics", func(w http.ResponseWriter, r *http.Request) {
-		if err := web.MayMonitor(r.Context(), rpc.Token(r)); err != nil {
+		switch token, err := web.Identify(r.Context(), rpc.Token(r)); {
+		case err != nil:
 			Refuse(w, err)
-		} else {
+		case token.Role == creds.User: // metrics have the names of everyone's jobs
+			Refuse(w, rpc.Errorf(connect.CodePermissionDenied, "%s, whose role is user, may not read metrics, which need a viewer or an admin", token.User))
+		default:
 			metrics.ServeHTTP(w, r)
 		}
 	}).Methods(http.MethodGet)
-	if web.Routes != nil {
-		web.Routes(router)
-	}
+	web.Routes(router)
 	router.NotFoundHandler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		Refuse(w, rpc.Errorf(connect.CodeNotFound, "a %s has nothing at %.200q", d.kind.Role, r.URL.Path))
 	})
@@ -66,6 +69,8 @@ func (d *Daemon) webRoutes(web Web) http.Handler {
 			promhttp.InstrumentHandlerCounter(requests.MustCurryWith(prometheus.Labels{"route": route}), next).ServeHTTP(w, r)
 		})
 	})
+	// A browser that has been given a token as a password sends it for any site's form.
+	origins := http.NewCrossOriginProtection()
 	return promhttp.InstrumentHandlerTimeToWriteHeader(times, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
@@ -73,6 +78,10 @@ func (d *Daemon) webRoutes(web Web) http.Handler {
 		// A filter that was dropped would match everything.
 		if _, err := url.ParseQuery(r.URL.RawQuery); err != nil {
 			Refuse(w, rpc.Errorf(connect.CodeInvalidArgument, "the query is malformed: %v", err))
+			return
+		}
+		if origins.Check(r) != nil {
+			Refuse(w, rpc.Errorf(connect.CodePermissionDenied, "another site may not have a browser do this"))
 			return
 		}
 		router.ServeHTTP(w, r)

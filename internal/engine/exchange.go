@@ -2,10 +2,7 @@ package engine
 
 import (
 	"context"
-	"slices"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/shuffle"
@@ -24,13 +21,18 @@ type Exchange interface {
 // A MapOutput is the output of a map attempt that succeeded.
 type MapOutput struct {
 	Attempt ids.Attempt
-	Node    string
+	// Node is where it is.
+	Node string
+	// Lost says that it is no longer anywhere, and that another will follow.
+	Lost bool
 }
 
 // A FetchError says that a reducer failed only because a map's output could not be had.
 type FetchError struct {
-	Map ids.Attempt
-	Err error
+	From MapOutput
+	Err  error
+	// Passing says that another try may succeed.
+	Passing bool
 }
 
 func (e *FetchError) Error() string { return e.Err.Error() }
@@ -62,89 +64,4 @@ func (x *inMemory) Close() {
 	for _, output := range x.outputs {
 		output.Release()
 	}
-}
-
-// A Feed tells a reduce attempt of the maps' outputs as they come to exist. It
-// is safe for concurrent use.
-type Feed struct {
-	// Maps is the number of the job's map tasks.
-	Maps int
-
-	mu      sync.Mutex // guards what follows
-	outputs []MapOutput
-	grew    chan struct{}
-}
-
-// Add appends outputs. Of two for one task, either will do.
-func (f *Feed) Add(outputs ...MapOutput) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.outputs = append(f.outputs, outputs...); f.grew != nil {
-		close(f.grew)
-		f.grew = nil
-	}
-}
-
-// After returns the outputs that follow the first n, and a channel that is closed when there are more.
-func (f *Feed) After(n int) ([]MapOutput, <-chan struct{}) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.grew == nil {
-		f.grew = make(chan struct{})
-	}
-	return f.outputs[n:], f.grew
-}
-
-// fetchers is how many maps' outputs a reducer copies at once.
-const fetchers = 4
-
-// gather returns the segments of the attempt's partition, in input order, once
-// every map has an output. Each of into takes one fetcher's copies.
-func (a *attempt) gather(ctx context.Context, into []*shuffle.Output) ([]shuffle.Segment, error) {
-	feed := a.task.Maps
-	byMap, wanted := make([][]shuffle.Segment, feed.Maps), make(chan MapOutput)
-	group, ctx := errgroup.WithContext(ctx)
-	for _, o := range into {
-		group.Go(func() (err error) {
-			for from := range wanted {
-				if byMap[from.Attempt.Index], err = a.job.Exchange.Fetch(ctx, from, a.task.Attempt.Index, o); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	group.Go(func() error {
-		defer close(wanted)
-		return feed.each(ctx, wanted)
-	})
-	err := group.Wait()
-	return slices.Concat(byMap...), err
-}
-
-// each sends one output for each map.
-func (f *Feed) each(ctx context.Context, to chan<- MapOutput) error {
-	sent := make([]bool, f.Maps)
-	for seen, left := 0, f.Maps; left > 0; {
-		outputs, grew := f.After(seen)
-		for _, output := range outputs {
-			if seen++; sent[output.Attempt.Index] {
-				continue
-			}
-			sent[output.Attempt.Index], left = true, left-1
-			select {
-			case to <- output:
-			case <-ctx.Done():
-				return context.Cause(ctx)
-			}
-		}
-		if left > 0 {
-			select {
-			case <-grew:
-			case <-ctx.Done():
-				return context.Cause(ctx)
-			}
-		}
-	}
-	return nil
 }

@@ -2,8 +2,8 @@ package engine
 
 import (
 	"context"
+	"io"
 
-	"github.com/bobbin-mr/bobbin/internal/commit"
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/counters"
 	"github.com/bobbin-mr/bobbin/internal/input"
@@ -19,12 +19,14 @@ type mapping struct {
 }
 
 func (a *attempt) runMap(ctx context.Context) error {
+	a.progress.enter(counters.Mapping)
 	m := &mapping{attempt: a, scope: a.newScope(ctx, a.result.Counters)}
 	m.reader = &input.Reader{
 		Encoding: conf.InputEncoding.Get(a.job.Settings),
 		MaxLine:  conf.MaxLine.Get(a.job.Settings),
 		Stdin:    a.job.Stdin,
 		Consumed: a.advance,
+		Reading:  a.progress.during(counters.Reading),
 		BadText:  func(message string) { a.job.Notify("encoding", message) },
 		BetweenBlocks: func() error {
 			m.mapper.Release()
@@ -65,7 +67,7 @@ func (m *mapping) mapSplit(split input.Split) error {
 // toParts writes each split's records as a part.
 func (m *mapping) toParts() error {
 	for _, split := range m.task.Splits {
-		err := m.writePart(split.Number, func(w *commit.PartWriter) error {
+		err := m.writePart(split.Number, func(w io.Writer) error {
 			m.mapper = m.job.Program.MapToText(m.scope, w)
 			if err := m.mapSplit(split); err != nil {
 				return err
@@ -89,22 +91,27 @@ func (m *mapping) toShuffle(cost int64) error {
 	output, program := m.store.NewOutput(), m.job.Program
 	err = m.scope.run(func() error {
 		sorter := shuffle.NewSorter(m.scope.Context, shuffle.SorterConfig{
-			Memory: region, Output: output,
+			Memory: region, Output: output, Spilling: m.progress.during(counters.Spilling),
 			Partitions: m.job.Reduces, Partition: program.Partitioner(m.scope, m.job.Reduces),
 			Combine: program.Combiner(m.scope, true), Recombine: program.Combiner(m.scope, false),
 		})
+		show := m.traceEmitted()
 		m.mapper = program.MapToSorter(m.scope, sorter, cost)
 		for _, split := range m.task.Splits {
 			if err := m.mapSplit(split); err != nil {
 				return err
 			}
 		}
-		return m.mapper.Close()
+		if err := m.mapper.Close(); err != nil {
+			return err
+		}
+		return show(output, region)
 	})
 	if err != nil {
 		output.Release()
 		return err
 	}
+	m.progress.enter(counters.Spilling)
 	m.countSpills(output.Stats)
 	m.result.Counters[counters.MaterializedBytes] = output.Size()
 	m.result.Digest, err = m.job.Exchange.Keep(m.task.Attempt, output, m.job.Reduces)

@@ -29,6 +29,8 @@ type Program interface {
 	Combiner(s *Scope, fresh bool) shuffle.CombineFunc
 	// Reduce prints the records that it makes of groups.
 	Reduce(s *Scope, groups *shuffle.Groups, to io.Writer) error
+	// Show prints an encoded key and value, for a person.
+	Show(key, value []byte) (string, string)
 }
 
 // A Mapper maps the splits of one task.
@@ -45,8 +47,9 @@ type Mapper interface {
 type Shape struct {
 	Name string
 	// Sources is the number of its mappers.
-	Sources    int
-	HasReducer bool
+	Sources     int
+	HasReducer  bool
+	HasCombiner bool
 	// SplitReduce says that the reducer keeps no state between groups, so that
 	// several cores may share one partition.
 	SplitReduce bool

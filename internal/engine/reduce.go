@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bobbin-mr/bobbin/internal/commit"
 	"github.com/bobbin-mr/bobbin/internal/counters"
 	"github.com/bobbin-mr/bobbin/internal/shuffle"
 )
@@ -16,6 +15,7 @@ import (
 const spanSize = 4 << 20
 
 func (a *attempt) runReduce(ctx context.Context) error {
+	a.progress.enter(counters.Fetching)
 	fetched := make([]*shuffle.Output, min(fetchers, a.task.Maps.Maps))
 	for i := range fetched {
 		fetched[i] = a.store.NewOutput()
@@ -25,6 +25,7 @@ func (a *attempt) runReduce(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	a.progress.enter(counters.Spilling)
 	size := shuffle.TotalSize(segments)
 	maps := int64(a.task.Maps.Maps)
 	a.result.Counters.Add(counters.Set{counters.ShuffleBytes: size, counters.ShuffledMaps: maps, counters.MergedMapOutputs: maps})
@@ -48,14 +49,18 @@ func (a *attempt) runReduce(ctx context.Context) error {
 	scope := a.newScope(ctx, a.result.Counters)
 	err = scope.run(func() (err error) {
 		segments, err = merged.Narrow(ctx, segments, len(lanes[0].reading), a.job.Program.Combiner(scope, false), memory[0])
-		return err
+		if err != nil {
+			return err
+		}
+		return a.traceSorted(ctx, segments, memory[0])
 	})
 	if err != nil {
 		return err
 	}
+	a.progress.enter(counters.Reducing)
 	a.countSpills(merged.Stats)
 	a.progress.Total.Store(shuffle.TotalSize(segments))
-	return a.writePart(a.task.Attempt.Index, func(w *commit.PartWriter) error { return a.reduce(ctx, segments, lanes, w) })
+	return a.writePart(a.task.Attempt.Index, func(w io.Writer) error { return a.reduce(ctx, segments, lanes, w) })
 }
 
 // A lane is the memory of one goroutine that reduces.
@@ -85,10 +90,10 @@ func (a *attempt) reduce(ctx context.Context, segments []shuffle.Segment, lanes 
 	relay := newRelay(part, len(spans))
 	group, ctx := errgroup.WithContext(ctx)
 	var taken atomic.Int64
-	counts := make([]counters.Set, len(lanes))
-	for i, l := range lanes {
-		counts[i] = counters.Set{}
-		scope := a.newScope(ctx, counts[i])
+	var scopes []*Scope
+	for _, l := range lanes {
+		scope := a.newScope(ctx, counters.Set{})
+		scopes = append(scopes, scope)
 		group.Go(func() error {
 			return scope.run(func() error {
 				for n := int(taken.Add(1) - 1); n < len(spans); n = int(taken.Add(1) - 1) {
@@ -102,8 +107,9 @@ func (a *attempt) reduce(ctx context.Context, segments []shuffle.Segment, lanes 
 		})
 	}
 	err := group.Wait()
-	for _, c := range counts {
-		a.result.Counters.Add(c)
+	for _, scope := range scopes {
+		a.result.Counters.Add(scope.Counters)
+		a.result.Largest.Add(scope.Largest...)
 	}
 	return err
 }

@@ -50,17 +50,8 @@ type Result struct {
 	Parts    []commit.Part
 	// Digest is that of a map task's output.
 	Digest uint32
-}
-
-// Progress is how far an attempt has got. Others may read it while the attempt runs.
-type Progress struct {
-	// Done and Total are in bytes of the attempt's input.
-	Done, Total atomic.Int64
-}
-
-// Fraction returns the share that is done, from 0 to 1.
-func (p *Progress) Fraction() float64 {
-	return min(float64(p.Done.Load())/float64(max(p.Total.Load(), 1)), 1)
+	// Largest are a reduce task's largest groups.
+	Largest Largest
 }
 
 // A Runner runs attempts of one job's tasks within one budget. Its callers keep
@@ -82,8 +73,14 @@ type Scratch struct {
 
 // Explain adds the folders and the advice to a failure to use them.
 func (s Scratch) Explain(err error) error {
-	return fmt.Errorf("scratch folder %s: %w; %s", strings.Join(s.Dirs, ", "), err, s.Advice)
+	return DiskError{fmt.Errorf("scratch folder %s: %w; %s", strings.Join(s.Dirs, ", "), err, s.Advice)}
 }
+
+// A DiskError is a failure of the machine's own disk, which another machine may not have.
+type DiskError struct{ Err error }
+
+func (e DiskError) Error() string { return e.Err.Error() }
+func (e DiskError) Unwrap() error { return e.Err }
 
 // NewRunner returns a runner. The caller must Close it.
 func NewRunner(job Job, budget Budget, scratch Scratch) *Runner {
@@ -116,6 +113,7 @@ func (r *Runner) Close() {
 // Run runs an attempt, until it ends or notices that ctx has.
 func (r *Runner) Run(ctx context.Context, task Task, progress *Progress) (Result, error) {
 	a := &attempt{Runner: r, task: task, progress: progress, result: Result{Counters: counters.Set{}}}
+	defer progress.enter(counters.Idle)
 	var err error
 	if task.Attempt.Phase == ids.Map {
 		err = a.runMap(ctx)
@@ -132,6 +130,10 @@ func (r *Runner) Run(ctx context.Context, task Task, progress *Progress) (Result
 	return a.result, nil
 }
 
+// Stirred reports whether an attempt has shown a sign of life since the last call:
+// it has read, spilled or passed a record, or is waiting for maps.
+func (r *Runner) Stirred(p *Progress) bool { return p.stirred(r.store.Written()) }
+
 // An attempt is a task being run.
 type attempt struct {
 	*Runner
@@ -143,8 +145,9 @@ type attempt struct {
 func (a *attempt) newScope(ctx context.Context, into counters.Set) *Scope {
 	s := &Scope{
 		Context: ctx, Settings: a.job.Settings, Secrets: a.job.Secrets, AttemptID: a.job.ID.Attempt(a.task.Attempt), Partition: -1,
-		Counters: into, maxCounters: conf.MaxCounters.Get(a.job.Settings), own: map[counters.Key]*int64{},
+		Counters: into, maxCounters: conf.MaxCounters.Get(a.job.Settings), own: map[counters.Key]*int64{}, progress: a.progress,
 	}
+	a.progress.watch(s)
 	if a.task.Attempt.Phase == ids.Reduce {
 		s.Partition = a.task.Attempt.Index
 	}
@@ -165,9 +168,16 @@ func (a *attempt) countSpills(stats shuffle.Stats) {
 	a.result.Counters[counters.FileBytesWritten] += stats.SpilledBytes
 }
 
-func (a *attempt) writePart(number int, fill func(*commit.PartWriter) error) error {
+func (a *attempt) writePart(number int, fill func(io.Writer) error) error {
 	name := fmt.Sprintf("%s-%c-%05d", conf.BaseName.Get(a.job.Settings), a.task.Attempt.Phase, number)
-	part, err := a.job.Staging.Write(a.task.Attempt, name, fill)
+	working := a.progress.enter(counters.Writing)
+	defer a.progress.enter(working)
+	part, err := a.job.Staging.Write(a.task.Attempt, name, func(w *commit.PartWriter) error {
+		defer a.progress.enter(a.progress.enter(working))
+		traced, show := a.traceOutput(timedWriter{w, a.progress})
+		defer show()
+		return fill(traced)
+	})
 	a.result.Parts = append(a.result.Parts, part)
 	return err
 }

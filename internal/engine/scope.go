@@ -32,11 +32,17 @@ type Scope struct {
 	Place func() string
 	// Behind says that the code at work has records that came before that one too.
 	Behind bool
+	// Largest takes a reducer's largest groups.
+	Largest Largest
+	// Trace, if set, wants each record that a mapper emits, encoded.
+	Trace func(key, value []byte)
 
+	progress    *Progress
 	maxCounters int
 	own         map[counters.Key]*int64
 	err         error
-	stopped     atomic.Bool
+	// attention is set when the attempt should stop, or should show that it is alive.
+	attention atomic.Bool
 }
 
 // Fail makes err the attempt's failure, unless it has one. It is for calls that
@@ -44,12 +50,21 @@ type Scope struct {
 func (s *Scope) Fail(err error) {
 	if err != nil && s.err == nil {
 		s.err = err
-		s.stopped.Store(true)
+		s.attention.Store(true)
 	}
 }
 
 // Stopped reports whether Err would return an error. It is cheap enough to ask for each record.
-func (s *Scope) Stopped() bool { return s.stopped.Load() }
+func (s *Scope) Stopped() bool { return s.attention.Load() && s.attend() }
+
+func (s *Scope) attend() bool {
+	s.attention.Store(false)
+	if s.progress.beats.Add(1); s.Err() == nil {
+		return false
+	}
+	s.attention.Store(true)
+	return true
+}
 
 // Err returns the reason that the attempt should stop, if it should.
 func (s *Scope) Err() error {
@@ -61,6 +76,7 @@ func (s *Scope) Err() error {
 
 // Count adds to one of the user's counters.
 func (s *Scope) Count(group, name string, n int64) {
+	s.Stopped() // counting is a sign of life
 	if total := s.own[counters.Key{Group: group, Name: name}]; total != nil {
 		*total += n
 		return
@@ -92,7 +108,7 @@ func (s *Scope) Placed(err error) error {
 // run runs work, which may call users' code, and returns its first failure. It
 // does so on a new goroutine, which that code is free to panic or exit in.
 func (s *Scope) run(work func() error) error {
-	defer context.AfterFunc(s.Context, func() { s.stopped.Store(true) })()
+	defer context.AfterFunc(s.Context, func() { s.attention.Store(true) })()
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

@@ -23,6 +23,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/bobbin-mr/bobbin/internal/creds"
+	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
@@ -33,7 +34,10 @@ type Config struct {
 	Port              int
 	Key               []byte
 	Seeds             []string
-	Logger            *slog.Logger
+	// Known are members to try once, beside the seeds. Remember is given some for next time.
+	Known    []string
+	Remember func([]string)
+	Logger   *slog.Logger
 }
 
 // A Pool is this daemon's view of the others.
@@ -41,26 +45,37 @@ type Pool struct {
 	config Config
 	list   *memberlist.Memberlist
 
-	mu       sync.Mutex              // guards what follows
-	managers map[string]*wire.Member // by name in the pool
-	alive    map[string]int          // the processes that claim each ID
-	changed  chan struct{}
+	mu                sync.Mutex              // guards what follows
+	managers          map[string]*wire.Member // by name in the pool
+	alive             map[string]int          // the processes that claim each ID
+	changed           chan struct{}
+	peers             map[string]*memberlist.Node // copies, by name, of all but this one
+	seasoned, blocked map[string]bool             // by name
+	meta              []byte
+	name              string
+	// tried is closed once the seeds and the known members have had their first chance to answer.
+	tried           chan struct{}
+	stirred, bereft rpc.Bell // ring when a member comes, and when too few resource managers are left
 }
 
 // New starts to listen. The caller must Run the pool.
 func New(config Config) (*Pool, error) {
-	p := &Pool{config: config, managers: map[string]*wire.Member{}, alive: map[string]int{}, changed: make(chan struct{})}
-	meta, err := proto.Marshal(config.Self)
-	if err != nil || len(meta) > memberlist.MetaMaxSize {
+	p := &Pool{
+		config: config, managers: map[string]*wire.Member{}, alive: map[string]int{}, changed: make(chan struct{}),
+		peers: map[string]*memberlist.Node{}, seasoned: map[string]bool{}, blocked: map[string]bool{}, tried: make(chan struct{}), stirred: rpc.NewBell(), bereft: rpc.NewBell(),
+	}
+	var err error
+	if p.meta, err = proto.Marshal(config.Self); err != nil || len(p.meta) > memberlist.MetaMaxSize-8 {
 		return nil, fmt.Errorf("the address %q cannot be gossiped", config.Self.Address)
 	}
 	c := memberlist.DefaultLANConfig()
 	// Each process has a name of its own, so that one which restarts, anywhere,
 	// never clashes with its dead self.
 	c.Name = config.Self.Id + "-" + rand.Text()[:6]
+	p.name = c.Name
 	c.BindAddr, c.BindPort, c.AdvertiseAddr, c.AdvertisePort = config.Bind, config.Port, config.AdvertiseIP, config.Port
 	c.SecretKey, c.TCPTimeout = config.Key, 3*time.Second
-	c.Delegate, c.Events = metadata(meta), events{p}
+	c.Delegate, c.Events = metadata{p}, events{p}
 	c.Logger = log.New(debugLog{config.Logger}, "", 0)
 	if p.list, err = memberlist.Create(c); err != nil {
 		return nil, fmt.Errorf("gossip on %s port %d: %w", config.Bind, config.Port, err)
@@ -72,15 +87,31 @@ func New(config Config) (*Pool, error) {
 // time, since the sides of a long partition forget each other.
 func (p *Pool) Run(ctx context.Context) {
 	var complaint string
+	var known, helpers sync.WaitGroup
+	var first sync.Once
+	for _, address := range p.config.Known {
+		known.Go(func() { _, _ = p.list.Join([]string{address}) }) // it may be long gone
+	}
+	helpers.Go(func() { p.remember(ctx) })
+	go p.watchUDP(ctx)
+	defer helpers.Wait()
 	for pause := 50 * time.Millisecond; ctx.Err() == nil; pause = min(pause*3/2, 20*time.Second) {
-		if len(p.Managers()) == 0 {
+		p.mu.Lock()
+		if p.lonely() {
 			pause = min(pause, time.Second)
 		}
+		p.mu.Unlock()
 		joined := make(chan error, 1)
 		go func() { joined <- p.join() }() // which has its own timeout, and no way to cancel it
 		select {
 		case <-ctx.Done():
 		case err := <-joined:
+			first.Do(func() {
+				go func() {
+					known.Wait()
+					close(p.tried)
+				}()
+			})
 			if err != nil && err.Error() != complaint && pause > 500*time.Millisecond {
 				complaint = err.Error()
 				p.config.Logger.Warn("Cannot join the cluster yet: " + complaint)
@@ -88,11 +119,67 @@ func (p *Pool) Run(ctx context.Context) {
 		}
 		select {
 		case <-ctx.Done():
+		case <-p.bereft:
 		case <-time.After(pause):
 		}
 	}
 	_ = p.list.Leave(100 * time.Millisecond) // others will notice in any case
 	_ = p.list.Shutdown()
+}
+
+// lonely reports whether this daemon should look harder for resource managers. The caller holds the lock.
+func (p *Pool) lonely() bool {
+	return len(p.managers) == 0 || len(p.managers) < len(p.config.Seeds) && p.config.Self.Role == string(creds.ResourceManager)
+}
+
+// Tried returns a channel that is closed once the members that this one was told of have had a chance to answer.
+func (p *Pool) Tried() <-chan struct{} { return p.tried }
+
+// remembered is how many members' addresses are kept.
+const remembered = 16
+
+func (p *Pool) remember(ctx context.Context) {
+	var last []string
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-p.stirred:
+		}
+		var addresses []string
+		for _, peer := range p.others() {
+			addresses = append(addresses, peer.Address())
+		}
+		slices.Sort(addresses)
+		if addresses = addresses[:min(len(addresses), remembered)]; len(addresses) > 0 && !slices.Equal(addresses, last) {
+			last = addresses
+			p.config.Remember(addresses)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+// Season says that this daemon's data folder has become part of a cluster.
+func (p *Pool) Season() {
+	self := proto.CloneOf(p.config.Self)
+	self.Seasoned = true
+	p.mu.Lock()
+	p.meta, _ = proto.Marshal(self) // as New has
+	p.mu.Unlock()
+	go p.list.UpdateNode(time.Second) //nolint:errcheck // the word spreads in any case
+}
+
+// Seasoned returns the gossip address of another daemon that has been part of a cluster, or "".
+func (p *Pool) Seasoned() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for name := range p.seasoned {
+		return p.peers[name].Address()
+	}
+	return ""
 }
 
 // join returns an error if there are seeds and none could be joined.
@@ -161,9 +248,9 @@ func (p *Pool) Changed() <-chan struct{} {
 // events runs under memberlist's lock, and so only takes notes.
 type events struct{ *Pool }
 
-func (e events) NotifyJoin(n *memberlist.Node)  { e.note(n, 1) }
-func (e events) NotifyLeave(n *memberlist.Node) { e.note(n, -1) }
-func (e events) NotifyUpdate(*memberlist.Node)  {}
+func (e events) NotifyJoin(n *memberlist.Node)   { e.note(n, 1) }
+func (e events) NotifyLeave(n *memberlist.Node)  { e.note(n, -1) }
+func (e events) NotifyUpdate(n *memberlist.Node) { e.note(n, 0) }
 
 func (p *Pool) note(n *memberlist.Node, change int) {
 	member := new(wire.Member)
@@ -175,19 +262,36 @@ func (p *Pool) note(n *memberlist.Node, change int) {
 	if p.alive[member.Id] += change; p.alive[member.Id] <= 0 {
 		delete(p.alive, member.Id)
 	}
+	delete(p.seasoned, n.Name)
+	if change < 0 {
+		delete(p.peers, n.Name)
+		delete(p.blocked, n.Name)
+	} else if n.Name != p.name {
+		if p.peers[n.Name] = new(*n); member.Seasoned {
+			p.seasoned[n.Name] = true
+		}
+		p.stirred.Ring()
+	}
 	if member.Role != string(creds.ResourceManager) {
 		return
 	}
 	if p.managers[n.Name] = member; change < 0 {
-		delete(p.managers, n.Name)
+		if delete(p.managers, n.Name); p.lonely() {
+			p.bereft.Ring()
+		}
 	}
 	close(p.changed)
 	p.changed = make(chan struct{})
 }
 
-type metadata []byte
+type metadata struct{ *Pool }
 
-func (m metadata) NodeMeta(int) []byte           { return m }
+func (m metadata) NodeMeta(int) []byte {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.meta
+}
+
 func (metadata) NotifyMsg([]byte)                {}
 func (metadata) GetBroadcasts(_, _ int) [][]byte { return nil }
 func (metadata) LocalState(bool) []byte          { return nil }

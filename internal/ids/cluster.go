@@ -48,6 +48,13 @@ func ParseContainer(id string) (application string, attempt int, err error) {
 	if match == nil {
 		return "", 0, fmt.Errorf("%q is not an ID such as container_1700000000000_0007_01_000002", id)
 	}
-	attempt, _ = strconv.Atoi(match[2]) // the pattern matched
-	return "application" + match[1], attempt, nil
+	return "application" + match[1], number(match[2]), nil
+}
+
+// ContainerNumber returns the n that a container's ID was made from.
+func ContainerNumber(id string) int64 { return int64(number(id[strings.LastIndexByte(id, '_')+1:])) }
+
+// AppAttempt returns the ID of an application's attempt.
+func AppAttempt(application string, attempt int) string {
+	return fmt.Sprintf("appattempt%s_%06d", strings.TrimPrefix(application, "application"), attempt)
 }

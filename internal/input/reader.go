@@ -32,6 +32,8 @@ type Reader struct {
 	Stdin    io.Reader
 	// Consumed is told of the bytes of input files as they are read.
 	Consumed func(bytes int64)
+	// Reading is called as the reader turns to a file, and what it returns as it turns back.
+	Reading func() (done func())
 	// BetweenBlocks is called before each block. An error ends the reading.
 	BetweenBlocks func() error
 	// BadText is told, at most once, of text that is not in the expected encoding.
@@ -65,7 +67,9 @@ func (r *Reader) Read(split Split, use func() error) error {
 	defer r.source.close()
 
 	var err error
-	if openErr := r.open(split, &r.source); openErr != nil {
+	done := r.Reading()
+	openErr := r.open(split, &r.source)
+	if done(); openErr != nil {
 		r.fail(openErr)
 	} else {
 		err = use()
@@ -137,6 +141,7 @@ func (r *Reader) drop(n int) {
 
 // fill reads up to a block, and little past the split's end.
 func (r *Reader) fill() {
+	defer r.Reading()()
 	held := len(r.buffer)
 	if cap(r.buffer)-held < minRead {
 		size := max(blockSize, min(2*held, r.MaxLine+blockSize))

@@ -50,6 +50,7 @@ func read(t testkit.T, name, content string, pairs ...string) (got reading, err 
 	r := &Reader{
 		Encoding: conf.InputEncoding.Get(settings), MaxLine: conf.MaxLine.Get(settings),
 		Consumed: func(n int64) { got.consumed += n }, BetweenBlocks: func() error { return nil },
+		Reading: func() func() { return func() {} },
 		BadText: func(message string) { got.warnings = append(got.warnings, message) },
 	}
 	for i := 0; i < len(splits) && err == nil; i++ {

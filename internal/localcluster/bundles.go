@@ -52,19 +52,23 @@ func Init(dir string, hosts []string) error {
 	return writeBundles(dir, hosts, len(hosts))
 }
 
-func writeBundles(dir string, hosts []string, members int) error {
-	admin := "admin"
+// AdminName returns the name of a new cluster's first admin.
+func AdminName() string {
 	if me, err := user.Current(); err == nil && wire.IsWord(me.Username) {
-		admin = me.Username
+		return me.Username
 	}
-	folders, err := creds.Generate(hosts, admin)
+	return "admin"
+}
+
+func writeBundles(dir string, hosts []string, members int) error {
+	folders, err := creds.Generate(hosts, AdminName())
 	if err != nil {
 		return err
 	}
 	list := strings.Join(hosts, ",")
 	folders[string(creds.ResourceManager)][siteFile] = conf.SiteFile(conf.Join.Name, list, conf.Members.Name, strconv.Itoa(members))
 	folders[string(creds.NodeManager)][siteFile] = conf.SiteFile(conf.Join.Name, list)
-	folders[creds.ClientDir][siteFile] = clientSite(hosts)
+	folders[creds.ClientDir][siteFile] = conf.ClientSite(hosts)
 	var web []string
 	for _, host := range hosts {
 		web = append(web, net.JoinHostPort(host, strconv.Itoa(managerWebPort)))
@@ -81,8 +85,4 @@ func writeBundles(dir string, hosts []string, members int) error {
 		}
 	}
 	return nil
-}
-
-func clientSite(addresses []string) []byte {
-	return conf.SiteFile(conf.Framework.Name, "yarn", conf.ResourceManagers.Name, strings.Join(addresses, ","))
 }

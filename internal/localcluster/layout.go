@@ -24,6 +24,7 @@ import (
 	"time"
 
 	"github.com/bobbin-mr/bobbin/configs"
+	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/creds"
 	"github.com/bobbin-mr/bobbin/internal/daemon"
 	"github.com/bobbin-mr/bobbin/internal/storage"
@@ -93,7 +94,7 @@ func (l *layout) save() error {
 		addresses, web = append(addresses, address(m.Calls)), append(web, address(m.Web))
 	}
 	text, err := json.MarshalIndent(l, "", "  ")
-	return errors.Join(err, storage.WriteFile(l.path(creds.ClientDir, siteFile), clientSite(addresses)),
+	return errors.Join(err, storage.WriteFile(l.path(creds.ClientDir, siteFile), conf.ClientSite(addresses)),
 		storage.WriteFile(l.path(creds.MonitorDir, prometheusFile), configs.Prometheus("http", web)), storage.WriteFile(l.path(layoutFile), text))
 }
 

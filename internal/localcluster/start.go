@@ -243,9 +243,9 @@ func Stop(ctx context.Context, dir string) error {
 		return err
 	}
 	defer unlock()
-	// The nodes go first, while there is a leader to say goodbye to.
+	// The nodes go first, while there is a leader to say goodbye to. SIGTERM would have them drain.
 	for _, role := range []creds.Role{creds.NodeManager, creds.ResourceManager} {
-		l.signal(role, syscall.SIGTERM)
+		l.signal(role, syscall.SIGINT)
 		for start := time.Now(); slices.ContainsFunc(l.of(role), func(m *member) bool { return l.owner(m) != 0 }); {
 			if time.Since(start) > stopTime {
 				l.signal(role, syscall.SIGKILL)

@@ -6,6 +6,8 @@ import (
 	"io"
 	"time"
 
+	"connectrpc.com/connect"
+
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
@@ -34,12 +36,17 @@ func (c *Cluster) Put(ctx context.Context, patience time.Duration, content io.Re
 
 // Get has consume read an item from the leader, from its start again if the leader changes.
 func (c *Cluster) Get(ctx context.Context, patience time.Duration, item *wire.Item, consume func(io.Reader) error) error {
-	return c.Call(ctx, patience, func(t *Try) error { return GetFrom(ctx, c.Client, t.Address, item, consume) })
+	return c.Call(ctx, patience, func(t *Try) error { return GetFrom(ctx, t, t.Address, item, consume) })
 }
 
 // GetFrom has consume read an item from one member.
-func GetFrom(ctx context.Context, c *Client, address string, item *wire.Item, consume func(io.Reader) error) error {
+func GetFrom(ctx context.Context, c connect.HTTPClient, address string, item *wire.Item, consume func(io.Reader) error) error {
 	stream, err := Stub(wire.NewContentServiceClient, c, address).Get(ctx, item)
+	return Consume(stream, err, consume)
+}
+
+// Consume has consume read the stream that a call returned, and closes it.
+func Consume(stream *connect.ServerStreamForClient[wire.Chunk], err error, consume func(io.Reader) error) error {
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"connectrpc.com/connect"
@@ -31,8 +32,9 @@ type Cluster struct {
 	*Client
 	members func() []string
 
-	mu     sync.Mutex // guards leader
-	leader string     // the last address that answered
+	term   atomic.Uint64 // that of the last leader to answer
+	mu     sync.Mutex    // guards leader
+	leader string        // the last address that answered
 }
 
 // NewCluster takes a function that returns the addresses of members, any of which will do.
@@ -49,7 +51,8 @@ var ErrUnreachable = errors.New("cannot reach the cluster's leader")
 // A Try is one attempt at a call.
 type Try struct {
 	Address string
-	client  *Client
+	ctx     context.Context
+	cluster *Cluster
 	heard   bool
 }
 
@@ -59,7 +62,7 @@ func (t *Try) Heard() { t.heard = true }
 
 // On returns a service's client for the member that is being tried.
 func On[S any](t *Try, newStub func(connect.HTTPClient, string, ...connect.ClientOption) S) S {
-	return Stub(newStub, t.client, t.Address)
+	return Stub(newStub, t, t.Address)
 }
 
 // Call runs call against the leader, again and again if need be, so it must be
@@ -74,11 +77,11 @@ func (c *Cluster) Call(ctx context.Context, patience time.Duration, call func(*T
 		c.mu.Unlock()
 		tried, alive := map[string]bool{"": true}, false
 		for ; len(queue) > 0; queue = queue[1:] {
-			try := &Try{Address: queue[0], client: c.Client}
+			try := &Try{Address: queue[0], cluster: c}
 			if tried[try.Address] {
 				continue
 			}
-			err := call(try)
+			err := c.attempt(ctx, try, call)
 			if ctx.Err() != nil && err != nil {
 				return context.Cause(ctx)
 			}

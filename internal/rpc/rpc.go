@@ -58,6 +58,7 @@ func (c *Client) Do(request *http.Request) (*http.Response, error) {
 	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
+	request.Header.Set(protocolHeader, protocol)
 	return c.transport.RoundTrip(request)
 }
 
@@ -68,7 +69,7 @@ func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) { retu
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
 // Stub returns a service's client for the server at an address.
-func Stub[S any](newStub func(connect.HTTPClient, string, ...connect.ClientOption) S, c *Client, address string) S {
+func Stub[S any](newStub func(connect.HTTPClient, string, ...connect.ClientOption) S, c connect.HTTPClient, address string) S {
 	return newStub(c, "https://"+address, ClientOptions())
 }
 
@@ -115,11 +116,27 @@ func (quietHandshakes) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// protocol changes only with a build that cannot work beside earlier ones. It is a variable so that a test can link another.
+var protocol = "1"
+
+const protocolHeader = "Bobbin-Protocol"
+
+func checkProtocol(r *http.Request) error {
+	if theirs := r.Header.Get(protocolHeader); theirs != protocol && theirs != "" {
+		return Errorf(connect.CodeFailedPrecondition, "the caller's build speaks protocol %.20s, and the one at %s speaks %s; builds mix only within one protocol", theirs, r.Host, protocol)
+	}
+	return nil
+}
+
 // Guard lets through the requests that admit accepts, before their bodies are
 // read. Admit returns the context to serve them in, and what to call afterwards.
 func Guard(next http.Handler, admit func(*http.Request) (context.Context, func(), error)) http.Handler {
 	refusals := connect.NewErrorWriter()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := checkProtocol(r); err != nil {
+			_ = refusals.Write(w, r, err) // the caller has gone
+			return
+		}
 		ctx, done, err := admit(r)
 		if err != nil {
 			_ = refusals.Write(w, r, err) // the caller has gone
@@ -153,15 +170,17 @@ func SendChunks(r io.Reader, send func(*wire.Chunk) error) error {
 	// Most items are small, so the buffer starts so.
 	for buffer := make([]byte, 8<<10); ; {
 		n, err := io.ReadFull(r, buffer)
+		ended := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+		if err != nil && !ended {
+			return err
+		}
 		if n > 0 {
 			if err := send(&wire.Chunk{Data: buffer[:n]}); err != nil {
 				return err
 			}
 		}
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		if ended {
 			return nil
-		} else if err != nil {
-			return err
 		}
 		if len(buffer) < wire.ChunkSize {
 			buffer = make([]byte, wire.ChunkSize)

@@ -89,6 +89,25 @@ func OpenPartition(file io.ReaderAt, size int64, partition int) (io.Reader, erro
 	return io.NewSectionReader(file, int64(start), int64(end-start)), nil
 }
 
+// Checked reads a partition's bytes, and fails at their end unless their checksum is right.
+func Checked(partition io.Reader) io.Reader { return &checked{Reader: partition} }
+
+type checked struct {
+	io.Reader
+	sum uint32
+}
+
+var errChecksum = errors.New("the map's output fails its checksum")
+
+func (c *checked) Read(p []byte) (int, error) {
+	const residue = 0x48674bc7 // the CRC-32C of any bytes that end in their own
+	n, err := c.Reader.Read(p)
+	if c.sum = crc32.Update(c.sum, castagnoli, p[:n]); errors.Is(err, io.EOF) && c.sum != residue {
+		err = errChecksum
+	}
+	return n, err
+}
+
 // A SourceError is a failure of what Import read from, and not of where it wrote.
 type SourceError struct{ Err error }
 
@@ -146,7 +165,7 @@ func (o *Output) Import(from io.Reader, partition int) (segments []Segment, err 
 		segments = append(segments, s)
 	}
 	if sum := r.sum; binary.LittleEndian.Uint32(r.read(make([]byte, 4))) != sum && r.err == nil {
-		r.err = errors.New("the map's output fails its checksum")
+		r.err = errChecksum
 	}
 	if r.err != nil {
 		return nil, SourceError{fmt.Errorf("reading partition %d: %w", partition, r.err)}

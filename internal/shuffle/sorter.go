@@ -21,6 +21,8 @@ type SorterConfig struct {
 	Partition func(key []byte) int
 	// Combine, if set, is applied to each new run, and Recombine where runs are merged.
 	Combine, Recombine CombineFunc
+	// Spilling, if set, is called as a run is begun, and what it returns as that ends.
+	Spilling func() (done func())
 }
 
 // A Sorter collects records in memory. Each time that fills, it writes them to
@@ -107,6 +109,9 @@ func (s *Sorter) partition(key []byte) int {
 func (s *Sorter) Flush() error {
 	if s.count == 0 {
 		return nil
+	}
+	if s.config.Spilling != nil {
+		defer s.config.Spilling()()
 	}
 	arena, n := s.arena[:cap(s.arena)], s.count
 	added, entries := s.entries[len(s.entries)-n:], s.entries[len(s.entries)-2*n:len(s.entries)-n]

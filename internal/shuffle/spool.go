@@ -13,9 +13,9 @@ const chunkSize = 2 << 20
 
 // A Store is the memory and disk that a process's spools share.
 type Store struct {
-	free       atomic.Int64
-	createFile func() (*os.File, error)
-	explain    func(error) error
+	free, written atomic.Int64
+	createFile    func() (*os.File, error)
+	explain       func(error) error
 }
 
 // NewStore returns a store that holds up to memory bytes, and puts the rest in
@@ -26,6 +26,9 @@ func NewStore(memory int64, createFile func() (*os.File, error), explain func(er
 	s.free.Store(memory)
 	return s
 }
+
+// Written returns how many bytes have been put in the store, ever.
+func (s *Store) Written() int64 { return s.written.Load() }
 
 func (s *Store) takeChunk() bool {
 	if s.free.Add(-chunkSize) >= 0 {
@@ -47,6 +50,7 @@ type spool struct {
 func (s *spool) inMemory() int64 { return int64(len(s.chunks)) * chunkSize }
 
 func (s *spool) append(p []byte) error {
+	s.store.written.Add(int64(len(p)))
 	for len(p) > 0 && s.file == nil {
 		if s.size == s.inMemory() {
 			if err := s.grow(); err != nil {

@@ -24,6 +24,8 @@ const _ = connect.IsAtLeastVersion1_13_0
 const (
 	// ClientServiceName is the fully-qualified name of the ClientService service.
 	ClientServiceName = "bobbin.v1.ClientService"
+	// AdminServiceName is the fully-qualified name of the AdminService service.
+	AdminServiceName = "bobbin.v1.AdminService"
 	// ContentServiceName is the fully-qualified name of the ContentService service.
 	ContentServiceName = "bobbin.v1.ContentService"
 )
@@ -54,6 +56,14 @@ const (
 	ClientServiceLogsProcedure = "/bobbin.v1.ClientService/Logs"
 	// ClientServiceListNodesProcedure is the fully-qualified name of the ClientService's ListNodes RPC.
 	ClientServiceListNodesProcedure = "/bobbin.v1.ClientService/ListNodes"
+	// ClientServiceListAttemptsProcedure is the fully-qualified name of the ClientService's
+	// ListAttempts RPC.
+	ClientServiceListAttemptsProcedure = "/bobbin.v1.ClientService/ListAttempts"
+	// ClientServiceProbeJobProcedure is the fully-qualified name of the ClientService's ProbeJob RPC.
+	ClientServiceProbeJobProcedure = "/bobbin.v1.ClientService/ProbeJob"
+	// ClientServiceGetJobDataProcedure is the fully-qualified name of the ClientService's GetJobData
+	// RPC.
+	ClientServiceGetJobDataProcedure = "/bobbin.v1.ClientService/GetJobData"
 	// ClientServiceCreateTokenProcedure is the fully-qualified name of the ClientService's CreateToken
 	// RPC.
 	ClientServiceCreateTokenProcedure = "/bobbin.v1.ClientService/CreateToken"
@@ -63,6 +73,21 @@ const (
 	// ClientServiceRevokeTokenProcedure is the fully-qualified name of the ClientService's RevokeToken
 	// RPC.
 	ClientServiceRevokeTokenProcedure = "/bobbin.v1.ClientService/RevokeToken"
+	// AdminServiceListMembersProcedure is the fully-qualified name of the AdminService's ListMembers
+	// RPC.
+	AdminServiceListMembersProcedure = "/bobbin.v1.AdminService/ListMembers"
+	// AdminServiceAddMemberProcedure is the fully-qualified name of the AdminService's AddMember RPC.
+	AdminServiceAddMemberProcedure = "/bobbin.v1.AdminService/AddMember"
+	// AdminServiceRemoveMemberProcedure is the fully-qualified name of the AdminService's RemoveMember
+	// RPC.
+	AdminServiceRemoveMemberProcedure = "/bobbin.v1.AdminService/RemoveMember"
+	// AdminServiceLeadProcedure is the fully-qualified name of the AdminService's Lead RPC.
+	AdminServiceLeadProcedure = "/bobbin.v1.AdminService/Lead"
+	// AdminServiceDrainProcedure is the fully-qualified name of the AdminService's Drain RPC.
+	AdminServiceDrainProcedure = "/bobbin.v1.AdminService/Drain"
+	// AdminServiceSaveSnapshotProcedure is the fully-qualified name of the AdminService's SaveSnapshot
+	// RPC.
+	AdminServiceSaveSnapshotProcedure = "/bobbin.v1.AdminService/SaveSnapshot"
 	// ContentServiceMissingProcedure is the fully-qualified name of the ContentService's Missing RPC.
 	ContentServiceMissingProcedure = "/bobbin.v1.ContentService/Missing"
 	// ContentServicePutProcedure is the fully-qualified name of the ContentService's Put RPC.
@@ -87,6 +112,11 @@ type ClientServiceClient interface {
 	Kill(context.Context, *KillRequest) (*ApplicationStatus, error)
 	Logs(context.Context, *LogsRequest) (*connect.ServerStreamForClient[LogChunk], error)
 	ListNodes(context.Context, *Empty) (*connect.ServerStreamForClient[NodeStatus], error)
+	// ListAttempts sends a job's task attempts in order, some at a time.
+	ListAttempts(context.Context, *ApplicationRef) (*connect.ServerStreamForClient[Account], error)
+	ProbeJob(context.Context, *ProbeRequest) (*Findings, error)
+	// GetJobData sends what is needed to run a task elsewhere.
+	GetJobData(context.Context, *JobDataRequest) (*connect.ServerStreamForClient[Chunk], error)
 	CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error)
 	ListTokens(context.Context, *Empty) (*connect.ServerStreamForClient[Token], error)
 	RevokeToken(context.Context, *Token) (*Empty, error)
@@ -151,6 +181,24 @@ func NewClientServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 			connect.WithSchema(clientServiceMethods.ByName("ListNodes")),
 			connect.WithClientOptions(opts...),
 		),
+		listAttempts: connect.NewClient[ApplicationRef, Account](
+			httpClient,
+			baseURL+ClientServiceListAttemptsProcedure,
+			connect.WithSchema(clientServiceMethods.ByName("ListAttempts")),
+			connect.WithClientOptions(opts...),
+		),
+		probeJob: connect.NewClient[ProbeRequest, Findings](
+			httpClient,
+			baseURL+ClientServiceProbeJobProcedure,
+			connect.WithSchema(clientServiceMethods.ByName("ProbeJob")),
+			connect.WithClientOptions(opts...),
+		),
+		getJobData: connect.NewClient[JobDataRequest, Chunk](
+			httpClient,
+			baseURL+ClientServiceGetJobDataProcedure,
+			connect.WithSchema(clientServiceMethods.ByName("GetJobData")),
+			connect.WithClientOptions(opts...),
+		),
 		createToken: connect.NewClient[CreateTokenRequest, CreateTokenResponse](
 			httpClient,
 			baseURL+ClientServiceCreateTokenProcedure,
@@ -182,6 +230,9 @@ type clientServiceClient struct {
 	kill             *connect.Client[KillRequest, ApplicationStatus]
 	logs             *connect.Client[LogsRequest, LogChunk]
 	listNodes        *connect.Client[Empty, NodeStatus]
+	listAttempts     *connect.Client[ApplicationRef, Account]
+	probeJob         *connect.Client[ProbeRequest, Findings]
+	getJobData       *connect.Client[JobDataRequest, Chunk]
 	createToken      *connect.Client[CreateTokenRequest, CreateTokenResponse]
 	listTokens       *connect.Client[Empty, Token]
 	revokeToken      *connect.Client[Token, Empty]
@@ -243,6 +294,25 @@ func (c *clientServiceClient) ListNodes(ctx context.Context, req *Empty) (*conne
 	return c.listNodes.CallServerStream(ctx, connect.NewRequest(req))
 }
 
+// ListAttempts calls bobbin.v1.ClientService.ListAttempts.
+func (c *clientServiceClient) ListAttempts(ctx context.Context, req *ApplicationRef) (*connect.ServerStreamForClient[Account], error) {
+	return c.listAttempts.CallServerStream(ctx, connect.NewRequest(req))
+}
+
+// ProbeJob calls bobbin.v1.ClientService.ProbeJob.
+func (c *clientServiceClient) ProbeJob(ctx context.Context, req *ProbeRequest) (*Findings, error) {
+	response, err := c.probeJob.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// GetJobData calls bobbin.v1.ClientService.GetJobData.
+func (c *clientServiceClient) GetJobData(ctx context.Context, req *JobDataRequest) (*connect.ServerStreamForClient[Chunk], error) {
+	return c.getJobData.CallServerStream(ctx, connect.NewRequest(req))
+}
+
 // CreateToken calls bobbin.v1.ClientService.CreateToken.
 func (c *clientServiceClient) CreateToken(ctx context.Context, req *CreateTokenRequest) (*CreateTokenResponse, error) {
 	response, err := c.createToken.CallUnary(ctx, connect.NewRequest(req))
@@ -279,6 +349,11 @@ type ClientServiceHandler interface {
 	Kill(context.Context, *KillRequest) (*ApplicationStatus, error)
 	Logs(context.Context, *LogsRequest, *connect.ServerStream[LogChunk]) error
 	ListNodes(context.Context, *Empty, *connect.ServerStream[NodeStatus]) error
+	// ListAttempts sends a job's task attempts in order, some at a time.
+	ListAttempts(context.Context, *ApplicationRef, *connect.ServerStream[Account]) error
+	ProbeJob(context.Context, *ProbeRequest) (*Findings, error)
+	// GetJobData sends what is needed to run a task elsewhere.
+	GetJobData(context.Context, *JobDataRequest, *connect.ServerStream[Chunk]) error
 	CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error)
 	ListTokens(context.Context, *Empty, *connect.ServerStream[Token]) error
 	RevokeToken(context.Context, *Token) (*Empty, error)
@@ -339,6 +414,24 @@ func NewClientServiceHandler(svc ClientServiceHandler, opts ...connect.HandlerOp
 		connect.WithSchema(clientServiceMethods.ByName("ListNodes")),
 		connect.WithHandlerOptions(opts...),
 	)
+	clientServiceListAttemptsHandler := connect.NewServerStreamHandlerSimple(
+		ClientServiceListAttemptsProcedure,
+		svc.ListAttempts,
+		connect.WithSchema(clientServiceMethods.ByName("ListAttempts")),
+		connect.WithHandlerOptions(opts...),
+	)
+	clientServiceProbeJobHandler := connect.NewUnaryHandlerSimple(
+		ClientServiceProbeJobProcedure,
+		svc.ProbeJob,
+		connect.WithSchema(clientServiceMethods.ByName("ProbeJob")),
+		connect.WithHandlerOptions(opts...),
+	)
+	clientServiceGetJobDataHandler := connect.NewServerStreamHandlerSimple(
+		ClientServiceGetJobDataProcedure,
+		svc.GetJobData,
+		connect.WithSchema(clientServiceMethods.ByName("GetJobData")),
+		connect.WithHandlerOptions(opts...),
+	)
 	clientServiceCreateTokenHandler := connect.NewUnaryHandlerSimple(
 		ClientServiceCreateTokenProcedure,
 		svc.CreateToken,
@@ -375,6 +468,12 @@ func NewClientServiceHandler(svc ClientServiceHandler, opts ...connect.HandlerOp
 			clientServiceLogsHandler.ServeHTTP(w, r)
 		case ClientServiceListNodesProcedure:
 			clientServiceListNodesHandler.ServeHTTP(w, r)
+		case ClientServiceListAttemptsProcedure:
+			clientServiceListAttemptsHandler.ServeHTTP(w, r)
+		case ClientServiceProbeJobProcedure:
+			clientServiceProbeJobHandler.ServeHTTP(w, r)
+		case ClientServiceGetJobDataProcedure:
+			clientServiceGetJobDataHandler.ServeHTTP(w, r)
 		case ClientServiceCreateTokenProcedure:
 			clientServiceCreateTokenHandler.ServeHTTP(w, r)
 		case ClientServiceListTokensProcedure:
@@ -422,6 +521,18 @@ func (UnimplementedClientServiceHandler) ListNodes(context.Context, *Empty, *con
 	return connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.ClientService.ListNodes is not implemented"))
 }
 
+func (UnimplementedClientServiceHandler) ListAttempts(context.Context, *ApplicationRef, *connect.ServerStream[Account]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.ClientService.ListAttempts is not implemented"))
+}
+
+func (UnimplementedClientServiceHandler) ProbeJob(context.Context, *ProbeRequest) (*Findings, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.ClientService.ProbeJob is not implemented"))
+}
+
+func (UnimplementedClientServiceHandler) GetJobData(context.Context, *JobDataRequest, *connect.ServerStream[Chunk]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.ClientService.GetJobData is not implemented"))
+}
+
 func (UnimplementedClientServiceHandler) CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.ClientService.CreateToken is not implemented"))
 }
@@ -432,6 +543,232 @@ func (UnimplementedClientServiceHandler) ListTokens(context.Context, *Empty, *co
 
 func (UnimplementedClientServiceHandler) RevokeToken(context.Context, *Token) (*Empty, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.ClientService.RevokeToken is not implemented"))
+}
+
+// AdminServiceClient is a client for the bobbin.v1.AdminService service.
+type AdminServiceClient interface {
+	ListMembers(context.Context, *Empty) (*Members, error)
+	// AddMember makes room for one more resource manager, and returns once it votes.
+	AddMember(context.Context, *MemberRef) (*Empty, error)
+	RemoveMember(context.Context, *MemberRef) (*Empty, error)
+	// Lead hands the leadership to a member, or to any other if none is named.
+	Lead(context.Context, *MemberRef) (*Empty, error)
+	Drain(context.Context, *DrainRequest) (*Empty, error)
+	// SaveSnapshot sends the state and the content that it needs, as a tar file.
+	SaveSnapshot(context.Context, *Empty) (*connect.ServerStreamForClient[Chunk], error)
+}
+
+// NewAdminServiceClient constructs a client for the bobbin.v1.AdminService service. By default, it
+// uses the Connect protocol with the binary Protobuf Codec, asks for gzipped responses, and sends
+// uncompressed requests. To use the gRPC or gRPC-Web protocols, supply the connect.WithGRPC() or
+// connect.WithGRPCWeb() options.
+//
+// The URL supplied here should be the base URL for the Connect or gRPC server (for example,
+// http://api.acme.com or https://acme.com/grpc).
+func NewAdminServiceClient(httpClient connect.HTTPClient, baseURL string, opts ...connect.ClientOption) AdminServiceClient {
+	baseURL = strings.TrimRight(baseURL, "/")
+	adminServiceMethods := File_bobbin_v1_client_proto.Services().ByName("AdminService").Methods()
+	return &adminServiceClient{
+		listMembers: connect.NewClient[Empty, Members](
+			httpClient,
+			baseURL+AdminServiceListMembersProcedure,
+			connect.WithSchema(adminServiceMethods.ByName("ListMembers")),
+			connect.WithClientOptions(opts...),
+		),
+		addMember: connect.NewClient[MemberRef, Empty](
+			httpClient,
+			baseURL+AdminServiceAddMemberProcedure,
+			connect.WithSchema(adminServiceMethods.ByName("AddMember")),
+			connect.WithClientOptions(opts...),
+		),
+		removeMember: connect.NewClient[MemberRef, Empty](
+			httpClient,
+			baseURL+AdminServiceRemoveMemberProcedure,
+			connect.WithSchema(adminServiceMethods.ByName("RemoveMember")),
+			connect.WithClientOptions(opts...),
+		),
+		lead: connect.NewClient[MemberRef, Empty](
+			httpClient,
+			baseURL+AdminServiceLeadProcedure,
+			connect.WithSchema(adminServiceMethods.ByName("Lead")),
+			connect.WithClientOptions(opts...),
+		),
+		drain: connect.NewClient[DrainRequest, Empty](
+			httpClient,
+			baseURL+AdminServiceDrainProcedure,
+			connect.WithSchema(adminServiceMethods.ByName("Drain")),
+			connect.WithClientOptions(opts...),
+		),
+		saveSnapshot: connect.NewClient[Empty, Chunk](
+			httpClient,
+			baseURL+AdminServiceSaveSnapshotProcedure,
+			connect.WithSchema(adminServiceMethods.ByName("SaveSnapshot")),
+			connect.WithClientOptions(opts...),
+		),
+	}
+}
+
+// adminServiceClient implements AdminServiceClient.
+type adminServiceClient struct {
+	listMembers  *connect.Client[Empty, Members]
+	addMember    *connect.Client[MemberRef, Empty]
+	removeMember *connect.Client[MemberRef, Empty]
+	lead         *connect.Client[MemberRef, Empty]
+	drain        *connect.Client[DrainRequest, Empty]
+	saveSnapshot *connect.Client[Empty, Chunk]
+}
+
+// ListMembers calls bobbin.v1.AdminService.ListMembers.
+func (c *adminServiceClient) ListMembers(ctx context.Context, req *Empty) (*Members, error) {
+	response, err := c.listMembers.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// AddMember calls bobbin.v1.AdminService.AddMember.
+func (c *adminServiceClient) AddMember(ctx context.Context, req *MemberRef) (*Empty, error) {
+	response, err := c.addMember.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// RemoveMember calls bobbin.v1.AdminService.RemoveMember.
+func (c *adminServiceClient) RemoveMember(ctx context.Context, req *MemberRef) (*Empty, error) {
+	response, err := c.removeMember.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// Lead calls bobbin.v1.AdminService.Lead.
+func (c *adminServiceClient) Lead(ctx context.Context, req *MemberRef) (*Empty, error) {
+	response, err := c.lead.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// Drain calls bobbin.v1.AdminService.Drain.
+func (c *adminServiceClient) Drain(ctx context.Context, req *DrainRequest) (*Empty, error) {
+	response, err := c.drain.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SaveSnapshot calls bobbin.v1.AdminService.SaveSnapshot.
+func (c *adminServiceClient) SaveSnapshot(ctx context.Context, req *Empty) (*connect.ServerStreamForClient[Chunk], error) {
+	return c.saveSnapshot.CallServerStream(ctx, connect.NewRequest(req))
+}
+
+// AdminServiceHandler is an implementation of the bobbin.v1.AdminService service.
+type AdminServiceHandler interface {
+	ListMembers(context.Context, *Empty) (*Members, error)
+	// AddMember makes room for one more resource manager, and returns once it votes.
+	AddMember(context.Context, *MemberRef) (*Empty, error)
+	RemoveMember(context.Context, *MemberRef) (*Empty, error)
+	// Lead hands the leadership to a member, or to any other if none is named.
+	Lead(context.Context, *MemberRef) (*Empty, error)
+	Drain(context.Context, *DrainRequest) (*Empty, error)
+	// SaveSnapshot sends the state and the content that it needs, as a tar file.
+	SaveSnapshot(context.Context, *Empty, *connect.ServerStream[Chunk]) error
+}
+
+// NewAdminServiceHandler builds an HTTP handler from the service implementation. It returns the
+// path on which to mount the handler and the handler itself.
+//
+// By default, handlers support the Connect, gRPC, and gRPC-Web protocols with the binary Protobuf
+// and JSON codecs. They also support gzip compression.
+func NewAdminServiceHandler(svc AdminServiceHandler, opts ...connect.HandlerOption) (string, http.Handler) {
+	adminServiceMethods := File_bobbin_v1_client_proto.Services().ByName("AdminService").Methods()
+	adminServiceListMembersHandler := connect.NewUnaryHandlerSimple(
+		AdminServiceListMembersProcedure,
+		svc.ListMembers,
+		connect.WithSchema(adminServiceMethods.ByName("ListMembers")),
+		connect.WithHandlerOptions(opts...),
+	)
+	adminServiceAddMemberHandler := connect.NewUnaryHandlerSimple(
+		AdminServiceAddMemberProcedure,
+		svc.AddMember,
+		connect.WithSchema(adminServiceMethods.ByName("AddMember")),
+		connect.WithHandlerOptions(opts...),
+	)
+	adminServiceRemoveMemberHandler := connect.NewUnaryHandlerSimple(
+		AdminServiceRemoveMemberProcedure,
+		svc.RemoveMember,
+		connect.WithSchema(adminServiceMethods.ByName("RemoveMember")),
+		connect.WithHandlerOptions(opts...),
+	)
+	adminServiceLeadHandler := connect.NewUnaryHandlerSimple(
+		AdminServiceLeadProcedure,
+		svc.Lead,
+		connect.WithSchema(adminServiceMethods.ByName("Lead")),
+		connect.WithHandlerOptions(opts...),
+	)
+	adminServiceDrainHandler := connect.NewUnaryHandlerSimple(
+		AdminServiceDrainProcedure,
+		svc.Drain,
+		connect.WithSchema(adminServiceMethods.ByName("Drain")),
+		connect.WithHandlerOptions(opts...),
+	)
+	adminServiceSaveSnapshotHandler := connect.NewServerStreamHandlerSimple(
+		AdminServiceSaveSnapshotProcedure,
+		svc.SaveSnapshot,
+		connect.WithSchema(adminServiceMethods.ByName("SaveSnapshot")),
+		connect.WithHandlerOptions(opts...),
+	)
+	return "/bobbin.v1.AdminService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case AdminServiceListMembersProcedure:
+			adminServiceListMembersHandler.ServeHTTP(w, r)
+		case AdminServiceAddMemberProcedure:
+			adminServiceAddMemberHandler.ServeHTTP(w, r)
+		case AdminServiceRemoveMemberProcedure:
+			adminServiceRemoveMemberHandler.ServeHTTP(w, r)
+		case AdminServiceLeadProcedure:
+			adminServiceLeadHandler.ServeHTTP(w, r)
+		case AdminServiceDrainProcedure:
+			adminServiceDrainHandler.ServeHTTP(w, r)
+		case AdminServiceSaveSnapshotProcedure:
+			adminServiceSaveSnapshotHandler.ServeHTTP(w, r)
+		default:
+			http.NotFound(w, r)
+		}
+	})
+}
+
+// UnimplementedAdminServiceHandler returns CodeUnimplemented from all methods.
+type UnimplementedAdminServiceHandler struct{}
+
+func (UnimplementedAdminServiceHandler) ListMembers(context.Context, *Empty) (*Members, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.AdminService.ListMembers is not implemented"))
+}
+
+func (UnimplementedAdminServiceHandler) AddMember(context.Context, *MemberRef) (*Empty, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.AdminService.AddMember is not implemented"))
+}
+
+func (UnimplementedAdminServiceHandler) RemoveMember(context.Context, *MemberRef) (*Empty, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.AdminService.RemoveMember is not implemented"))
+}
+
+func (UnimplementedAdminServiceHandler) Lead(context.Context, *MemberRef) (*Empty, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.AdminService.Lead is not implemented"))
+}
+
+func (UnimplementedAdminServiceHandler) Drain(context.Context, *DrainRequest) (*Empty, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.AdminService.Drain is not implemented"))
+}
+
+func (UnimplementedAdminServiceHandler) SaveSnapshot(context.Context, *Empty, *connect.ServerStream[Chunk]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.AdminService.SaveSnapshot is not implemented"))
 }
 
 // ContentServiceClient is a client for the bobbin.v1.ContentService service.

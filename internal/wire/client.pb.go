@@ -23,6 +23,354 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type MemberRef struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its ID or its address.
+	Member        string `protobuf:"bytes,1,opt,name=member,proto3" json:"member,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MemberRef) Reset() {
+	*x = MemberRef{}
+	mi := &file_bobbin_v1_client_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MemberRef) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MemberRef) ProtoMessage() {}
+
+func (x *MemberRef) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_v1_client_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MemberRef.ProtoReflect.Descriptor instead.
+func (*MemberRef) Descriptor() ([]byte, []int) {
+	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *MemberRef) GetMember() string {
+	if x != nil {
+		return x.Member
+	}
+	return ""
+}
+
+type Members struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Members       []*MemberStatus        `protobuf:"bytes,1,rep,name=members,proto3" json:"members,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Members) Reset() {
+	*x = Members{}
+	mi := &file_bobbin_v1_client_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Members) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Members) ProtoMessage() {}
+
+func (x *Members) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_v1_client_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Members.ProtoReflect.Descriptor instead.
+func (*Members) Descriptor() ([]byte, []int) {
+	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Members) GetMembers() []*MemberStatus {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+type MemberStatus struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Id      string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Address string                 `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	// leader, voter, candidate or waiting.
+	Role          string `protobuf:"bytes,3,opt,name=role,proto3" json:"role,omitempty"`
+	Up            bool   `protobuf:"varint,4,opt,name=up,proto3" json:"up,omitempty"`
+	Version       string `protobuf:"bytes,5,opt,name=version,proto3" json:"version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MemberStatus) Reset() {
+	*x = MemberStatus{}
+	mi := &file_bobbin_v1_client_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MemberStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MemberStatus) ProtoMessage() {}
+
+func (x *MemberStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_v1_client_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MemberStatus.ProtoReflect.Descriptor instead.
+func (*MemberStatus) Descriptor() ([]byte, []int) {
+	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *MemberStatus) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *MemberStatus) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *MemberStatus) GetRole() string {
+	if x != nil {
+		return x.Role
+	}
+	return ""
+}
+
+func (x *MemberStatus) GetUp() bool {
+	if x != nil {
+		return x.Up
+	}
+	return false
+}
+
+func (x *MemberStatus) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+type DrainRequest struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	NodeAddress string                 `protobuf:"bytes,1,opt,name=node_address,json=nodeAddress,proto3" json:"node_address,omitempty"`
+	// If it is 0, the node's own setting counts.
+	Seconds       int64 `protobuf:"varint,2,opt,name=seconds,proto3" json:"seconds,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainRequest) Reset() {
+	*x = DrainRequest{}
+	mi := &file_bobbin_v1_client_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainRequest) ProtoMessage() {}
+
+func (x *DrainRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_v1_client_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainRequest.ProtoReflect.Descriptor instead.
+func (*DrainRequest) Descriptor() ([]byte, []int) {
+	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *DrainRequest) GetNodeAddress() string {
+	if x != nil {
+		return x.NodeAddress
+	}
+	return ""
+}
+
+func (x *DrainRequest) GetSeconds() int64 {
+	if x != nil {
+		return x.Seconds
+	}
+	return 0
+}
+
+type ProbeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Application   string                 `protobuf:"bytes,1,opt,name=application,proto3" json:"application,omitempty"`
+	Probe         *Probe                 `protobuf:"bytes,2,opt,name=probe,proto3" json:"probe,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ProbeRequest) Reset() {
+	*x = ProbeRequest{}
+	mi := &file_bobbin_v1_client_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ProbeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ProbeRequest) ProtoMessage() {}
+
+func (x *ProbeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_v1_client_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ProbeRequest.ProtoReflect.Descriptor instead.
+func (*ProbeRequest) Descriptor() ([]byte, []int) {
+	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ProbeRequest) GetApplication() string {
+	if x != nil {
+		return x.Application
+	}
+	return ""
+}
+
+func (x *ProbeRequest) GetProbe() *Probe {
+	if x != nil {
+		return x.Probe
+	}
+	return nil
+}
+
+// It names one of the job's files, or a partition of a map's output.
+type JobDataRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Application   string                 `protobuf:"bytes,1,opt,name=application,proto3" json:"application,omitempty"`
+	File          string                 `protobuf:"bytes,2,opt,name=file,proto3" json:"file,omitempty"`
+	Map           *AttemptRef            `protobuf:"bytes,3,opt,name=map,proto3" json:"map,omitempty"`
+	Partition     int32                  `protobuf:"varint,4,opt,name=partition,proto3" json:"partition,omitempty"`
+	NodeAddress   string                 `protobuf:"bytes,5,opt,name=node_address,json=nodeAddress,proto3" json:"node_address,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JobDataRequest) Reset() {
+	*x = JobDataRequest{}
+	mi := &file_bobbin_v1_client_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JobDataRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JobDataRequest) ProtoMessage() {}
+
+func (x *JobDataRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_v1_client_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JobDataRequest.ProtoReflect.Descriptor instead.
+func (*JobDataRequest) Descriptor() ([]byte, []int) {
+	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *JobDataRequest) GetApplication() string {
+	if x != nil {
+		return x.Application
+	}
+	return ""
+}
+
+func (x *JobDataRequest) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *JobDataRequest) GetMap() *AttemptRef {
+	if x != nil {
+		return x.Map
+	}
+	return nil
+}
+
+func (x *JobDataRequest) GetPartition() int32 {
+	if x != nil {
+		return x.Partition
+	}
+	return 0
+}
+
+func (x *JobDataRequest) GetNodeAddress() string {
+	if x != nil {
+		return x.NodeAddress
+	}
+	return ""
+}
+
 type Digests struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Digests       []string               `protobuf:"bytes,1,rep,name=digests,proto3" json:"digests,omitempty"`
@@ -32,7 +380,7 @@ type Digests struct {
 
 func (x *Digests) Reset() {
 	*x = Digests{}
-	mi := &file_bobbin_v1_client_proto_msgTypes[0]
+	mi := &file_bobbin_v1_client_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -44,7 +392,7 @@ func (x *Digests) String() string {
 func (*Digests) ProtoMessage() {}
 
 func (x *Digests) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_client_proto_msgTypes[0]
+	mi := &file_bobbin_v1_client_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -57,7 +405,7 @@ func (x *Digests) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Digests.ProtoReflect.Descriptor instead.
 func (*Digests) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{0}
+	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Digests) GetDigests() []string {
@@ -77,7 +425,7 @@ type Item struct {
 
 func (x *Item) Reset() {
 	*x = Item{}
-	mi := &file_bobbin_v1_client_proto_msgTypes[1]
+	mi := &file_bobbin_v1_client_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -89,7 +437,7 @@ func (x *Item) String() string {
 func (*Item) ProtoMessage() {}
 
 func (x *Item) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_client_proto_msgTypes[1]
+	mi := &file_bobbin_v1_client_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -102,7 +450,7 @@ func (x *Item) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Item.ProtoReflect.Descriptor instead.
 func (*Item) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{1}
+	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Item) GetUser() string {
@@ -128,7 +476,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_bobbin_v1_client_proto_msgTypes[2]
+	mi := &file_bobbin_v1_client_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -140,7 +488,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_client_proto_msgTypes[2]
+	mi := &file_bobbin_v1_client_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -153,7 +501,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{2}
+	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Chunk) GetData() []byte {
@@ -173,7 +521,7 @@ type PutBobbinResponse struct {
 
 func (x *PutBobbinResponse) Reset() {
 	*x = PutBobbinResponse{}
-	mi := &file_bobbin_v1_client_proto_msgTypes[3]
+	mi := &file_bobbin_v1_client_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -185,7 +533,7 @@ func (x *PutBobbinResponse) String() string {
 func (*PutBobbinResponse) ProtoMessage() {}
 
 func (x *PutBobbinResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_client_proto_msgTypes[3]
+	mi := &file_bobbin_v1_client_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -198,7 +546,7 @@ func (x *PutBobbinResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutBobbinResponse.ProtoReflect.Descriptor instead.
 func (*PutBobbinResponse) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{3}
+	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *PutBobbinResponse) GetDigest() string {
@@ -224,7 +572,7 @@ type PrepareRequest struct {
 
 func (x *PrepareRequest) Reset() {
 	*x = PrepareRequest{}
-	mi := &file_bobbin_v1_client_proto_msgTypes[4]
+	mi := &file_bobbin_v1_client_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -236,7 +584,7 @@ func (x *PrepareRequest) String() string {
 func (*PrepareRequest) ProtoMessage() {}
 
 func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_client_proto_msgTypes[4]
+	mi := &file_bobbin_v1_client_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -249,7 +597,7 @@ func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareRequest.ProtoReflect.Descriptor instead.
 func (*PrepareRequest) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{4}
+	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *PrepareRequest) GetWorker() *Size {
@@ -272,7 +620,7 @@ type PrepareResponse struct {
 
 func (x *PrepareResponse) Reset() {
 	*x = PrepareResponse{}
-	mi := &file_bobbin_v1_client_proto_msgTypes[5]
+	mi := &file_bobbin_v1_client_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -284,7 +632,7 @@ func (x *PrepareResponse) String() string {
 func (*PrepareResponse) ProtoMessage() {}
 
 func (x *PrepareResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_client_proto_msgTypes[5]
+	mi := &file_bobbin_v1_client_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -297,7 +645,7 @@ func (x *PrepareResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareResponse.ProtoReflect.Descriptor instead.
 func (*PrepareResponse) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{5}
+	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PrepareResponse) GetApplication() string {
@@ -332,7 +680,7 @@ type SubmitRequest struct {
 
 func (x *SubmitRequest) Reset() {
 	*x = SubmitRequest{}
-	mi := &file_bobbin_v1_client_proto_msgTypes[6]
+	mi := &file_bobbin_v1_client_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -344,7 +692,7 @@ func (x *SubmitRequest) String() string {
 func (*SubmitRequest) ProtoMessage() {}
 
 func (x *SubmitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_client_proto_msgTypes[6]
+	mi := &file_bobbin_v1_client_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -357,7 +705,7 @@ func (x *SubmitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubmitRequest.ProtoReflect.Descriptor instead.
 func (*SubmitRequest) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{6}
+	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *SubmitRequest) GetApplication() string {
@@ -390,7 +738,7 @@ type Secrets struct {
 
 func (x *Secrets) Reset() {
 	*x = Secrets{}
-	mi := &file_bobbin_v1_client_proto_msgTypes[7]
+	mi := &file_bobbin_v1_client_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -402,7 +750,7 @@ func (x *Secrets) String() string {
 func (*Secrets) ProtoMessage() {}
 
 func (x *Secrets) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_client_proto_msgTypes[7]
+	mi := &file_bobbin_v1_client_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -415,7 +763,7 @@ func (x *Secrets) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Secrets.ProtoReflect.Descriptor instead.
 func (*Secrets) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{7}
+	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Secrets) GetValues() map[string][]byte {
@@ -436,7 +784,7 @@ type ApplicationRef struct {
 
 func (x *ApplicationRef) Reset() {
 	*x = ApplicationRef{}
-	mi := &file_bobbin_v1_client_proto_msgTypes[8]
+	mi := &file_bobbin_v1_client_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -448,7 +796,7 @@ func (x *ApplicationRef) String() string {
 func (*ApplicationRef) ProtoMessage() {}
 
 func (x *ApplicationRef) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_client_proto_msgTypes[8]
+	mi := &file_bobbin_v1_client_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -461,7 +809,7 @@ func (x *ApplicationRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplicationRef.ProtoReflect.Descriptor instead.
 func (*ApplicationRef) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{8}
+	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ApplicationRef) GetId() string {
@@ -493,7 +841,7 @@ type ApplicationStatus struct {
 
 func (x *ApplicationStatus) Reset() {
 	*x = ApplicationStatus{}
-	mi := &file_bobbin_v1_client_proto_msgTypes[9]
+	mi := &file_bobbin_v1_client_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -505,7 +853,7 @@ func (x *ApplicationStatus) String() string {
 func (*ApplicationStatus) ProtoMessage() {}
 
 func (x *ApplicationStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_client_proto_msgTypes[9]
+	mi := &file_bobbin_v1_client_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -518,7 +866,7 @@ func (x *ApplicationStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplicationStatus.ProtoReflect.Descriptor instead.
 func (*ApplicationStatus) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{9}
+	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ApplicationStatus) GetApplication() *Application {
@@ -566,7 +914,7 @@ type KillRequest struct {
 
 func (x *KillRequest) Reset() {
 	*x = KillRequest{}
-	mi := &file_bobbin_v1_client_proto_msgTypes[10]
+	mi := &file_bobbin_v1_client_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -578,7 +926,7 @@ func (x *KillRequest) String() string {
 func (*KillRequest) ProtoMessage() {}
 
 func (x *KillRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_client_proto_msgTypes[10]
+	mi := &file_bobbin_v1_client_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -591,7 +939,7 @@ func (x *KillRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillRequest.ProtoReflect.Descriptor instead.
 func (*KillRequest) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{10}
+	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *KillRequest) GetApplication() string {
@@ -626,7 +974,7 @@ type LogsRequest struct {
 
 func (x *LogsRequest) Reset() {
 	*x = LogsRequest{}
-	mi := &file_bobbin_v1_client_proto_msgTypes[11]
+	mi := &file_bobbin_v1_client_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -638,7 +986,7 @@ func (x *LogsRequest) String() string {
 func (*LogsRequest) ProtoMessage() {}
 
 func (x *LogsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_client_proto_msgTypes[11]
+	mi := &file_bobbin_v1_client_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -651,7 +999,7 @@ func (x *LogsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogsRequest.ProtoReflect.Descriptor instead.
 func (*LogsRequest) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{11}
+	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *LogsRequest) GetApplication() string {
@@ -722,7 +1070,7 @@ type LogChunk struct {
 
 func (x *LogChunk) Reset() {
 	*x = LogChunk{}
-	mi := &file_bobbin_v1_client_proto_msgTypes[12]
+	mi := &file_bobbin_v1_client_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -734,7 +1082,7 @@ func (x *LogChunk) String() string {
 func (*LogChunk) ProtoMessage() {}
 
 func (x *LogChunk) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_client_proto_msgTypes[12]
+	mi := &file_bobbin_v1_client_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -747,7 +1095,7 @@ func (x *LogChunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogChunk.ProtoReflect.Descriptor instead.
 func (*LogChunk) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{12}
+	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *LogChunk) GetNodeAddress() string {
@@ -826,7 +1174,7 @@ type NodeStatus struct {
 
 func (x *NodeStatus) Reset() {
 	*x = NodeStatus{}
-	mi := &file_bobbin_v1_client_proto_msgTypes[13]
+	mi := &file_bobbin_v1_client_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -838,7 +1186,7 @@ func (x *NodeStatus) String() string {
 func (*NodeStatus) ProtoMessage() {}
 
 func (x *NodeStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_client_proto_msgTypes[13]
+	mi := &file_bobbin_v1_client_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -851,7 +1199,7 @@ func (x *NodeStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeStatus.ProtoReflect.Descriptor instead.
 func (*NodeStatus) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{13}
+	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *NodeStatus) GetNode() *Node {
@@ -894,7 +1242,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_bobbin_v1_client_proto_msgTypes[14]
+	mi := &file_bobbin_v1_client_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -906,7 +1254,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_client_proto_msgTypes[14]
+	mi := &file_bobbin_v1_client_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -919,7 +1267,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{14}
+	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *CreateTokenRequest) GetUser() string {
@@ -960,7 +1308,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_bobbin_v1_client_proto_msgTypes[15]
+	mi := &file_bobbin_v1_client_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -972,7 +1320,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_client_proto_msgTypes[15]
+	mi := &file_bobbin_v1_client_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -985,7 +1333,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{15}
+	return file_bobbin_v1_client_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *CreateTokenResponse) GetToken() *Token {
@@ -1007,6 +1355,28 @@ var File_bobbin_v1_client_proto protoreflect.FileDescriptor
 const file_bobbin_v1_client_proto_rawDesc = "" +
 	"\n" +
 	"\x16bobbin/v1/client.proto\x12\tbobbin.v1\x1a\x17bobbin/v1/records.proto\"#\n" +
+	"\tMemberRef\x12\x16\n" +
+	"\x06member\x18\x01 \x01(\tR\x06member\"<\n" +
+	"\aMembers\x121\n" +
+	"\amembers\x18\x01 \x03(\v2\x17.bobbin.v1.MemberStatusR\amembers\"v\n" +
+	"\fMemberStatus\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x12\n" +
+	"\x04role\x18\x03 \x01(\tR\x04role\x12\x0e\n" +
+	"\x02up\x18\x04 \x01(\bR\x02up\x12\x18\n" +
+	"\aversion\x18\x05 \x01(\tR\aversion\"K\n" +
+	"\fDrainRequest\x12!\n" +
+	"\fnode_address\x18\x01 \x01(\tR\vnodeAddress\x12\x18\n" +
+	"\aseconds\x18\x02 \x01(\x03R\aseconds\"X\n" +
+	"\fProbeRequest\x12 \n" +
+	"\vapplication\x18\x01 \x01(\tR\vapplication\x12&\n" +
+	"\x05probe\x18\x02 \x01(\v2\x10.bobbin.v1.ProbeR\x05probe\"\xb0\x01\n" +
+	"\x0eJobDataRequest\x12 \n" +
+	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x12\n" +
+	"\x04file\x18\x02 \x01(\tR\x04file\x12'\n" +
+	"\x03map\x18\x03 \x01(\v2\x15.bobbin.v1.AttemptRefR\x03map\x12\x1c\n" +
+	"\tpartition\x18\x04 \x01(\x05R\tpartition\x12!\n" +
+	"\fnode_address\x18\x05 \x01(\tR\vnodeAddress\"#\n" +
 	"\aDigests\x12\x18\n" +
 	"\adigests\x18\x01 \x03(\tR\adigests\"2\n" +
 	"\x04Item\x12\x12\n" +
@@ -1083,7 +1453,7 @@ const file_bobbin_v1_client_proto_rawDesc = "" +
 	"lifetimeMs\"U\n" +
 	"\x13CreateTokenResponse\x12&\n" +
 	"\x05token\x18\x01 \x01(\v2\x10.bobbin.v1.TokenR\x05token\x12\x16\n" +
-	"\x06secret\x18\x02 \x01(\tR\x06secret2\xca\x05\n" +
+	"\x06secret\x18\x02 \x01(\tR\x06secret2\x82\a\n" +
 	"\rClientService\x12@\n" +
 	"\aPrepare\x12\x19.bobbin.v1.PrepareRequest\x1a\x1a.bobbin.v1.PrepareResponse\x12@\n" +
 	"\x06Submit\x12\x18.bobbin.v1.SubmitRequest\x1a\x1c.bobbin.v1.ApplicationStatus\x12I\n" +
@@ -1092,11 +1462,22 @@ const file_bobbin_v1_client_proto_rawDesc = "" +
 	"\x10ListApplications\x12\x10.bobbin.v1.Empty\x1a\x1c.bobbin.v1.ApplicationStatus0\x01\x12<\n" +
 	"\x04Kill\x12\x16.bobbin.v1.KillRequest\x1a\x1c.bobbin.v1.ApplicationStatus\x125\n" +
 	"\x04Logs\x12\x16.bobbin.v1.LogsRequest\x1a\x13.bobbin.v1.LogChunk0\x01\x126\n" +
-	"\tListNodes\x12\x10.bobbin.v1.Empty\x1a\x15.bobbin.v1.NodeStatus0\x01\x12L\n" +
+	"\tListNodes\x12\x10.bobbin.v1.Empty\x1a\x15.bobbin.v1.NodeStatus0\x01\x12?\n" +
+	"\fListAttempts\x12\x19.bobbin.v1.ApplicationRef\x1a\x12.bobbin.v1.Account0\x01\x128\n" +
+	"\bProbeJob\x12\x17.bobbin.v1.ProbeRequest\x1a\x13.bobbin.v1.Findings\x12;\n" +
+	"\n" +
+	"GetJobData\x12\x19.bobbin.v1.JobDataRequest\x1a\x10.bobbin.v1.Chunk0\x01\x12L\n" +
 	"\vCreateToken\x12\x1d.bobbin.v1.CreateTokenRequest\x1a\x1e.bobbin.v1.CreateTokenResponse\x122\n" +
 	"\n" +
 	"ListTokens\x12\x10.bobbin.v1.Empty\x1a\x10.bobbin.v1.Token0\x01\x121\n" +
-	"\vRevokeToken\x12\x10.bobbin.v1.Token\x1a\x10.bobbin.v1.Empty2\xd8\x01\n" +
+	"\vRevokeToken\x12\x10.bobbin.v1.Token\x1a\x10.bobbin.v1.Empty2\xca\x02\n" +
+	"\fAdminService\x123\n" +
+	"\vListMembers\x12\x10.bobbin.v1.Empty\x1a\x12.bobbin.v1.Members\x123\n" +
+	"\tAddMember\x12\x14.bobbin.v1.MemberRef\x1a\x10.bobbin.v1.Empty\x126\n" +
+	"\fRemoveMember\x12\x14.bobbin.v1.MemberRef\x1a\x10.bobbin.v1.Empty\x12.\n" +
+	"\x04Lead\x12\x14.bobbin.v1.MemberRef\x1a\x10.bobbin.v1.Empty\x122\n" +
+	"\x05Drain\x12\x17.bobbin.v1.DrainRequest\x1a\x10.bobbin.v1.Empty\x124\n" +
+	"\fSaveSnapshot\x12\x10.bobbin.v1.Empty\x1a\x10.bobbin.v1.Chunk0\x012\xd8\x01\n" +
 	"\x0eContentService\x121\n" +
 	"\aMissing\x12\x12.bobbin.v1.Digests\x1a\x12.bobbin.v1.Digests\x12*\n" +
 	"\x03Put\x12\x10.bobbin.v1.Chunk\x1a\x0f.bobbin.v1.Item(\x01\x12*\n" +
@@ -1115,81 +1496,112 @@ func file_bobbin_v1_client_proto_rawDescGZIP() []byte {
 	return file_bobbin_v1_client_proto_rawDescData
 }
 
-var file_bobbin_v1_client_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_bobbin_v1_client_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_bobbin_v1_client_proto_goTypes = []any{
-	(*Digests)(nil),             // 0: bobbin.v1.Digests
-	(*Item)(nil),                // 1: bobbin.v1.Item
-	(*Chunk)(nil),               // 2: bobbin.v1.Chunk
-	(*PutBobbinResponse)(nil),   // 3: bobbin.v1.PutBobbinResponse
-	(*PrepareRequest)(nil),      // 4: bobbin.v1.PrepareRequest
-	(*PrepareResponse)(nil),     // 5: bobbin.v1.PrepareResponse
-	(*SubmitRequest)(nil),       // 6: bobbin.v1.SubmitRequest
-	(*Secrets)(nil),             // 7: bobbin.v1.Secrets
-	(*ApplicationRef)(nil),      // 8: bobbin.v1.ApplicationRef
-	(*ApplicationStatus)(nil),   // 9: bobbin.v1.ApplicationStatus
-	(*KillRequest)(nil),         // 10: bobbin.v1.KillRequest
-	(*LogsRequest)(nil),         // 11: bobbin.v1.LogsRequest
-	(*LogChunk)(nil),            // 12: bobbin.v1.LogChunk
-	(*NodeStatus)(nil),          // 13: bobbin.v1.NodeStatus
-	(*CreateTokenRequest)(nil),  // 14: bobbin.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil), // 15: bobbin.v1.CreateTokenResponse
-	nil,                         // 16: bobbin.v1.Secrets.ValuesEntry
-	nil,                         // 17: bobbin.v1.LogsRequest.OffsetsEntry
-	(*Size)(nil),                // 18: bobbin.v1.Size
-	(*ApplicationSpec)(nil),     // 19: bobbin.v1.ApplicationSpec
-	(*Application)(nil),         // 20: bobbin.v1.Application
-	(*Report)(nil),              // 21: bobbin.v1.Report
-	(*Node)(nil),                // 22: bobbin.v1.Node
-	(*Token)(nil),               // 23: bobbin.v1.Token
-	(*Empty)(nil),               // 24: bobbin.v1.Empty
+	(*MemberRef)(nil),           // 0: bobbin.v1.MemberRef
+	(*Members)(nil),             // 1: bobbin.v1.Members
+	(*MemberStatus)(nil),        // 2: bobbin.v1.MemberStatus
+	(*DrainRequest)(nil),        // 3: bobbin.v1.DrainRequest
+	(*ProbeRequest)(nil),        // 4: bobbin.v1.ProbeRequest
+	(*JobDataRequest)(nil),      // 5: bobbin.v1.JobDataRequest
+	(*Digests)(nil),             // 6: bobbin.v1.Digests
+	(*Item)(nil),                // 7: bobbin.v1.Item
+	(*Chunk)(nil),               // 8: bobbin.v1.Chunk
+	(*PutBobbinResponse)(nil),   // 9: bobbin.v1.PutBobbinResponse
+	(*PrepareRequest)(nil),      // 10: bobbin.v1.PrepareRequest
+	(*PrepareResponse)(nil),     // 11: bobbin.v1.PrepareResponse
+	(*SubmitRequest)(nil),       // 12: bobbin.v1.SubmitRequest
+	(*Secrets)(nil),             // 13: bobbin.v1.Secrets
+	(*ApplicationRef)(nil),      // 14: bobbin.v1.ApplicationRef
+	(*ApplicationStatus)(nil),   // 15: bobbin.v1.ApplicationStatus
+	(*KillRequest)(nil),         // 16: bobbin.v1.KillRequest
+	(*LogsRequest)(nil),         // 17: bobbin.v1.LogsRequest
+	(*LogChunk)(nil),            // 18: bobbin.v1.LogChunk
+	(*NodeStatus)(nil),          // 19: bobbin.v1.NodeStatus
+	(*CreateTokenRequest)(nil),  // 20: bobbin.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil), // 21: bobbin.v1.CreateTokenResponse
+	nil,                         // 22: bobbin.v1.Secrets.ValuesEntry
+	nil,                         // 23: bobbin.v1.LogsRequest.OffsetsEntry
+	(*Probe)(nil),               // 24: bobbin.v1.Probe
+	(*AttemptRef)(nil),          // 25: bobbin.v1.AttemptRef
+	(*Size)(nil),                // 26: bobbin.v1.Size
+	(*ApplicationSpec)(nil),     // 27: bobbin.v1.ApplicationSpec
+	(*Application)(nil),         // 28: bobbin.v1.Application
+	(*Report)(nil),              // 29: bobbin.v1.Report
+	(*Node)(nil),                // 30: bobbin.v1.Node
+	(*Token)(nil),               // 31: bobbin.v1.Token
+	(*Empty)(nil),               // 32: bobbin.v1.Empty
+	(*Account)(nil),             // 33: bobbin.v1.Account
+	(*Findings)(nil),            // 34: bobbin.v1.Findings
 }
 var file_bobbin_v1_client_proto_depIdxs = []int32{
-	18, // 0: bobbin.v1.PrepareRequest.worker:type_name -> bobbin.v1.Size
-	19, // 1: bobbin.v1.SubmitRequest.spec:type_name -> bobbin.v1.ApplicationSpec
-	7,  // 2: bobbin.v1.SubmitRequest.secrets:type_name -> bobbin.v1.Secrets
-	16, // 3: bobbin.v1.Secrets.values:type_name -> bobbin.v1.Secrets.ValuesEntry
-	20, // 4: bobbin.v1.ApplicationStatus.application:type_name -> bobbin.v1.Application
-	21, // 5: bobbin.v1.ApplicationStatus.report:type_name -> bobbin.v1.Report
-	18, // 6: bobbin.v1.ApplicationStatus.allocated:type_name -> bobbin.v1.Size
-	17, // 7: bobbin.v1.LogsRequest.offsets:type_name -> bobbin.v1.LogsRequest.OffsetsEntry
-	22, // 8: bobbin.v1.NodeStatus.node:type_name -> bobbin.v1.Node
-	18, // 9: bobbin.v1.NodeStatus.used:type_name -> bobbin.v1.Size
-	23, // 10: bobbin.v1.CreateTokenResponse.token:type_name -> bobbin.v1.Token
-	4,  // 11: bobbin.v1.ClientService.Prepare:input_type -> bobbin.v1.PrepareRequest
-	6,  // 12: bobbin.v1.ClientService.Submit:input_type -> bobbin.v1.SubmitRequest
-	8,  // 13: bobbin.v1.ClientService.GetApplication:input_type -> bobbin.v1.ApplicationRef
-	8,  // 14: bobbin.v1.ClientService.Watch:input_type -> bobbin.v1.ApplicationRef
-	24, // 15: bobbin.v1.ClientService.ListApplications:input_type -> bobbin.v1.Empty
-	10, // 16: bobbin.v1.ClientService.Kill:input_type -> bobbin.v1.KillRequest
-	11, // 17: bobbin.v1.ClientService.Logs:input_type -> bobbin.v1.LogsRequest
-	24, // 18: bobbin.v1.ClientService.ListNodes:input_type -> bobbin.v1.Empty
-	14, // 19: bobbin.v1.ClientService.CreateToken:input_type -> bobbin.v1.CreateTokenRequest
-	24, // 20: bobbin.v1.ClientService.ListTokens:input_type -> bobbin.v1.Empty
-	23, // 21: bobbin.v1.ClientService.RevokeToken:input_type -> bobbin.v1.Token
-	0,  // 22: bobbin.v1.ContentService.Missing:input_type -> bobbin.v1.Digests
-	2,  // 23: bobbin.v1.ContentService.Put:input_type -> bobbin.v1.Chunk
-	1,  // 24: bobbin.v1.ContentService.Get:input_type -> bobbin.v1.Item
-	24, // 25: bobbin.v1.ContentService.PutBobbin:input_type -> bobbin.v1.Empty
-	5,  // 26: bobbin.v1.ClientService.Prepare:output_type -> bobbin.v1.PrepareResponse
-	9,  // 27: bobbin.v1.ClientService.Submit:output_type -> bobbin.v1.ApplicationStatus
-	9,  // 28: bobbin.v1.ClientService.GetApplication:output_type -> bobbin.v1.ApplicationStatus
-	9,  // 29: bobbin.v1.ClientService.Watch:output_type -> bobbin.v1.ApplicationStatus
-	9,  // 30: bobbin.v1.ClientService.ListApplications:output_type -> bobbin.v1.ApplicationStatus
-	9,  // 31: bobbin.v1.ClientService.Kill:output_type -> bobbin.v1.ApplicationStatus
-	12, // 32: bobbin.v1.ClientService.Logs:output_type -> bobbin.v1.LogChunk
-	13, // 33: bobbin.v1.ClientService.ListNodes:output_type -> bobbin.v1.NodeStatus
-	15, // 34: bobbin.v1.ClientService.CreateToken:output_type -> bobbin.v1.CreateTokenResponse
-	23, // 35: bobbin.v1.ClientService.ListTokens:output_type -> bobbin.v1.Token
-	24, // 36: bobbin.v1.ClientService.RevokeToken:output_type -> bobbin.v1.Empty
-	0,  // 37: bobbin.v1.ContentService.Missing:output_type -> bobbin.v1.Digests
-	1,  // 38: bobbin.v1.ContentService.Put:output_type -> bobbin.v1.Item
-	2,  // 39: bobbin.v1.ContentService.Get:output_type -> bobbin.v1.Chunk
-	3,  // 40: bobbin.v1.ContentService.PutBobbin:output_type -> bobbin.v1.PutBobbinResponse
-	26, // [26:41] is the sub-list for method output_type
-	11, // [11:26] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	2,  // 0: bobbin.v1.Members.members:type_name -> bobbin.v1.MemberStatus
+	24, // 1: bobbin.v1.ProbeRequest.probe:type_name -> bobbin.v1.Probe
+	25, // 2: bobbin.v1.JobDataRequest.map:type_name -> bobbin.v1.AttemptRef
+	26, // 3: bobbin.v1.PrepareRequest.worker:type_name -> bobbin.v1.Size
+	27, // 4: bobbin.v1.SubmitRequest.spec:type_name -> bobbin.v1.ApplicationSpec
+	13, // 5: bobbin.v1.SubmitRequest.secrets:type_name -> bobbin.v1.Secrets
+	22, // 6: bobbin.v1.Secrets.values:type_name -> bobbin.v1.Secrets.ValuesEntry
+	28, // 7: bobbin.v1.ApplicationStatus.application:type_name -> bobbin.v1.Application
+	29, // 8: bobbin.v1.ApplicationStatus.report:type_name -> bobbin.v1.Report
+	26, // 9: bobbin.v1.ApplicationStatus.allocated:type_name -> bobbin.v1.Size
+	23, // 10: bobbin.v1.LogsRequest.offsets:type_name -> bobbin.v1.LogsRequest.OffsetsEntry
+	30, // 11: bobbin.v1.NodeStatus.node:type_name -> bobbin.v1.Node
+	26, // 12: bobbin.v1.NodeStatus.used:type_name -> bobbin.v1.Size
+	31, // 13: bobbin.v1.CreateTokenResponse.token:type_name -> bobbin.v1.Token
+	10, // 14: bobbin.v1.ClientService.Prepare:input_type -> bobbin.v1.PrepareRequest
+	12, // 15: bobbin.v1.ClientService.Submit:input_type -> bobbin.v1.SubmitRequest
+	14, // 16: bobbin.v1.ClientService.GetApplication:input_type -> bobbin.v1.ApplicationRef
+	14, // 17: bobbin.v1.ClientService.Watch:input_type -> bobbin.v1.ApplicationRef
+	32, // 18: bobbin.v1.ClientService.ListApplications:input_type -> bobbin.v1.Empty
+	16, // 19: bobbin.v1.ClientService.Kill:input_type -> bobbin.v1.KillRequest
+	17, // 20: bobbin.v1.ClientService.Logs:input_type -> bobbin.v1.LogsRequest
+	32, // 21: bobbin.v1.ClientService.ListNodes:input_type -> bobbin.v1.Empty
+	14, // 22: bobbin.v1.ClientService.ListAttempts:input_type -> bobbin.v1.ApplicationRef
+	4,  // 23: bobbin.v1.ClientService.ProbeJob:input_type -> bobbin.v1.ProbeRequest
+	5,  // 24: bobbin.v1.ClientService.GetJobData:input_type -> bobbin.v1.JobDataRequest
+	20, // 25: bobbin.v1.ClientService.CreateToken:input_type -> bobbin.v1.CreateTokenRequest
+	32, // 26: bobbin.v1.ClientService.ListTokens:input_type -> bobbin.v1.Empty
+	31, // 27: bobbin.v1.ClientService.RevokeToken:input_type -> bobbin.v1.Token
+	32, // 28: bobbin.v1.AdminService.ListMembers:input_type -> bobbin.v1.Empty
+	0,  // 29: bobbin.v1.AdminService.AddMember:input_type -> bobbin.v1.MemberRef
+	0,  // 30: bobbin.v1.AdminService.RemoveMember:input_type -> bobbin.v1.MemberRef
+	0,  // 31: bobbin.v1.AdminService.Lead:input_type -> bobbin.v1.MemberRef
+	3,  // 32: bobbin.v1.AdminService.Drain:input_type -> bobbin.v1.DrainRequest
+	32, // 33: bobbin.v1.AdminService.SaveSnapshot:input_type -> bobbin.v1.Empty
+	6,  // 34: bobbin.v1.ContentService.Missing:input_type -> bobbin.v1.Digests
+	8,  // 35: bobbin.v1.ContentService.Put:input_type -> bobbin.v1.Chunk
+	7,  // 36: bobbin.v1.ContentService.Get:input_type -> bobbin.v1.Item
+	32, // 37: bobbin.v1.ContentService.PutBobbin:input_type -> bobbin.v1.Empty
+	11, // 38: bobbin.v1.ClientService.Prepare:output_type -> bobbin.v1.PrepareResponse
+	15, // 39: bobbin.v1.ClientService.Submit:output_type -> bobbin.v1.ApplicationStatus
+	15, // 40: bobbin.v1.ClientService.GetApplication:output_type -> bobbin.v1.ApplicationStatus
+	15, // 41: bobbin.v1.ClientService.Watch:output_type -> bobbin.v1.ApplicationStatus
+	15, // 42: bobbin.v1.ClientService.ListApplications:output_type -> bobbin.v1.ApplicationStatus
+	15, // 43: bobbin.v1.ClientService.Kill:output_type -> bobbin.v1.ApplicationStatus
+	18, // 44: bobbin.v1.ClientService.Logs:output_type -> bobbin.v1.LogChunk
+	19, // 45: bobbin.v1.ClientService.ListNodes:output_type -> bobbin.v1.NodeStatus
+	33, // 46: bobbin.v1.ClientService.ListAttempts:output_type -> bobbin.v1.Account
+	34, // 47: bobbin.v1.ClientService.ProbeJob:output_type -> bobbin.v1.Findings
+	8,  // 48: bobbin.v1.ClientService.GetJobData:output_type -> bobbin.v1.Chunk
+	21, // 49: bobbin.v1.ClientService.CreateToken:output_type -> bobbin.v1.CreateTokenResponse
+	31, // 50: bobbin.v1.ClientService.ListTokens:output_type -> bobbin.v1.Token
+	32, // 51: bobbin.v1.ClientService.RevokeToken:output_type -> bobbin.v1.Empty
+	1,  // 52: bobbin.v1.AdminService.ListMembers:output_type -> bobbin.v1.Members
+	32, // 53: bobbin.v1.AdminService.AddMember:output_type -> bobbin.v1.Empty
+	32, // 54: bobbin.v1.AdminService.RemoveMember:output_type -> bobbin.v1.Empty
+	32, // 55: bobbin.v1.AdminService.Lead:output_type -> bobbin.v1.Empty
+	32, // 56: bobbin.v1.AdminService.Drain:output_type -> bobbin.v1.Empty
+	8,  // 57: bobbin.v1.AdminService.SaveSnapshot:output_type -> bobbin.v1.Chunk
+	6,  // 58: bobbin.v1.ContentService.Missing:output_type -> bobbin.v1.Digests
+	7,  // 59: bobbin.v1.ContentService.Put:output_type -> bobbin.v1.Item
+	8,  // 60: bobbin.v1.ContentService.Get:output_type -> bobbin.v1.Chunk
+	9,  // 61: bobbin.v1.ContentService.PutBobbin:output_type -> bobbin.v1.PutBobbinResponse
+	38, // [38:62] is the sub-list for method output_type
+	14, // [14:38] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_bobbin_v1_client_proto_init() }
@@ -1204,9 +1616,9 @@ func file_bobbin_v1_client_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bobbin_v1_client_proto_rawDesc), len(file_bobbin_v1_client_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   24,
 			NumExtensions: 0,
-			NumServices:   2,
+			NumServices:   3,
 		},
 		GoTypes:           file_bobbin_v1_client_proto_goTypes,
 		DependencyIndexes: file_bobbin_v1_client_proto_depIdxs,

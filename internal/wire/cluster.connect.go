@@ -23,10 +23,14 @@ import (
 const _ = connect.IsAtLeastVersion1_13_0
 
 const (
+	// LeaderServiceName is the fully-qualified name of the LeaderService service.
+	LeaderServiceName = "bobbin.v1.LeaderService"
 	// NodeServiceName is the fully-qualified name of the NodeService service.
 	NodeServiceName = "bobbin.v1.NodeService"
 	// AgentServiceName is the fully-qualified name of the AgentService service.
 	AgentServiceName = "bobbin.v1.AgentService"
+	// HeirServiceName is the fully-qualified name of the HeirService service.
+	HeirServiceName = "bobbin.v1.HeirService"
 	// ShuffleServiceName is the fully-qualified name of the ShuffleService service.
 	ShuffleServiceName = "bobbin.v1.ShuffleService"
 	// MasterServiceName is the fully-qualified name of the MasterService service.
@@ -43,37 +47,130 @@ const (
 // reflection-formatted method names, remove the leading slash and convert the remaining slash to a
 // period.
 const (
+	// LeaderServiceAwaitLeadingProcedure is the fully-qualified name of the LeaderService's
+	// AwaitLeading RPC.
+	LeaderServiceAwaitLeadingProcedure = "/bobbin.v1.LeaderService/AwaitLeading"
 	// NodeServiceAttendProcedure is the fully-qualified name of the NodeService's Attend RPC.
 	NodeServiceAttendProcedure = "/bobbin.v1.NodeService/Attend"
 	// NodeServiceGetSecretsProcedure is the fully-qualified name of the NodeService's GetSecrets RPC.
 	NodeServiceGetSecretsProcedure = "/bobbin.v1.NodeService/GetSecrets"
-	// NodeServiceMayMonitorProcedure is the fully-qualified name of the NodeService's MayMonitor RPC.
-	NodeServiceMayMonitorProcedure = "/bobbin.v1.NodeService/MayMonitor"
+	// NodeServiceAuthorizeProcedure is the fully-qualified name of the NodeService's Authorize RPC.
+	NodeServiceAuthorizeProcedure = "/bobbin.v1.NodeService/Authorize"
 	// AgentServiceIdentifyProcedure is the fully-qualified name of the AgentService's Identify RPC.
 	AgentServiceIdentifyProcedure = "/bobbin.v1.AgentService/Identify"
 	// AgentServiceLogsProcedure is the fully-qualified name of the AgentService's Logs RPC.
 	AgentServiceLogsProcedure = "/bobbin.v1.AgentService/Logs"
+	// AgentServiceFetchProcedure is the fully-qualified name of the AgentService's Fetch RPC.
+	AgentServiceFetchProcedure = "/bobbin.v1.AgentService/Fetch"
+	// AgentServiceDrainProcedure is the fully-qualified name of the AgentService's Drain RPC.
+	AgentServiceDrainProcedure = "/bobbin.v1.AgentService/Drain"
+	// HeirServiceInheritProcedure is the fully-qualified name of the HeirService's Inherit RPC.
+	HeirServiceInheritProcedure = "/bobbin.v1.HeirService/Inherit"
 	// ShuffleServiceFetchProcedure is the fully-qualified name of the ShuffleService's Fetch RPC.
 	ShuffleServiceFetchProcedure = "/bobbin.v1.ShuffleService/Fetch"
+	// ShuffleServiceRetainProcedure is the fully-qualified name of the ShuffleService's Retain RPC.
+	ShuffleServiceRetainProcedure = "/bobbin.v1.ShuffleService/Retain"
 	// MasterServiceAttendProcedure is the fully-qualified name of the MasterService's Attend RPC.
 	MasterServiceAttendProcedure = "/bobbin.v1.MasterService/Attend"
+	// MasterServiceRecoverProcedure is the fully-qualified name of the MasterService's Recover RPC.
+	MasterServiceRecoverProcedure = "/bobbin.v1.MasterService/Recover"
 	// MasterServiceBeginCommitProcedure is the fully-qualified name of the MasterService's BeginCommit
 	// RPC.
 	MasterServiceBeginCommitProcedure = "/bobbin.v1.MasterService/BeginCommit"
+	// MasterServiceYieldProcedure is the fully-qualified name of the MasterService's Yield RPC.
+	MasterServiceYieldProcedure = "/bobbin.v1.MasterService/Yield"
 	// MasterServiceFinishProcedure is the fully-qualified name of the MasterService's Finish RPC.
 	MasterServiceFinishProcedure = "/bobbin.v1.MasterService/Finish"
+	// MasterServiceAnswerProcedure is the fully-qualified name of the MasterService's Answer RPC.
+	MasterServiceAnswerProcedure = "/bobbin.v1.MasterService/Answer"
 	// PeerServiceDescribeProcedure is the fully-qualified name of the PeerService's Describe RPC.
 	PeerServiceDescribeProcedure = "/bobbin.v1.PeerService/Describe"
 	// PeerServiceHoldProcedure is the fully-qualified name of the PeerService's Hold RPC.
 	PeerServiceHoldProcedure = "/bobbin.v1.PeerService/Hold"
 )
 
+// LeaderServiceClient is a client for the bobbin.v1.LeaderService service.
+type LeaderServiceClient interface {
+	// AwaitLeading returns once this member leads, in a later term than the one given.
+	AwaitLeading(context.Context, *Term) (*Term, error)
+}
+
+// NewLeaderServiceClient constructs a client for the bobbin.v1.LeaderService service. By default,
+// it uses the Connect protocol with the binary Protobuf Codec, asks for gzipped responses, and
+// sends uncompressed requests. To use the gRPC or gRPC-Web protocols, supply the connect.WithGRPC()
+// or connect.WithGRPCWeb() options.
+//
+// The URL supplied here should be the base URL for the Connect or gRPC server (for example,
+// http://api.acme.com or https://acme.com/grpc).
+func NewLeaderServiceClient(httpClient connect.HTTPClient, baseURL string, opts ...connect.ClientOption) LeaderServiceClient {
+	baseURL = strings.TrimRight(baseURL, "/")
+	leaderServiceMethods := File_bobbin_v1_cluster_proto.Services().ByName("LeaderService").Methods()
+	return &leaderServiceClient{
+		awaitLeading: connect.NewClient[Term, Term](
+			httpClient,
+			baseURL+LeaderServiceAwaitLeadingProcedure,
+			connect.WithSchema(leaderServiceMethods.ByName("AwaitLeading")),
+			connect.WithClientOptions(opts...),
+		),
+	}
+}
+
+// leaderServiceClient implements LeaderServiceClient.
+type leaderServiceClient struct {
+	awaitLeading *connect.Client[Term, Term]
+}
+
+// AwaitLeading calls bobbin.v1.LeaderService.AwaitLeading.
+func (c *leaderServiceClient) AwaitLeading(ctx context.Context, req *Term) (*Term, error) {
+	response, err := c.awaitLeading.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// LeaderServiceHandler is an implementation of the bobbin.v1.LeaderService service.
+type LeaderServiceHandler interface {
+	// AwaitLeading returns once this member leads, in a later term than the one given.
+	AwaitLeading(context.Context, *Term) (*Term, error)
+}
+
+// NewLeaderServiceHandler builds an HTTP handler from the service implementation. It returns the
+// path on which to mount the handler and the handler itself.
+//
+// By default, handlers support the Connect, gRPC, and gRPC-Web protocols with the binary Protobuf
+// and JSON codecs. They also support gzip compression.
+func NewLeaderServiceHandler(svc LeaderServiceHandler, opts ...connect.HandlerOption) (string, http.Handler) {
+	leaderServiceMethods := File_bobbin_v1_cluster_proto.Services().ByName("LeaderService").Methods()
+	leaderServiceAwaitLeadingHandler := connect.NewUnaryHandlerSimple(
+		LeaderServiceAwaitLeadingProcedure,
+		svc.AwaitLeading,
+		connect.WithSchema(leaderServiceMethods.ByName("AwaitLeading")),
+		connect.WithHandlerOptions(opts...),
+	)
+	return "/bobbin.v1.LeaderService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case LeaderServiceAwaitLeadingProcedure:
+			leaderServiceAwaitLeadingHandler.ServeHTTP(w, r)
+		default:
+			http.NotFound(w, r)
+		}
+	})
+}
+
+// UnimplementedLeaderServiceHandler returns CodeUnimplemented from all methods.
+type UnimplementedLeaderServiceHandler struct{}
+
+func (UnimplementedLeaderServiceHandler) AwaitLeading(context.Context, *Term) (*Term, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.LeaderService.AwaitLeading is not implemented"))
+}
+
 // NodeServiceClient is a client for the bobbin.v1.NodeService service.
 type NodeServiceClient interface {
 	Attend(context.Context) (*connect.BidiStreamForClientSimple[NodeReport, Assignment], error)
 	GetSecrets(context.Context, *ApplicationRef) (*Secrets, error)
-	// MayMonitor fails unless a user's token may read metrics.
-	MayMonitor(context.Context, *MonitorRequest) (*Empty, error)
+	// Authorize returns the record of a user's token. If an application is named, the user must own it.
+	Authorize(context.Context, *AuthorizeRequest) (*Token, error)
 }
 
 // NewNodeServiceClient constructs a client for the bobbin.v1.NodeService service. By default, it
@@ -99,10 +196,10 @@ func NewNodeServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 			connect.WithSchema(nodeServiceMethods.ByName("GetSecrets")),
 			connect.WithClientOptions(opts...),
 		),
-		mayMonitor: connect.NewClient[MonitorRequest, Empty](
+		authorize: connect.NewClient[AuthorizeRequest, Token](
 			httpClient,
-			baseURL+NodeServiceMayMonitorProcedure,
-			connect.WithSchema(nodeServiceMethods.ByName("MayMonitor")),
+			baseURL+NodeServiceAuthorizeProcedure,
+			connect.WithSchema(nodeServiceMethods.ByName("Authorize")),
 			connect.WithClientOptions(opts...),
 		),
 	}
@@ -112,7 +209,7 @@ func NewNodeServiceClient(httpClient connect.HTTPClient, baseURL string, opts ..
 type nodeServiceClient struct {
 	attend     *connect.Client[NodeReport, Assignment]
 	getSecrets *connect.Client[ApplicationRef, Secrets]
-	mayMonitor *connect.Client[MonitorRequest, Empty]
+	authorize  *connect.Client[AuthorizeRequest, Token]
 }
 
 // Attend calls bobbin.v1.NodeService.Attend.
@@ -129,9 +226,9 @@ func (c *nodeServiceClient) GetSecrets(ctx context.Context, req *ApplicationRef)
 	return nil, err
 }
 
-// MayMonitor calls bobbin.v1.NodeService.MayMonitor.
-func (c *nodeServiceClient) MayMonitor(ctx context.Context, req *MonitorRequest) (*Empty, error) {
-	response, err := c.mayMonitor.CallUnary(ctx, connect.NewRequest(req))
+// Authorize calls bobbin.v1.NodeService.Authorize.
+func (c *nodeServiceClient) Authorize(ctx context.Context, req *AuthorizeRequest) (*Token, error) {
+	response, err := c.authorize.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -142,8 +239,8 @@ func (c *nodeServiceClient) MayMonitor(ctx context.Context, req *MonitorRequest)
 type NodeServiceHandler interface {
 	Attend(context.Context, *connect.BidiStream[NodeReport, Assignment]) error
 	GetSecrets(context.Context, *ApplicationRef) (*Secrets, error)
-	// MayMonitor fails unless a user's token may read metrics.
-	MayMonitor(context.Context, *MonitorRequest) (*Empty, error)
+	// Authorize returns the record of a user's token. If an application is named, the user must own it.
+	Authorize(context.Context, *AuthorizeRequest) (*Token, error)
 }
 
 // NewNodeServiceHandler builds an HTTP handler from the service implementation. It returns the path
@@ -165,10 +262,10 @@ func NewNodeServiceHandler(svc NodeServiceHandler, opts ...connect.HandlerOption
 		connect.WithSchema(nodeServiceMethods.ByName("GetSecrets")),
 		connect.WithHandlerOptions(opts...),
 	)
-	nodeServiceMayMonitorHandler := connect.NewUnaryHandlerSimple(
-		NodeServiceMayMonitorProcedure,
-		svc.MayMonitor,
-		connect.WithSchema(nodeServiceMethods.ByName("MayMonitor")),
+	nodeServiceAuthorizeHandler := connect.NewUnaryHandlerSimple(
+		NodeServiceAuthorizeProcedure,
+		svc.Authorize,
+		connect.WithSchema(nodeServiceMethods.ByName("Authorize")),
 		connect.WithHandlerOptions(opts...),
 	)
 	return "/bobbin.v1.NodeService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -177,8 +274,8 @@ func NewNodeServiceHandler(svc NodeServiceHandler, opts ...connect.HandlerOption
 			nodeServiceAttendHandler.ServeHTTP(w, r)
 		case NodeServiceGetSecretsProcedure:
 			nodeServiceGetSecretsHandler.ServeHTTP(w, r)
-		case NodeServiceMayMonitorProcedure:
-			nodeServiceMayMonitorHandler.ServeHTTP(w, r)
+		case NodeServiceAuthorizeProcedure:
+			nodeServiceAuthorizeHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -196,8 +293,8 @@ func (UnimplementedNodeServiceHandler) GetSecrets(context.Context, *ApplicationR
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.NodeService.GetSecrets is not implemented"))
 }
 
-func (UnimplementedNodeServiceHandler) MayMonitor(context.Context, *MonitorRequest) (*Empty, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.NodeService.MayMonitor is not implemented"))
+func (UnimplementedNodeServiceHandler) Authorize(context.Context, *AuthorizeRequest) (*Token, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.NodeService.Authorize is not implemented"))
 }
 
 // AgentServiceClient is a client for the bobbin.v1.AgentService service.
@@ -205,6 +302,8 @@ type AgentServiceClient interface {
 	Identify(context.Context, *Empty) (*Node, error)
 	// If asked to follow, Logs goes on until its caller hangs up.
 	Logs(context.Context, *LogsRequest) (*connect.ServerStreamForClient[LogChunk], error)
+	Fetch(context.Context, *FetchRequest) (*connect.ServerStreamForClient[Chunk], error)
+	Drain(context.Context, *DrainRequest) (*Empty, error)
 }
 
 // NewAgentServiceClient constructs a client for the bobbin.v1.AgentService service. By default, it
@@ -230,6 +329,18 @@ func NewAgentServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(agentServiceMethods.ByName("Logs")),
 			connect.WithClientOptions(opts...),
 		),
+		fetch: connect.NewClient[FetchRequest, Chunk](
+			httpClient,
+			baseURL+AgentServiceFetchProcedure,
+			connect.WithSchema(agentServiceMethods.ByName("Fetch")),
+			connect.WithClientOptions(opts...),
+		),
+		drain: connect.NewClient[DrainRequest, Empty](
+			httpClient,
+			baseURL+AgentServiceDrainProcedure,
+			connect.WithSchema(agentServiceMethods.ByName("Drain")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
@@ -237,6 +348,8 @@ func NewAgentServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 type agentServiceClient struct {
 	identify *connect.Client[Empty, Node]
 	logs     *connect.Client[LogsRequest, LogChunk]
+	fetch    *connect.Client[FetchRequest, Chunk]
+	drain    *connect.Client[DrainRequest, Empty]
 }
 
 // Identify calls bobbin.v1.AgentService.Identify.
@@ -253,11 +366,27 @@ func (c *agentServiceClient) Logs(ctx context.Context, req *LogsRequest) (*conne
 	return c.logs.CallServerStream(ctx, connect.NewRequest(req))
 }
 
+// Fetch calls bobbin.v1.AgentService.Fetch.
+func (c *agentServiceClient) Fetch(ctx context.Context, req *FetchRequest) (*connect.ServerStreamForClient[Chunk], error) {
+	return c.fetch.CallServerStream(ctx, connect.NewRequest(req))
+}
+
+// Drain calls bobbin.v1.AgentService.Drain.
+func (c *agentServiceClient) Drain(ctx context.Context, req *DrainRequest) (*Empty, error) {
+	response, err := c.drain.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // AgentServiceHandler is an implementation of the bobbin.v1.AgentService service.
 type AgentServiceHandler interface {
 	Identify(context.Context, *Empty) (*Node, error)
 	// If asked to follow, Logs goes on until its caller hangs up.
 	Logs(context.Context, *LogsRequest, *connect.ServerStream[LogChunk]) error
+	Fetch(context.Context, *FetchRequest, *connect.ServerStream[Chunk]) error
+	Drain(context.Context, *DrainRequest) (*Empty, error)
 }
 
 // NewAgentServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -279,12 +408,28 @@ func NewAgentServiceHandler(svc AgentServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(agentServiceMethods.ByName("Logs")),
 		connect.WithHandlerOptions(opts...),
 	)
+	agentServiceFetchHandler := connect.NewServerStreamHandlerSimple(
+		AgentServiceFetchProcedure,
+		svc.Fetch,
+		connect.WithSchema(agentServiceMethods.ByName("Fetch")),
+		connect.WithHandlerOptions(opts...),
+	)
+	agentServiceDrainHandler := connect.NewUnaryHandlerSimple(
+		AgentServiceDrainProcedure,
+		svc.Drain,
+		connect.WithSchema(agentServiceMethods.ByName("Drain")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/bobbin.v1.AgentService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case AgentServiceIdentifyProcedure:
 			agentServiceIdentifyHandler.ServeHTTP(w, r)
 		case AgentServiceLogsProcedure:
 			agentServiceLogsHandler.ServeHTTP(w, r)
+		case AgentServiceFetchProcedure:
+			agentServiceFetchHandler.ServeHTTP(w, r)
+		case AgentServiceDrainProcedure:
+			agentServiceDrainHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -302,9 +447,91 @@ func (UnimplementedAgentServiceHandler) Logs(context.Context, *LogsRequest, *con
 	return connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.AgentService.Logs is not implemented"))
 }
 
+func (UnimplementedAgentServiceHandler) Fetch(context.Context, *FetchRequest, *connect.ServerStream[Chunk]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.AgentService.Fetch is not implemented"))
+}
+
+func (UnimplementedAgentServiceHandler) Drain(context.Context, *DrainRequest) (*Empty, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.AgentService.Drain is not implemented"))
+}
+
+// HeirServiceClient is a client for the bobbin.v1.HeirService service.
+type HeirServiceClient interface {
+	// Inherit takes a file of map output. The first piece names it.
+	Inherit(context.Context) (*connect.ClientStreamForClientSimple[Bequest, Empty], error)
+}
+
+// NewHeirServiceClient constructs a client for the bobbin.v1.HeirService service. By default, it
+// uses the Connect protocol with the binary Protobuf Codec, asks for gzipped responses, and sends
+// uncompressed requests. To use the gRPC or gRPC-Web protocols, supply the connect.WithGRPC() or
+// connect.WithGRPCWeb() options.
+//
+// The URL supplied here should be the base URL for the Connect or gRPC server (for example,
+// http://api.acme.com or https://acme.com/grpc).
+func NewHeirServiceClient(httpClient connect.HTTPClient, baseURL string, opts ...connect.ClientOption) HeirServiceClient {
+	baseURL = strings.TrimRight(baseURL, "/")
+	heirServiceMethods := File_bobbin_v1_cluster_proto.Services().ByName("HeirService").Methods()
+	return &heirServiceClient{
+		inherit: connect.NewClient[Bequest, Empty](
+			httpClient,
+			baseURL+HeirServiceInheritProcedure,
+			connect.WithSchema(heirServiceMethods.ByName("Inherit")),
+			connect.WithClientOptions(opts...),
+		),
+	}
+}
+
+// heirServiceClient implements HeirServiceClient.
+type heirServiceClient struct {
+	inherit *connect.Client[Bequest, Empty]
+}
+
+// Inherit calls bobbin.v1.HeirService.Inherit.
+func (c *heirServiceClient) Inherit(ctx context.Context) (*connect.ClientStreamForClientSimple[Bequest, Empty], error) {
+	return c.inherit.CallClientStreamSimple(ctx)
+}
+
+// HeirServiceHandler is an implementation of the bobbin.v1.HeirService service.
+type HeirServiceHandler interface {
+	// Inherit takes a file of map output. The first piece names it.
+	Inherit(context.Context, *connect.ClientStream[Bequest]) (*Empty, error)
+}
+
+// NewHeirServiceHandler builds an HTTP handler from the service implementation. It returns the path
+// on which to mount the handler and the handler itself.
+//
+// By default, handlers support the Connect, gRPC, and gRPC-Web protocols with the binary Protobuf
+// and JSON codecs. They also support gzip compression.
+func NewHeirServiceHandler(svc HeirServiceHandler, opts ...connect.HandlerOption) (string, http.Handler) {
+	heirServiceMethods := File_bobbin_v1_cluster_proto.Services().ByName("HeirService").Methods()
+	heirServiceInheritHandler := connect.NewClientStreamHandlerSimple(
+		HeirServiceInheritProcedure,
+		svc.Inherit,
+		connect.WithSchema(heirServiceMethods.ByName("Inherit")),
+		connect.WithHandlerOptions(opts...),
+	)
+	return "/bobbin.v1.HeirService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case HeirServiceInheritProcedure:
+			heirServiceInheritHandler.ServeHTTP(w, r)
+		default:
+			http.NotFound(w, r)
+		}
+	})
+}
+
+// UnimplementedHeirServiceHandler returns CodeUnimplemented from all methods.
+type UnimplementedHeirServiceHandler struct{}
+
+func (UnimplementedHeirServiceHandler) Inherit(context.Context, *connect.ClientStream[Bequest]) (*Empty, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.HeirService.Inherit is not implemented"))
+}
+
 // ShuffleServiceClient is a client for the bobbin.v1.ShuffleService service.
 type ShuffleServiceClient interface {
 	Fetch(context.Context, *FetchRequest) (*connect.ServerStreamForClient[Chunk], error)
+	// Retain keeps the job's map output for a while after it ends.
+	Retain(context.Context, *Empty) (*Empty, error)
 }
 
 // NewShuffleServiceClient constructs a client for the bobbin.v1.ShuffleService service. By default,
@@ -324,12 +551,19 @@ func NewShuffleServiceClient(httpClient connect.HTTPClient, baseURL string, opts
 			connect.WithSchema(shuffleServiceMethods.ByName("Fetch")),
 			connect.WithClientOptions(opts...),
 		),
+		retain: connect.NewClient[Empty, Empty](
+			httpClient,
+			baseURL+ShuffleServiceRetainProcedure,
+			connect.WithSchema(shuffleServiceMethods.ByName("Retain")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
 // shuffleServiceClient implements ShuffleServiceClient.
 type shuffleServiceClient struct {
-	fetch *connect.Client[FetchRequest, Chunk]
+	fetch  *connect.Client[FetchRequest, Chunk]
+	retain *connect.Client[Empty, Empty]
 }
 
 // Fetch calls bobbin.v1.ShuffleService.Fetch.
@@ -337,9 +571,20 @@ func (c *shuffleServiceClient) Fetch(ctx context.Context, req *FetchRequest) (*c
 	return c.fetch.CallServerStream(ctx, connect.NewRequest(req))
 }
 
+// Retain calls bobbin.v1.ShuffleService.Retain.
+func (c *shuffleServiceClient) Retain(ctx context.Context, req *Empty) (*Empty, error) {
+	response, err := c.retain.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // ShuffleServiceHandler is an implementation of the bobbin.v1.ShuffleService service.
 type ShuffleServiceHandler interface {
 	Fetch(context.Context, *FetchRequest, *connect.ServerStream[Chunk]) error
+	// Retain keeps the job's map output for a while after it ends.
+	Retain(context.Context, *Empty) (*Empty, error)
 }
 
 // NewShuffleServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -355,10 +600,18 @@ func NewShuffleServiceHandler(svc ShuffleServiceHandler, opts ...connect.Handler
 		connect.WithSchema(shuffleServiceMethods.ByName("Fetch")),
 		connect.WithHandlerOptions(opts...),
 	)
+	shuffleServiceRetainHandler := connect.NewUnaryHandlerSimple(
+		ShuffleServiceRetainProcedure,
+		svc.Retain,
+		connect.WithSchema(shuffleServiceMethods.ByName("Retain")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/bobbin.v1.ShuffleService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case ShuffleServiceFetchProcedure:
 			shuffleServiceFetchHandler.ServeHTTP(w, r)
+		case ShuffleServiceRetainProcedure:
+			shuffleServiceRetainHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -372,13 +625,22 @@ func (UnimplementedShuffleServiceHandler) Fetch(context.Context, *FetchRequest, 
 	return connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.ShuffleService.Fetch is not implemented"))
 }
 
+func (UnimplementedShuffleServiceHandler) Retain(context.Context, *Empty) (*Empty, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.ShuffleService.Retain is not implemented"))
+}
+
 // MasterServiceClient is a client for the bobbin.v1.MasterService service.
 type MasterServiceClient interface {
 	Attend(context.Context) (*connect.BidiStreamForClientSimple[MasterReport, Allocation], error)
-	// BeginCommit records a report. From then on the application cannot be killed,
-	// and a later master must finish what that report describes.
-	BeginCommit(context.Context, *Report) (*Empty, error)
+	// Recover returns what earlier masters have said.
+	Recover(context.Context, *Empty) (*Recovery, error)
+	// BeginCommit records an account. From then on the application cannot be killed,
+	// and a later master must finish what its report describes.
+	BeginCommit(context.Context, *Account) (*Empty, error)
+	// Yield records an account, and ends the attempt at no cost.
+	Yield(context.Context, *Account) (*Empty, error)
 	Finish(context.Context, *Outcome) (*Empty, error)
+	Answer(context.Context, *Findings) (*Empty, error)
 }
 
 // NewMasterServiceClient constructs a client for the bobbin.v1.MasterService service. By default,
@@ -398,10 +660,22 @@ func NewMasterServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 			connect.WithSchema(masterServiceMethods.ByName("Attend")),
 			connect.WithClientOptions(opts...),
 		),
-		beginCommit: connect.NewClient[Report, Empty](
+		recover: connect.NewClient[Empty, Recovery](
+			httpClient,
+			baseURL+MasterServiceRecoverProcedure,
+			connect.WithSchema(masterServiceMethods.ByName("Recover")),
+			connect.WithClientOptions(opts...),
+		),
+		beginCommit: connect.NewClient[Account, Empty](
 			httpClient,
 			baseURL+MasterServiceBeginCommitProcedure,
 			connect.WithSchema(masterServiceMethods.ByName("BeginCommit")),
+			connect.WithClientOptions(opts...),
+		),
+		yield: connect.NewClient[Account, Empty](
+			httpClient,
+			baseURL+MasterServiceYieldProcedure,
+			connect.WithSchema(masterServiceMethods.ByName("Yield")),
 			connect.WithClientOptions(opts...),
 		),
 		finish: connect.NewClient[Outcome, Empty](
@@ -410,14 +684,23 @@ func NewMasterServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 			connect.WithSchema(masterServiceMethods.ByName("Finish")),
 			connect.WithClientOptions(opts...),
 		),
+		answer: connect.NewClient[Findings, Empty](
+			httpClient,
+			baseURL+MasterServiceAnswerProcedure,
+			connect.WithSchema(masterServiceMethods.ByName("Answer")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
 // masterServiceClient implements MasterServiceClient.
 type masterServiceClient struct {
 	attend      *connect.Client[MasterReport, Allocation]
-	beginCommit *connect.Client[Report, Empty]
+	recover     *connect.Client[Empty, Recovery]
+	beginCommit *connect.Client[Account, Empty]
+	yield       *connect.Client[Account, Empty]
 	finish      *connect.Client[Outcome, Empty]
+	answer      *connect.Client[Findings, Empty]
 }
 
 // Attend calls bobbin.v1.MasterService.Attend.
@@ -425,9 +708,27 @@ func (c *masterServiceClient) Attend(ctx context.Context) (*connect.BidiStreamFo
 	return c.attend.CallBidiStreamSimple(ctx)
 }
 
+// Recover calls bobbin.v1.MasterService.Recover.
+func (c *masterServiceClient) Recover(ctx context.Context, req *Empty) (*Recovery, error) {
+	response, err := c.recover.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // BeginCommit calls bobbin.v1.MasterService.BeginCommit.
-func (c *masterServiceClient) BeginCommit(ctx context.Context, req *Report) (*Empty, error) {
+func (c *masterServiceClient) BeginCommit(ctx context.Context, req *Account) (*Empty, error) {
 	response, err := c.beginCommit.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// Yield calls bobbin.v1.MasterService.Yield.
+func (c *masterServiceClient) Yield(ctx context.Context, req *Account) (*Empty, error) {
+	response, err := c.yield.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -443,13 +744,27 @@ func (c *masterServiceClient) Finish(ctx context.Context, req *Outcome) (*Empty,
 	return nil, err
 }
 
+// Answer calls bobbin.v1.MasterService.Answer.
+func (c *masterServiceClient) Answer(ctx context.Context, req *Findings) (*Empty, error) {
+	response, err := c.answer.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // MasterServiceHandler is an implementation of the bobbin.v1.MasterService service.
 type MasterServiceHandler interface {
 	Attend(context.Context, *connect.BidiStream[MasterReport, Allocation]) error
-	// BeginCommit records a report. From then on the application cannot be killed,
-	// and a later master must finish what that report describes.
-	BeginCommit(context.Context, *Report) (*Empty, error)
+	// Recover returns what earlier masters have said.
+	Recover(context.Context, *Empty) (*Recovery, error)
+	// BeginCommit records an account. From then on the application cannot be killed,
+	// and a later master must finish what its report describes.
+	BeginCommit(context.Context, *Account) (*Empty, error)
+	// Yield records an account, and ends the attempt at no cost.
+	Yield(context.Context, *Account) (*Empty, error)
 	Finish(context.Context, *Outcome) (*Empty, error)
+	Answer(context.Context, *Findings) (*Empty, error)
 }
 
 // NewMasterServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -465,10 +780,22 @@ func NewMasterServiceHandler(svc MasterServiceHandler, opts ...connect.HandlerOp
 		connect.WithSchema(masterServiceMethods.ByName("Attend")),
 		connect.WithHandlerOptions(opts...),
 	)
+	masterServiceRecoverHandler := connect.NewUnaryHandlerSimple(
+		MasterServiceRecoverProcedure,
+		svc.Recover,
+		connect.WithSchema(masterServiceMethods.ByName("Recover")),
+		connect.WithHandlerOptions(opts...),
+	)
 	masterServiceBeginCommitHandler := connect.NewUnaryHandlerSimple(
 		MasterServiceBeginCommitProcedure,
 		svc.BeginCommit,
 		connect.WithSchema(masterServiceMethods.ByName("BeginCommit")),
+		connect.WithHandlerOptions(opts...),
+	)
+	masterServiceYieldHandler := connect.NewUnaryHandlerSimple(
+		MasterServiceYieldProcedure,
+		svc.Yield,
+		connect.WithSchema(masterServiceMethods.ByName("Yield")),
 		connect.WithHandlerOptions(opts...),
 	)
 	masterServiceFinishHandler := connect.NewUnaryHandlerSimple(
@@ -477,14 +804,26 @@ func NewMasterServiceHandler(svc MasterServiceHandler, opts ...connect.HandlerOp
 		connect.WithSchema(masterServiceMethods.ByName("Finish")),
 		connect.WithHandlerOptions(opts...),
 	)
+	masterServiceAnswerHandler := connect.NewUnaryHandlerSimple(
+		MasterServiceAnswerProcedure,
+		svc.Answer,
+		connect.WithSchema(masterServiceMethods.ByName("Answer")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/bobbin.v1.MasterService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case MasterServiceAttendProcedure:
 			masterServiceAttendHandler.ServeHTTP(w, r)
+		case MasterServiceRecoverProcedure:
+			masterServiceRecoverHandler.ServeHTTP(w, r)
 		case MasterServiceBeginCommitProcedure:
 			masterServiceBeginCommitHandler.ServeHTTP(w, r)
+		case MasterServiceYieldProcedure:
+			masterServiceYieldHandler.ServeHTTP(w, r)
 		case MasterServiceFinishProcedure:
 			masterServiceFinishHandler.ServeHTTP(w, r)
+		case MasterServiceAnswerProcedure:
+			masterServiceAnswerHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -498,12 +837,24 @@ func (UnimplementedMasterServiceHandler) Attend(context.Context, *connect.BidiSt
 	return connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.MasterService.Attend is not implemented"))
 }
 
-func (UnimplementedMasterServiceHandler) BeginCommit(context.Context, *Report) (*Empty, error) {
+func (UnimplementedMasterServiceHandler) Recover(context.Context, *Empty) (*Recovery, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.MasterService.Recover is not implemented"))
+}
+
+func (UnimplementedMasterServiceHandler) BeginCommit(context.Context, *Account) (*Empty, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.MasterService.BeginCommit is not implemented"))
+}
+
+func (UnimplementedMasterServiceHandler) Yield(context.Context, *Account) (*Empty, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.MasterService.Yield is not implemented"))
 }
 
 func (UnimplementedMasterServiceHandler) Finish(context.Context, *Outcome) (*Empty, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.MasterService.Finish is not implemented"))
+}
+
+func (UnimplementedMasterServiceHandler) Answer(context.Context, *Findings) (*Empty, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.MasterService.Answer is not implemented"))
 }
 
 // PeerServiceClient is a client for the bobbin.v1.PeerService service.

@@ -24,27 +24,27 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-type MonitorRequest struct {
+type Term struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Token         string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	Term          uint64                 `protobuf:"varint,1,opt,name=term,proto3" json:"term,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *MonitorRequest) Reset() {
-	*x = MonitorRequest{}
+func (x *Term) Reset() {
+	*x = Term{}
 	mi := &file_bobbin_v1_cluster_proto_msgTypes[0]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *MonitorRequest) String() string {
+func (x *Term) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*MonitorRequest) ProtoMessage() {}
+func (*Term) ProtoMessage() {}
 
-func (x *MonitorRequest) ProtoReflect() protoreflect.Message {
+func (x *Term) ProtoReflect() protoreflect.Message {
 	mi := &file_bobbin_v1_cluster_proto_msgTypes[0]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -56,14 +56,66 @@ func (x *MonitorRequest) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use MonitorRequest.ProtoReflect.Descriptor instead.
-func (*MonitorRequest) Descriptor() ([]byte, []int) {
+// Deprecated: Use Term.ProtoReflect.Descriptor instead.
+func (*Term) Descriptor() ([]byte, []int) {
 	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{0}
 }
 
-func (x *MonitorRequest) GetToken() string {
+func (x *Term) GetTerm() uint64 {
+	if x != nil {
+		return x.Term
+	}
+	return 0
+}
+
+type AuthorizeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Token         string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	Application   string                 `protobuf:"bytes,2,opt,name=application,proto3" json:"application,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuthorizeRequest) Reset() {
+	*x = AuthorizeRequest{}
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuthorizeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuthorizeRequest) ProtoMessage() {}
+
+func (x *AuthorizeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuthorizeRequest.ProtoReflect.Descriptor instead.
+func (*AuthorizeRequest) Descriptor() ([]byte, []int) {
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *AuthorizeRequest) GetToken() string {
 	if x != nil {
 		return x.Token
+	}
+	return ""
+}
+
+func (x *AuthorizeRequest) GetApplication() string {
+	if x != nil {
+		return x.Application
 	}
 	return ""
 }
@@ -74,14 +126,19 @@ type NodeReport struct {
 	// The assigned containers that have ended.
 	Ended map[string]*Exit `protobuf:"bytes,2,rep,name=ended,proto3" json:"ended,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// It has ended every container that its first assignment did not list.
-	Settled       bool `protobuf:"varint,3,opt,name=settled,proto3" json:"settled,omitempty"`
+	Settled bool `protobuf:"varint,3,opt,name=settled,proto3" json:"settled,omitempty"`
+	// While it drains: the applications whose map output needs an heir, and by application the heir that has it.
+	Bequests []string          `protobuf:"bytes,4,rep,name=bequests,proto3" json:"bequests,omitempty"`
+	Handed   map[string]string `protobuf:"bytes,5,rep,name=handed,proto3" json:"handed,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The cluster that it has belonged to, if any.
+	Lineage       *Lineage `protobuf:"bytes,6,opt,name=lineage,proto3" json:"lineage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *NodeReport) Reset() {
 	*x = NodeReport{}
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[1]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -93,7 +150,7 @@ func (x *NodeReport) String() string {
 func (*NodeReport) ProtoMessage() {}
 
 func (x *NodeReport) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[1]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -106,7 +163,7 @@ func (x *NodeReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeReport.ProtoReflect.Descriptor instead.
 func (*NodeReport) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{1}
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *NodeReport) GetNode() *Node {
@@ -130,9 +187,83 @@ func (x *NodeReport) GetSettled() bool {
 	return false
 }
 
+func (x *NodeReport) GetBequests() []string {
+	if x != nil {
+		return x.Bequests
+	}
+	return nil
+}
+
+func (x *NodeReport) GetHanded() map[string]string {
+	if x != nil {
+		return x.Handed
+	}
+	return nil
+}
+
+func (x *NodeReport) GetLineage() *Lineage {
+	if x != nil {
+		return x.Lineage
+	}
+	return nil
+}
+
+// A Lineage tells clusters apart. A cluster that is restored keeps its origin, and gets a later epoch.
+type Lineage struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Origin        int64                  `protobuf:"varint,1,opt,name=origin,proto3" json:"origin,omitempty"`
+	Epoch         int64                  `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Lineage) Reset() {
+	*x = Lineage{}
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Lineage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Lineage) ProtoMessage() {}
+
+func (x *Lineage) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Lineage.ProtoReflect.Descriptor instead.
+func (*Lineage) Descriptor() ([]byte, []int) {
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Lineage) GetOrigin() int64 {
+	if x != nil {
+		return x.Origin
+	}
+	return 0
+}
+
+func (x *Lineage) GetEpoch() int64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
 type Assignment struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
-	Cluster    int64                  `protobuf:"varint,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	Lineage    *Lineage               `protobuf:"bytes,1,opt,name=lineage,proto3" json:"lineage,omitempty"`
 	Term       uint64                 `protobuf:"varint,2,opt,name=term,proto3" json:"term,omitempty"`
 	Containers []*Container           `protobuf:"bytes,3,rep,name=containers,proto3" json:"containers,omitempty"`
 	// Those of the containers, and any other whose map output may still be wanted.
@@ -144,7 +275,7 @@ type Assignment struct {
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[2]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -156,7 +287,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[2]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -169,14 +300,14 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{2}
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{4}
 }
 
-func (x *Assignment) GetCluster() int64 {
+func (x *Assignment) GetLineage() *Lineage {
 	if x != nil {
-		return x.Cluster
+		return x.Lineage
 	}
-	return 0
+	return nil
 }
 
 func (x *Assignment) GetTerm() uint64 {
@@ -217,15 +348,18 @@ type Tenant struct {
 	Spec    *ApplicationSpec       `protobuf:"bytes,5,opt,name=spec,proto3" json:"spec,omitempty"`
 	Attempt int32                  `protobuf:"varint,6,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	// Empty once the attempt has ended.
-	Token         string `protobuf:"bytes,7,opt,name=token,proto3" json:"token,omitempty"`
-	HasSecrets    bool   `protobuf:"varint,8,opt,name=has_secrets,json=hasSecrets,proto3" json:"has_secrets,omitempty"`
+	Token      string `protobuf:"bytes,7,opt,name=token,proto3" json:"token,omitempty"`
+	HasSecrets bool   `protobuf:"varint,8,opt,name=has_secrets,json=hasSecrets,proto3" json:"has_secrets,omitempty"`
+	// Where a draining node should send its map output, and whether the cluster knows that it has.
+	HeirAddress   string `protobuf:"bytes,9,opt,name=heir_address,json=heirAddress,proto3" json:"heir_address,omitempty"`
+	Handed        bool   `protobuf:"varint,10,opt,name=handed,proto3" json:"handed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Tenant) Reset() {
 	*x = Tenant{}
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[3]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -237,7 +371,7 @@ func (x *Tenant) String() string {
 func (*Tenant) ProtoMessage() {}
 
 func (x *Tenant) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[3]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -250,7 +384,7 @@ func (x *Tenant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tenant.ProtoReflect.Descriptor instead.
 func (*Tenant) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{3}
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Tenant) GetId() string {
@@ -309,6 +443,80 @@ func (x *Tenant) GetHasSecrets() bool {
 	return false
 }
 
+func (x *Tenant) GetHeirAddress() string {
+	if x != nil {
+		return x.HeirAddress
+	}
+	return ""
+}
+
+func (x *Tenant) GetHanded() bool {
+	if x != nil {
+		return x.Handed
+	}
+	return false
+}
+
+type Bequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Application   string                 `protobuf:"bytes,1,opt,name=application,proto3" json:"application,omitempty"`
+	File          string                 `protobuf:"bytes,2,opt,name=file,proto3" json:"file,omitempty"`
+	Data          []byte                 `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Bequest) Reset() {
+	*x = Bequest{}
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Bequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Bequest) ProtoMessage() {}
+
+func (x *Bequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Bequest.ProtoReflect.Descriptor instead.
+func (*Bequest) Descriptor() ([]byte, []int) {
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Bequest) GetApplication() string {
+	if x != nil {
+		return x.Application
+	}
+	return ""
+}
+
+func (x *Bequest) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *Bequest) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
 type FetchRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Application   string                 `protobuf:"bytes,1,opt,name=application,proto3" json:"application,omitempty"`
@@ -320,7 +528,7 @@ type FetchRequest struct {
 
 func (x *FetchRequest) Reset() {
 	*x = FetchRequest{}
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[4]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -332,7 +540,7 @@ func (x *FetchRequest) String() string {
 func (*FetchRequest) ProtoMessage() {}
 
 func (x *FetchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[4]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -345,7 +553,7 @@ func (x *FetchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchRequest.ProtoReflect.Descriptor instead.
 func (*FetchRequest) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{4}
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *FetchRequest) GetApplication() string {
@@ -386,7 +594,7 @@ type ContainerInfo struct {
 
 func (x *ContainerInfo) Reset() {
 	*x = ContainerInfo{}
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[5]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -398,7 +606,7 @@ func (x *ContainerInfo) String() string {
 func (*ContainerInfo) ProtoMessage() {}
 
 func (x *ContainerInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[5]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -411,7 +619,7 @@ func (x *ContainerInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerInfo.ProtoReflect.Descriptor instead.
 func (*ContainerInfo) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{5}
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ContainerInfo) GetApplication() string {
@@ -470,20 +678,84 @@ func (x *ContainerInfo) GetSize() *Size {
 	return nil
 }
 
+type Recovery struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Account       *Account               `protobuf:"bytes,1,opt,name=account,proto3" json:"account,omitempty"`
+	Committing    bool                   `protobuf:"varint,2,opt,name=committing,proto3" json:"committing,omitempty"`
+	Departures    []*Departure           `protobuf:"bytes,3,rep,name=departures,proto3" json:"departures,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Recovery) Reset() {
+	*x = Recovery{}
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Recovery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Recovery) ProtoMessage() {}
+
+func (x *Recovery) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Recovery.ProtoReflect.Descriptor instead.
+func (*Recovery) Descriptor() ([]byte, []int) {
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Recovery) GetAccount() *Account {
+	if x != nil {
+		return x.Account
+	}
+	return nil
+}
+
+func (x *Recovery) GetCommitting() bool {
+	if x != nil {
+		return x.Committing
+	}
+	return false
+}
+
+func (x *Recovery) GetDepartures() []*Departure {
+	if x != nil {
+		return x.Departures
+	}
+	return nil
+}
+
 type MasterReport struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Dropping an ask ends its container.
 	Asks []*Ask `protobuf:"bytes,1,rep,name=asks,proto3" json:"asks,omitempty"`
 	// The addresses of nodes to use only if no other has room.
-	Avoid         []string `protobuf:"bytes,2,rep,name=avoid,proto3" json:"avoid,omitempty"`
-	Report        *Report  `protobuf:"bytes,3,opt,name=report,proto3" json:"report,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Avoid  []string `protobuf:"bytes,2,rep,name=avoid,proto3" json:"avoid,omitempty"`
+	Report *Report  `protobuf:"bytes,3,opt,name=report,proto3" json:"report,omitempty"`
+	// The task attempts that have changed since the stream's last message.
+	Attempts []*TaskAttempt `protobuf:"bytes,4,rep,name=attempts,proto3" json:"attempts,omitempty"`
+	// If not 0, the memory that new containers should get.
+	WorkerMemoryMb int64 `protobuf:"varint,5,opt,name=worker_memory_mb,json=workerMemoryMb,proto3" json:"worker_memory_mb,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *MasterReport) Reset() {
 	*x = MasterReport{}
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[6]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -495,7 +767,7 @@ func (x *MasterReport) String() string {
 func (*MasterReport) ProtoMessage() {}
 
 func (x *MasterReport) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[6]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -508,7 +780,7 @@ func (x *MasterReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MasterReport.ProtoReflect.Descriptor instead.
 func (*MasterReport) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{6}
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *MasterReport) GetAsks() []*Ask {
@@ -532,20 +804,38 @@ func (x *MasterReport) GetReport() *Report {
 	return nil
 }
 
+func (x *MasterReport) GetAttempts() []*TaskAttempt {
+	if x != nil {
+		return x.Attempts
+	}
+	return nil
+}
+
+func (x *MasterReport) GetWorkerMemoryMb() int64 {
+	if x != nil {
+		return x.WorkerMemoryMb
+	}
+	return 0
+}
+
 type Allocation struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Grants []*Grant               `protobuf:"bytes,1,rep,name=grants,proto3" json:"grants,omitempty"`
 	// If not 0, the master should give back containers, as they come free, until it has so many.
 	Limit int32 `protobuf:"varint,2,opt,name=limit,proto3" json:"limit,omitempty"`
-	// What an earlier master passed to BeginCommit. Only a stream's first message has it.
-	Committed     *Report `protobuf:"bytes,3,opt,name=committed,proto3" json:"committed,omitempty"`
+	// The most memory that it may ask for a container.
+	MaxMemoryMb int64        `protobuf:"varint,3,opt,name=max_memory_mb,json=maxMemoryMb,proto3" json:"max_memory_mb,omitempty"`
+	Departures  []*Departure `protobuf:"bytes,4,rep,name=departures,proto3" json:"departures,omitempty"`
+	// The master's own node is leaving.
+	Draining      bool     `protobuf:"varint,5,opt,name=draining,proto3" json:"draining,omitempty"`
+	Probes        []*Probe `protobuf:"bytes,6,rep,name=probes,proto3" json:"probes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Allocation) Reset() {
 	*x = Allocation{}
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[7]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -557,7 +847,7 @@ func (x *Allocation) String() string {
 func (*Allocation) ProtoMessage() {}
 
 func (x *Allocation) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[7]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -570,7 +860,7 @@ func (x *Allocation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allocation.ProtoReflect.Descriptor instead.
 func (*Allocation) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{7}
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Allocation) GetGrants() []*Grant {
@@ -587,26 +877,50 @@ func (x *Allocation) GetLimit() int32 {
 	return 0
 }
 
-func (x *Allocation) GetCommitted() *Report {
+func (x *Allocation) GetMaxMemoryMb() int64 {
 	if x != nil {
-		return x.Committed
+		return x.MaxMemoryMb
+	}
+	return 0
+}
+
+func (x *Allocation) GetDepartures() []*Departure {
+	if x != nil {
+		return x.Departures
+	}
+	return nil
+}
+
+func (x *Allocation) GetDraining() bool {
+	if x != nil {
+		return x.Draining
+	}
+	return false
+}
+
+func (x *Allocation) GetProbes() []*Probe {
+	if x != nil {
+		return x.Probes
 	}
 	return nil
 }
 
 type Grant struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Ask           int64                  `protobuf:"varint,1,opt,name=ask,proto3" json:"ask,omitempty"`
-	Container     string                 `protobuf:"bytes,2,opt,name=container,proto3" json:"container,omitempty"`
-	NodeAddress   string                 `protobuf:"bytes,3,opt,name=node_address,json=nodeAddress,proto3" json:"node_address,omitempty"`
-	Exit          *Exit                  `protobuf:"bytes,4,opt,name=exit,proto3" json:"exit,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Ask         int64                  `protobuf:"varint,1,opt,name=ask,proto3" json:"ask,omitempty"`
+	Container   string                 `protobuf:"bytes,2,opt,name=container,proto3" json:"container,omitempty"`
+	NodeAddress string                 `protobuf:"bytes,3,opt,name=node_address,json=nodeAddress,proto3" json:"node_address,omitempty"`
+	Exit        *Exit                  `protobuf:"bytes,4,opt,name=exit,proto3" json:"exit,omitempty"`
+	MemoryMb    int64                  `protobuf:"varint,5,opt,name=memory_mb,json=memoryMb,proto3" json:"memory_mb,omitempty"`
+	// Its node is leaving or unhealthy, so it should get no more work.
+	Retire        bool `protobuf:"varint,6,opt,name=retire,proto3" json:"retire,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[8]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -618,7 +932,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[8]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -631,7 +945,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{8}
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Grant) GetAsk() int64 {
@@ -662,20 +976,34 @@ func (x *Grant) GetExit() *Exit {
 	return nil
 }
 
+func (x *Grant) GetMemoryMb() int64 {
+	if x != nil {
+		return x.MemoryMb
+	}
+	return 0
+}
+
+func (x *Grant) GetRetire() bool {
+	if x != nil {
+		return x.Retire
+	}
+	return false
+}
+
 type Outcome struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
 	FinalStatus FinalStatus            `protobuf:"varint,1,opt,name=final_status,json=finalStatus,proto3,enum=bobbin.v1.FinalStatus" json:"final_status,omitempty"`
 	Diagnostics string                 `protobuf:"bytes,2,opt,name=diagnostics,proto3" json:"diagnostics,omitempty"`
 	ExitCode    int32                  `protobuf:"varint,3,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
 	// If it is not set, the one passed to BeginCommit stands.
-	Report        *Report `protobuf:"bytes,4,opt,name=report,proto3" json:"report,omitempty"`
+	Account       *Account `protobuf:"bytes,4,opt,name=account,proto3" json:"account,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[9]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -687,7 +1015,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[9]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -700,7 +1028,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{9}
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Outcome) GetFinalStatus() FinalStatus {
@@ -724,9 +1052,9 @@ func (x *Outcome) GetExitCode() int32 {
 	return 0
 }
 
-func (x *Outcome) GetReport() *Report {
+func (x *Outcome) GetAccount() *Account {
 	if x != nil {
-		return x.Report
+		return x.Account
 	}
 	return nil
 }
@@ -737,14 +1065,15 @@ type Peer struct {
 	// It has never been part of a cluster.
 	Blank bool `protobuf:"varint,2,opt,name=blank,proto3" json:"blank,omitempty"`
 	// The last entry of the log that it has applied and has all the items for.
-	Complete      uint64 `protobuf:"varint,3,opt,name=complete,proto3" json:"complete,omitempty"`
+	Complete      uint64   `protobuf:"varint,3,opt,name=complete,proto3" json:"complete,omitempty"`
+	Lineage       *Lineage `protobuf:"bytes,4,opt,name=lineage,proto3" json:"lineage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Peer) Reset() {
 	*x = Peer{}
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[10]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -756,7 +1085,7 @@ func (x *Peer) String() string {
 func (*Peer) ProtoMessage() {}
 
 func (x *Peer) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[10]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -769,7 +1098,7 @@ func (x *Peer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Peer.ProtoReflect.Descriptor instead.
 func (*Peer) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{10}
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Peer) GetId() string {
@@ -793,6 +1122,13 @@ func (x *Peer) GetComplete() uint64 {
 	return 0
 }
 
+func (x *Peer) GetLineage() *Lineage {
+	if x != nil {
+		return x.Lineage
+	}
+	return nil
+}
+
 type HoldRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Items         []*Item                `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
@@ -802,7 +1138,7 @@ type HoldRequest struct {
 
 func (x *HoldRequest) Reset() {
 	*x = HoldRequest{}
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[11]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -814,7 +1150,7 @@ func (x *HoldRequest) String() string {
 func (*HoldRequest) ProtoMessage() {}
 
 func (x *HoldRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[11]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -827,7 +1163,7 @@ func (x *HoldRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HoldRequest.ProtoReflect.Descriptor instead.
 func (*HoldRequest) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{11}
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *HoldRequest) GetItems() []*Item {
@@ -839,18 +1175,21 @@ func (x *HoldRequest) GetItems() []*Item {
 
 // A Member is what a daemon says of itself in gossip.
 type Member struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Role          string                 `protobuf:"bytes,1,opt,name=role,proto3" json:"role,omitempty"`
-	Id            string                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
-	Address       string                 `protobuf:"bytes,3,opt,name=address,proto3" json:"address,omitempty"`
-	Started       int64                  `protobuf:"varint,4,opt,name=started,proto3" json:"started,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Role    string                 `protobuf:"bytes,1,opt,name=role,proto3" json:"role,omitempty"`
+	Id      string                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	Address string                 `protobuf:"bytes,3,opt,name=address,proto3" json:"address,omitempty"`
+	Started int64                  `protobuf:"varint,4,opt,name=started,proto3" json:"started,omitempty"`
+	Version string                 `protobuf:"bytes,5,opt,name=version,proto3" json:"version,omitempty"`
+	// Its data folder has been part of a cluster.
+	Seasoned      bool `protobuf:"varint,6,opt,name=seasoned,proto3" json:"seasoned,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Member) Reset() {
 	*x = Member{}
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[12]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -862,7 +1201,7 @@ func (x *Member) String() string {
 func (*Member) ProtoMessage() {}
 
 func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_cluster_proto_msgTypes[12]
+	mi := &file_bobbin_v1_cluster_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -875,7 +1214,7 @@ func (x *Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Member.ProtoReflect.Descriptor instead.
 func (*Member) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{12}
+	return file_bobbin_v1_cluster_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Member) GetRole() string {
@@ -906,31 +1245,57 @@ func (x *Member) GetStarted() int64 {
 	return 0
 }
 
+func (x *Member) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+func (x *Member) GetSeasoned() bool {
+	if x != nil {
+		return x.Seasoned
+	}
+	return false
+}
+
 var File_bobbin_v1_cluster_proto protoreflect.FileDescriptor
 
 const file_bobbin_v1_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\x17bobbin/v1/cluster.proto\x12\tbobbin.v1\x1a\x16bobbin/v1/client.proto\x1a\x17bobbin/v1/records.proto\"&\n" +
-	"\x0eMonitorRequest\x12\x14\n" +
-	"\x05token\x18\x01 \x01(\tR\x05token\"\xce\x01\n" +
+	"\x17bobbin/v1/cluster.proto\x12\tbobbin.v1\x1a\x16bobbin/v1/client.proto\x1a\x17bobbin/v1/records.proto\"\x1a\n" +
+	"\x04Term\x12\x12\n" +
+	"\x04term\x18\x01 \x01(\x04R\x04term\"J\n" +
+	"\x10AuthorizeRequest\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\tR\x05token\x12 \n" +
+	"\vapplication\x18\x02 \x01(\tR\vapplication\"\x8e\x03\n" +
 	"\n" +
 	"NodeReport\x12#\n" +
 	"\x04node\x18\x01 \x01(\v2\x0f.bobbin.v1.NodeR\x04node\x126\n" +
 	"\x05ended\x18\x02 \x03(\v2 .bobbin.v1.NodeReport.EndedEntryR\x05ended\x12\x18\n" +
-	"\asettled\x18\x03 \x01(\bR\asettled\x1aI\n" +
+	"\asettled\x18\x03 \x01(\bR\asettled\x12\x1a\n" +
+	"\bbequests\x18\x04 \x03(\tR\bbequests\x129\n" +
+	"\x06handed\x18\x05 \x03(\v2!.bobbin.v1.NodeReport.HandedEntryR\x06handed\x12,\n" +
+	"\alineage\x18\x06 \x01(\v2\x12.bobbin.v1.LineageR\alineage\x1aI\n" +
 	"\n" +
 	"EndedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12%\n" +
-	"\x05value\x18\x02 \x01(\v2\x0f.bobbin.v1.ExitR\x05value:\x028\x01\"\xca\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x0f.bobbin.v1.ExitR\x05value:\x028\x01\x1a9\n" +
+	"\vHandedEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"7\n" +
+	"\aLineage\x12\x16\n" +
+	"\x06origin\x18\x01 \x01(\x03R\x06origin\x12\x14\n" +
+	"\x05epoch\x18\x02 \x01(\x03R\x05epoch\"\xde\x01\n" +
 	"\n" +
-	"Assignment\x12\x18\n" +
-	"\acluster\x18\x01 \x01(\x03R\acluster\x12\x12\n" +
+	"Assignment\x12,\n" +
+	"\alineage\x18\x01 \x01(\v2\x12.bobbin.v1.LineageR\alineage\x12\x12\n" +
 	"\x04term\x18\x02 \x01(\x04R\x04term\x124\n" +
 	"\n" +
 	"containers\x18\x03 \x03(\v2\x14.bobbin.v1.ContainerR\n" +
 	"containers\x12+\n" +
 	"\atenants\x18\x04 \x03(\v2\x11.bobbin.v1.TenantR\atenants\x12+\n" +
-	"\x11resource_managers\x18\x05 \x03(\tR\x10resourceManagers\"\xdd\x01\n" +
+	"\x11resource_managers\x18\x05 \x03(\tR\x10resourceManagers\"\x98\x02\n" +
 	"\x06Tenant\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x14\n" +
@@ -940,7 +1305,14 @@ const file_bobbin_v1_cluster_proto_rawDesc = "" +
 	"\aattempt\x18\x06 \x01(\x05R\aattempt\x12\x14\n" +
 	"\x05token\x18\a \x01(\tR\x05token\x12\x1f\n" +
 	"\vhas_secrets\x18\b \x01(\bR\n" +
-	"hasSecrets\"b\n" +
+	"hasSecrets\x12!\n" +
+	"\fheir_address\x18\t \x01(\tR\vheirAddress\x12\x16\n" +
+	"\x06handed\x18\n" +
+	" \x01(\bR\x06handed\"S\n" +
+	"\aBequest\x12 \n" +
+	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x12\n" +
+	"\x04file\x18\x02 \x01(\tR\x04file\x12\x12\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"b\n" +
 	"\fFetchRequest\x12 \n" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x1c\n" +
@@ -953,52 +1325,81 @@ const file_bobbin_v1_cluster_proto_rawDesc = "" +
 	"\tauthority\x18\x05 \x01(\fR\tauthority\x12+\n" +
 	"\x11resource_managers\x18\x06 \x03(\tR\x10resourceManagers\x12!\n" +
 	"\fnode_address\x18\a \x01(\tR\vnodeAddress\x12#\n" +
-	"\x04size\x18\b \x01(\v2\x0f.bobbin.v1.SizeR\x04size\"s\n" +
+	"\x04size\x18\b \x01(\v2\x0f.bobbin.v1.SizeR\x04size\"\x8e\x01\n" +
+	"\bRecovery\x12,\n" +
+	"\aaccount\x18\x01 \x01(\v2\x12.bobbin.v1.AccountR\aaccount\x12\x1e\n" +
+	"\n" +
+	"committing\x18\x02 \x01(\bR\n" +
+	"committing\x124\n" +
+	"\n" +
+	"departures\x18\x03 \x03(\v2\x14.bobbin.v1.DepartureR\n" +
+	"departures\"\xd1\x01\n" +
 	"\fMasterReport\x12\"\n" +
 	"\x04asks\x18\x01 \x03(\v2\x0e.bobbin.v1.AskR\x04asks\x12\x14\n" +
 	"\x05avoid\x18\x02 \x03(\tR\x05avoid\x12)\n" +
-	"\x06report\x18\x03 \x01(\v2\x11.bobbin.v1.ReportR\x06report\"}\n" +
+	"\x06report\x18\x03 \x01(\v2\x11.bobbin.v1.ReportR\x06report\x122\n" +
+	"\battempts\x18\x04 \x03(\v2\x16.bobbin.v1.TaskAttemptR\battempts\x12(\n" +
+	"\x10worker_memory_mb\x18\x05 \x01(\x03R\x0eworkerMemoryMb\"\xec\x01\n" +
 	"\n" +
 	"Allocation\x12(\n" +
 	"\x06grants\x18\x01 \x03(\v2\x10.bobbin.v1.GrantR\x06grants\x12\x14\n" +
-	"\x05limit\x18\x02 \x01(\x05R\x05limit\x12/\n" +
-	"\tcommitted\x18\x03 \x01(\v2\x11.bobbin.v1.ReportR\tcommitted\"\x7f\n" +
+	"\x05limit\x18\x02 \x01(\x05R\x05limit\x12\"\n" +
+	"\rmax_memory_mb\x18\x03 \x01(\x03R\vmaxMemoryMb\x124\n" +
+	"\n" +
+	"departures\x18\x04 \x03(\v2\x14.bobbin.v1.DepartureR\n" +
+	"departures\x12\x1a\n" +
+	"\bdraining\x18\x05 \x01(\bR\bdraining\x12(\n" +
+	"\x06probes\x18\x06 \x03(\v2\x10.bobbin.v1.ProbeR\x06probes\"\xb4\x01\n" +
 	"\x05Grant\x12\x10\n" +
 	"\x03ask\x18\x01 \x01(\x03R\x03ask\x12\x1c\n" +
 	"\tcontainer\x18\x02 \x01(\tR\tcontainer\x12!\n" +
 	"\fnode_address\x18\x03 \x01(\tR\vnodeAddress\x12#\n" +
-	"\x04exit\x18\x04 \x01(\v2\x0f.bobbin.v1.ExitR\x04exit\"\xae\x01\n" +
+	"\x04exit\x18\x04 \x01(\v2\x0f.bobbin.v1.ExitR\x04exit\x12\x1b\n" +
+	"\tmemory_mb\x18\x05 \x01(\x03R\bmemoryMb\x12\x16\n" +
+	"\x06retire\x18\x06 \x01(\bR\x06retire\"\xb1\x01\n" +
 	"\aOutcome\x129\n" +
 	"\ffinal_status\x18\x01 \x01(\x0e2\x16.bobbin.v1.FinalStatusR\vfinalStatus\x12 \n" +
 	"\vdiagnostics\x18\x02 \x01(\tR\vdiagnostics\x12\x1b\n" +
-	"\texit_code\x18\x03 \x01(\x05R\bexitCode\x12)\n" +
-	"\x06report\x18\x04 \x01(\v2\x11.bobbin.v1.ReportR\x06report\"H\n" +
+	"\texit_code\x18\x03 \x01(\x05R\bexitCode\x12,\n" +
+	"\aaccount\x18\x04 \x01(\v2\x12.bobbin.v1.AccountR\aaccount\"v\n" +
 	"\x04Peer\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05blank\x18\x02 \x01(\bR\x05blank\x12\x1a\n" +
-	"\bcomplete\x18\x03 \x01(\x04R\bcomplete\"4\n" +
+	"\bcomplete\x18\x03 \x01(\x04R\bcomplete\x12,\n" +
+	"\alineage\x18\x04 \x01(\v2\x12.bobbin.v1.LineageR\alineage\"4\n" +
 	"\vHoldRequest\x12%\n" +
-	"\x05items\x18\x01 \x03(\v2\x0f.bobbin.v1.ItemR\x05items\"`\n" +
+	"\x05items\x18\x01 \x03(\v2\x0f.bobbin.v1.ItemR\x05items\"\x96\x01\n" +
 	"\x06Member\x12\x12\n" +
 	"\x04role\x18\x01 \x01(\tR\x04role\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x18\n" +
 	"\aaddress\x18\x03 \x01(\tR\aaddress\x12\x18\n" +
-	"\astarted\x18\x04 \x01(\x03R\astarted2\xc1\x01\n" +
+	"\astarted\x18\x04 \x01(\x03R\astarted\x12\x18\n" +
+	"\aversion\x18\x05 \x01(\tR\aversion\x12\x1a\n" +
+	"\bseasoned\x18\x06 \x01(\bR\bseasoned2A\n" +
+	"\rLeaderService\x120\n" +
+	"\fAwaitLeading\x12\x0f.bobbin.v1.Term\x1a\x0f.bobbin.v1.Term2\xc2\x01\n" +
 	"\vNodeService\x12:\n" +
 	"\x06Attend\x12\x15.bobbin.v1.NodeReport\x1a\x15.bobbin.v1.Assignment(\x010\x01\x12;\n" +
 	"\n" +
-	"GetSecrets\x12\x19.bobbin.v1.ApplicationRef\x1a\x12.bobbin.v1.Secrets\x129\n" +
-	"\n" +
-	"MayMonitor\x12\x19.bobbin.v1.MonitorRequest\x1a\x10.bobbin.v1.Empty2t\n" +
+	"GetSecrets\x12\x19.bobbin.v1.ApplicationRef\x1a\x12.bobbin.v1.Secrets\x12:\n" +
+	"\tAuthorize\x12\x1b.bobbin.v1.AuthorizeRequest\x1a\x10.bobbin.v1.Token2\xde\x01\n" +
 	"\fAgentService\x12-\n" +
 	"\bIdentify\x12\x10.bobbin.v1.Empty\x1a\x0f.bobbin.v1.Node\x125\n" +
-	"\x04Logs\x12\x16.bobbin.v1.LogsRequest\x1a\x13.bobbin.v1.LogChunk0\x012F\n" +
+	"\x04Logs\x12\x16.bobbin.v1.LogsRequest\x1a\x13.bobbin.v1.LogChunk0\x01\x124\n" +
+	"\x05Fetch\x12\x17.bobbin.v1.FetchRequest\x1a\x10.bobbin.v1.Chunk0\x01\x122\n" +
+	"\x05Drain\x12\x17.bobbin.v1.DrainRequest\x1a\x10.bobbin.v1.Empty2@\n" +
+	"\vHeirService\x121\n" +
+	"\aInherit\x12\x12.bobbin.v1.Bequest\x1a\x10.bobbin.v1.Empty(\x012t\n" +
 	"\x0eShuffleService\x124\n" +
-	"\x05Fetch\x12\x17.bobbin.v1.FetchRequest\x1a\x10.bobbin.v1.Chunk0\x012\xb1\x01\n" +
+	"\x05Fetch\x12\x17.bobbin.v1.FetchRequest\x1a\x10.bobbin.v1.Chunk0\x01\x12,\n" +
+	"\x06Retain\x12\x10.bobbin.v1.Empty\x1a\x10.bobbin.v1.Empty2\xc4\x02\n" +
 	"\rMasterService\x12<\n" +
-	"\x06Attend\x12\x17.bobbin.v1.MasterReport\x1a\x15.bobbin.v1.Allocation(\x010\x01\x122\n" +
-	"\vBeginCommit\x12\x11.bobbin.v1.Report\x1a\x10.bobbin.v1.Empty\x12.\n" +
-	"\x06Finish\x12\x12.bobbin.v1.Outcome\x1a\x10.bobbin.v1.Empty2n\n" +
+	"\x06Attend\x12\x17.bobbin.v1.MasterReport\x1a\x15.bobbin.v1.Allocation(\x010\x01\x120\n" +
+	"\aRecover\x12\x10.bobbin.v1.Empty\x1a\x13.bobbin.v1.Recovery\x123\n" +
+	"\vBeginCommit\x12\x12.bobbin.v1.Account\x1a\x10.bobbin.v1.Empty\x12-\n" +
+	"\x05Yield\x12\x12.bobbin.v1.Account\x1a\x10.bobbin.v1.Empty\x12.\n" +
+	"\x06Finish\x12\x12.bobbin.v1.Outcome\x1a\x10.bobbin.v1.Empty\x12/\n" +
+	"\x06Answer\x12\x13.bobbin.v1.Findings\x1a\x10.bobbin.v1.Empty2n\n" +
 	"\vPeerService\x12-\n" +
 	"\bDescribe\x12\x10.bobbin.v1.Empty\x1a\x0f.bobbin.v1.Peer\x120\n" +
 	"\x04Hold\x12\x16.bobbin.v1.HoldRequest\x1a\x10.bobbin.v1.EmptyB+Z)github.com/bobbin-mr/bobbin/internal/wireb\x06proto3"
@@ -1015,81 +1416,117 @@ func file_bobbin_v1_cluster_proto_rawDescGZIP() []byte {
 	return file_bobbin_v1_cluster_proto_rawDescData
 }
 
-var file_bobbin_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_bobbin_v1_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_bobbin_v1_cluster_proto_goTypes = []any{
-	(*MonitorRequest)(nil),  // 0: bobbin.v1.MonitorRequest
-	(*NodeReport)(nil),      // 1: bobbin.v1.NodeReport
-	(*Assignment)(nil),      // 2: bobbin.v1.Assignment
-	(*Tenant)(nil),          // 3: bobbin.v1.Tenant
-	(*FetchRequest)(nil),    // 4: bobbin.v1.FetchRequest
-	(*ContainerInfo)(nil),   // 5: bobbin.v1.ContainerInfo
-	(*MasterReport)(nil),    // 6: bobbin.v1.MasterReport
-	(*Allocation)(nil),      // 7: bobbin.v1.Allocation
-	(*Grant)(nil),           // 8: bobbin.v1.Grant
-	(*Outcome)(nil),         // 9: bobbin.v1.Outcome
-	(*Peer)(nil),            // 10: bobbin.v1.Peer
-	(*HoldRequest)(nil),     // 11: bobbin.v1.HoldRequest
-	(*Member)(nil),          // 12: bobbin.v1.Member
-	nil,                     // 13: bobbin.v1.NodeReport.EndedEntry
-	(*Node)(nil),            // 14: bobbin.v1.Node
-	(*Container)(nil),       // 15: bobbin.v1.Container
-	(*ApplicationSpec)(nil), // 16: bobbin.v1.ApplicationSpec
-	(*Size)(nil),            // 17: bobbin.v1.Size
-	(*Ask)(nil),             // 18: bobbin.v1.Ask
-	(*Report)(nil),          // 19: bobbin.v1.Report
-	(*Exit)(nil),            // 20: bobbin.v1.Exit
-	(FinalStatus)(0),        // 21: bobbin.v1.FinalStatus
-	(*Item)(nil),            // 22: bobbin.v1.Item
-	(*ApplicationRef)(nil),  // 23: bobbin.v1.ApplicationRef
-	(*Empty)(nil),           // 24: bobbin.v1.Empty
-	(*LogsRequest)(nil),     // 25: bobbin.v1.LogsRequest
-	(*Secrets)(nil),         // 26: bobbin.v1.Secrets
-	(*LogChunk)(nil),        // 27: bobbin.v1.LogChunk
-	(*Chunk)(nil),           // 28: bobbin.v1.Chunk
+	(*Term)(nil),             // 0: bobbin.v1.Term
+	(*AuthorizeRequest)(nil), // 1: bobbin.v1.AuthorizeRequest
+	(*NodeReport)(nil),       // 2: bobbin.v1.NodeReport
+	(*Lineage)(nil),          // 3: bobbin.v1.Lineage
+	(*Assignment)(nil),       // 4: bobbin.v1.Assignment
+	(*Tenant)(nil),           // 5: bobbin.v1.Tenant
+	(*Bequest)(nil),          // 6: bobbin.v1.Bequest
+	(*FetchRequest)(nil),     // 7: bobbin.v1.FetchRequest
+	(*ContainerInfo)(nil),    // 8: bobbin.v1.ContainerInfo
+	(*Recovery)(nil),         // 9: bobbin.v1.Recovery
+	(*MasterReport)(nil),     // 10: bobbin.v1.MasterReport
+	(*Allocation)(nil),       // 11: bobbin.v1.Allocation
+	(*Grant)(nil),            // 12: bobbin.v1.Grant
+	(*Outcome)(nil),          // 13: bobbin.v1.Outcome
+	(*Peer)(nil),             // 14: bobbin.v1.Peer
+	(*HoldRequest)(nil),      // 15: bobbin.v1.HoldRequest
+	(*Member)(nil),           // 16: bobbin.v1.Member
+	nil,                      // 17: bobbin.v1.NodeReport.EndedEntry
+	nil,                      // 18: bobbin.v1.NodeReport.HandedEntry
+	(*Node)(nil),             // 19: bobbin.v1.Node
+	(*Container)(nil),        // 20: bobbin.v1.Container
+	(*ApplicationSpec)(nil),  // 21: bobbin.v1.ApplicationSpec
+	(*Size)(nil),             // 22: bobbin.v1.Size
+	(*Account)(nil),          // 23: bobbin.v1.Account
+	(*Departure)(nil),        // 24: bobbin.v1.Departure
+	(*Ask)(nil),              // 25: bobbin.v1.Ask
+	(*Report)(nil),           // 26: bobbin.v1.Report
+	(*TaskAttempt)(nil),      // 27: bobbin.v1.TaskAttempt
+	(*Probe)(nil),            // 28: bobbin.v1.Probe
+	(*Exit)(nil),             // 29: bobbin.v1.Exit
+	(FinalStatus)(0),         // 30: bobbin.v1.FinalStatus
+	(*Item)(nil),             // 31: bobbin.v1.Item
+	(*ApplicationRef)(nil),   // 32: bobbin.v1.ApplicationRef
+	(*Empty)(nil),            // 33: bobbin.v1.Empty
+	(*LogsRequest)(nil),      // 34: bobbin.v1.LogsRequest
+	(*DrainRequest)(nil),     // 35: bobbin.v1.DrainRequest
+	(*Findings)(nil),         // 36: bobbin.v1.Findings
+	(*Secrets)(nil),          // 37: bobbin.v1.Secrets
+	(*Token)(nil),            // 38: bobbin.v1.Token
+	(*LogChunk)(nil),         // 39: bobbin.v1.LogChunk
+	(*Chunk)(nil),            // 40: bobbin.v1.Chunk
 }
 var file_bobbin_v1_cluster_proto_depIdxs = []int32{
-	14, // 0: bobbin.v1.NodeReport.node:type_name -> bobbin.v1.Node
-	13, // 1: bobbin.v1.NodeReport.ended:type_name -> bobbin.v1.NodeReport.EndedEntry
-	15, // 2: bobbin.v1.Assignment.containers:type_name -> bobbin.v1.Container
-	3,  // 3: bobbin.v1.Assignment.tenants:type_name -> bobbin.v1.Tenant
-	16, // 4: bobbin.v1.Tenant.spec:type_name -> bobbin.v1.ApplicationSpec
-	17, // 5: bobbin.v1.ContainerInfo.size:type_name -> bobbin.v1.Size
-	18, // 6: bobbin.v1.MasterReport.asks:type_name -> bobbin.v1.Ask
-	19, // 7: bobbin.v1.MasterReport.report:type_name -> bobbin.v1.Report
-	8,  // 8: bobbin.v1.Allocation.grants:type_name -> bobbin.v1.Grant
-	19, // 9: bobbin.v1.Allocation.committed:type_name -> bobbin.v1.Report
-	20, // 10: bobbin.v1.Grant.exit:type_name -> bobbin.v1.Exit
-	21, // 11: bobbin.v1.Outcome.final_status:type_name -> bobbin.v1.FinalStatus
-	19, // 12: bobbin.v1.Outcome.report:type_name -> bobbin.v1.Report
-	22, // 13: bobbin.v1.HoldRequest.items:type_name -> bobbin.v1.Item
-	20, // 14: bobbin.v1.NodeReport.EndedEntry.value:type_name -> bobbin.v1.Exit
-	1,  // 15: bobbin.v1.NodeService.Attend:input_type -> bobbin.v1.NodeReport
-	23, // 16: bobbin.v1.NodeService.GetSecrets:input_type -> bobbin.v1.ApplicationRef
-	0,  // 17: bobbin.v1.NodeService.MayMonitor:input_type -> bobbin.v1.MonitorRequest
-	24, // 18: bobbin.v1.AgentService.Identify:input_type -> bobbin.v1.Empty
-	25, // 19: bobbin.v1.AgentService.Logs:input_type -> bobbin.v1.LogsRequest
-	4,  // 20: bobbin.v1.ShuffleService.Fetch:input_type -> bobbin.v1.FetchRequest
-	6,  // 21: bobbin.v1.MasterService.Attend:input_type -> bobbin.v1.MasterReport
-	19, // 22: bobbin.v1.MasterService.BeginCommit:input_type -> bobbin.v1.Report
-	9,  // 23: bobbin.v1.MasterService.Finish:input_type -> bobbin.v1.Outcome
-	24, // 24: bobbin.v1.PeerService.Describe:input_type -> bobbin.v1.Empty
-	11, // 25: bobbin.v1.PeerService.Hold:input_type -> bobbin.v1.HoldRequest
-	2,  // 26: bobbin.v1.NodeService.Attend:output_type -> bobbin.v1.Assignment
-	26, // 27: bobbin.v1.NodeService.GetSecrets:output_type -> bobbin.v1.Secrets
-	24, // 28: bobbin.v1.NodeService.MayMonitor:output_type -> bobbin.v1.Empty
-	14, // 29: bobbin.v1.AgentService.Identify:output_type -> bobbin.v1.Node
-	27, // 30: bobbin.v1.AgentService.Logs:output_type -> bobbin.v1.LogChunk
-	28, // 31: bobbin.v1.ShuffleService.Fetch:output_type -> bobbin.v1.Chunk
-	7,  // 32: bobbin.v1.MasterService.Attend:output_type -> bobbin.v1.Allocation
-	24, // 33: bobbin.v1.MasterService.BeginCommit:output_type -> bobbin.v1.Empty
-	24, // 34: bobbin.v1.MasterService.Finish:output_type -> bobbin.v1.Empty
-	10, // 35: bobbin.v1.PeerService.Describe:output_type -> bobbin.v1.Peer
-	24, // 36: bobbin.v1.PeerService.Hold:output_type -> bobbin.v1.Empty
-	26, // [26:37] is the sub-list for method output_type
-	15, // [15:26] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	19, // 0: bobbin.v1.NodeReport.node:type_name -> bobbin.v1.Node
+	17, // 1: bobbin.v1.NodeReport.ended:type_name -> bobbin.v1.NodeReport.EndedEntry
+	18, // 2: bobbin.v1.NodeReport.handed:type_name -> bobbin.v1.NodeReport.HandedEntry
+	3,  // 3: bobbin.v1.NodeReport.lineage:type_name -> bobbin.v1.Lineage
+	3,  // 4: bobbin.v1.Assignment.lineage:type_name -> bobbin.v1.Lineage
+	20, // 5: bobbin.v1.Assignment.containers:type_name -> bobbin.v1.Container
+	5,  // 6: bobbin.v1.Assignment.tenants:type_name -> bobbin.v1.Tenant
+	21, // 7: bobbin.v1.Tenant.spec:type_name -> bobbin.v1.ApplicationSpec
+	22, // 8: bobbin.v1.ContainerInfo.size:type_name -> bobbin.v1.Size
+	23, // 9: bobbin.v1.Recovery.account:type_name -> bobbin.v1.Account
+	24, // 10: bobbin.v1.Recovery.departures:type_name -> bobbin.v1.Departure
+	25, // 11: bobbin.v1.MasterReport.asks:type_name -> bobbin.v1.Ask
+	26, // 12: bobbin.v1.MasterReport.report:type_name -> bobbin.v1.Report
+	27, // 13: bobbin.v1.MasterReport.attempts:type_name -> bobbin.v1.TaskAttempt
+	12, // 14: bobbin.v1.Allocation.grants:type_name -> bobbin.v1.Grant
+	24, // 15: bobbin.v1.Allocation.departures:type_name -> bobbin.v1.Departure
+	28, // 16: bobbin.v1.Allocation.probes:type_name -> bobbin.v1.Probe
+	29, // 17: bobbin.v1.Grant.exit:type_name -> bobbin.v1.Exit
+	30, // 18: bobbin.v1.Outcome.final_status:type_name -> bobbin.v1.FinalStatus
+	23, // 19: bobbin.v1.Outcome.account:type_name -> bobbin.v1.Account
+	3,  // 20: bobbin.v1.Peer.lineage:type_name -> bobbin.v1.Lineage
+	31, // 21: bobbin.v1.HoldRequest.items:type_name -> bobbin.v1.Item
+	29, // 22: bobbin.v1.NodeReport.EndedEntry.value:type_name -> bobbin.v1.Exit
+	0,  // 23: bobbin.v1.LeaderService.AwaitLeading:input_type -> bobbin.v1.Term
+	2,  // 24: bobbin.v1.NodeService.Attend:input_type -> bobbin.v1.NodeReport
+	32, // 25: bobbin.v1.NodeService.GetSecrets:input_type -> bobbin.v1.ApplicationRef
+	1,  // 26: bobbin.v1.NodeService.Authorize:input_type -> bobbin.v1.AuthorizeRequest
+	33, // 27: bobbin.v1.AgentService.Identify:input_type -> bobbin.v1.Empty
+	34, // 28: bobbin.v1.AgentService.Logs:input_type -> bobbin.v1.LogsRequest
+	7,  // 29: bobbin.v1.AgentService.Fetch:input_type -> bobbin.v1.FetchRequest
+	35, // 30: bobbin.v1.AgentService.Drain:input_type -> bobbin.v1.DrainRequest
+	6,  // 31: bobbin.v1.HeirService.Inherit:input_type -> bobbin.v1.Bequest
+	7,  // 32: bobbin.v1.ShuffleService.Fetch:input_type -> bobbin.v1.FetchRequest
+	33, // 33: bobbin.v1.ShuffleService.Retain:input_type -> bobbin.v1.Empty
+	10, // 34: bobbin.v1.MasterService.Attend:input_type -> bobbin.v1.MasterReport
+	33, // 35: bobbin.v1.MasterService.Recover:input_type -> bobbin.v1.Empty
+	23, // 36: bobbin.v1.MasterService.BeginCommit:input_type -> bobbin.v1.Account
+	23, // 37: bobbin.v1.MasterService.Yield:input_type -> bobbin.v1.Account
+	13, // 38: bobbin.v1.MasterService.Finish:input_type -> bobbin.v1.Outcome
+	36, // 39: bobbin.v1.MasterService.Answer:input_type -> bobbin.v1.Findings
+	33, // 40: bobbin.v1.PeerService.Describe:input_type -> bobbin.v1.Empty
+	15, // 41: bobbin.v1.PeerService.Hold:input_type -> bobbin.v1.HoldRequest
+	0,  // 42: bobbin.v1.LeaderService.AwaitLeading:output_type -> bobbin.v1.Term
+	4,  // 43: bobbin.v1.NodeService.Attend:output_type -> bobbin.v1.Assignment
+	37, // 44: bobbin.v1.NodeService.GetSecrets:output_type -> bobbin.v1.Secrets
+	38, // 45: bobbin.v1.NodeService.Authorize:output_type -> bobbin.v1.Token
+	19, // 46: bobbin.v1.AgentService.Identify:output_type -> bobbin.v1.Node
+	39, // 47: bobbin.v1.AgentService.Logs:output_type -> bobbin.v1.LogChunk
+	40, // 48: bobbin.v1.AgentService.Fetch:output_type -> bobbin.v1.Chunk
+	33, // 49: bobbin.v1.AgentService.Drain:output_type -> bobbin.v1.Empty
+	33, // 50: bobbin.v1.HeirService.Inherit:output_type -> bobbin.v1.Empty
+	40, // 51: bobbin.v1.ShuffleService.Fetch:output_type -> bobbin.v1.Chunk
+	33, // 52: bobbin.v1.ShuffleService.Retain:output_type -> bobbin.v1.Empty
+	11, // 53: bobbin.v1.MasterService.Attend:output_type -> bobbin.v1.Allocation
+	9,  // 54: bobbin.v1.MasterService.Recover:output_type -> bobbin.v1.Recovery
+	33, // 55: bobbin.v1.MasterService.BeginCommit:output_type -> bobbin.v1.Empty
+	33, // 56: bobbin.v1.MasterService.Yield:output_type -> bobbin.v1.Empty
+	33, // 57: bobbin.v1.MasterService.Finish:output_type -> bobbin.v1.Empty
+	33, // 58: bobbin.v1.MasterService.Answer:output_type -> bobbin.v1.Empty
+	14, // 59: bobbin.v1.PeerService.Describe:output_type -> bobbin.v1.Peer
+	33, // 60: bobbin.v1.PeerService.Hold:output_type -> bobbin.v1.Empty
+	42, // [42:61] is the sub-list for method output_type
+	23, // [23:42] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_bobbin_v1_cluster_proto_init() }
@@ -1105,9 +1542,9 @@ func file_bobbin_v1_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bobbin_v1_cluster_proto_rawDesc), len(file_bobbin_v1_cluster_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   19,
 			NumExtensions: 0,
-			NumServices:   5,
+			NumServices:   7,
 		},
 		GoTypes:           file_bobbin_v1_cluster_proto_goTypes,
 		DependencyIndexes: file_bobbin_v1_cluster_proto_depIdxs,

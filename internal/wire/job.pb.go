@@ -32,6 +32,7 @@ type JobSpec struct {
 	OutputName    []byte                 `protobuf:"bytes,3,opt,name=output_name,json=outputName,proto3" json:"output_name,omitempty"`
 	OutputPath    []byte                 `protobuf:"bytes,4,opt,name=output_path,json=outputPath,proto3" json:"output_path,omitempty"`
 	HiddenFiles   int64                  `protobuf:"varint,5,opt,name=hidden_files,json=hiddenFiles,proto3" json:"hidden_files,omitempty"`
+	Program       string                 `protobuf:"bytes,6,opt,name=program,proto3" json:"program,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -99,6 +100,13 @@ func (x *JobSpec) GetHiddenFiles() int64 {
 		return x.HiddenFiles
 	}
 	return 0
+}
+
+func (x *JobSpec) GetProgram() string {
+	if x != nil {
+		return x.Program
+	}
+	return ""
 }
 
 type Setting struct {
@@ -350,80 +358,22 @@ func (x *Split) GetNumber() int32 {
 	return 0
 }
 
-type AttemptRef struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Reduce        bool                   `protobuf:"varint,1,opt,name=reduce,proto3" json:"reduce,omitempty"`
-	Index         int32                  `protobuf:"varint,2,opt,name=index,proto3" json:"index,omitempty"`
-	Number        int32                  `protobuf:"varint,3,opt,name=number,proto3" json:"number,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *AttemptRef) Reset() {
-	*x = AttemptRef{}
-	mi := &file_bobbin_v1_job_proto_msgTypes[5]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *AttemptRef) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*AttemptRef) ProtoMessage() {}
-
-func (x *AttemptRef) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_job_proto_msgTypes[5]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use AttemptRef.ProtoReflect.Descriptor instead.
-func (*AttemptRef) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_job_proto_rawDescGZIP(), []int{5}
-}
-
-func (x *AttemptRef) GetReduce() bool {
-	if x != nil {
-		return x.Reduce
-	}
-	return false
-}
-
-func (x *AttemptRef) GetIndex() int32 {
-	if x != nil {
-		return x.Index
-	}
-	return 0
-}
-
-func (x *AttemptRef) GetNumber() int32 {
-	if x != nil {
-		return x.Number
-	}
-	return 0
-}
-
 type Order struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Starts an attempt. If it is not set, the order only adds to the running one's maps.
-	Attempt       *AttemptRef  `protobuf:"bytes,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
-	Splits        *Splits      `protobuf:"bytes,2,opt,name=splits,proto3" json:"splits,omitempty"`
-	MapCount      int32        `protobuf:"varint,3,opt,name=map_count,json=mapCount,proto3" json:"map_count,omitempty"`
-	Maps          []*MapOutput `protobuf:"bytes,4,rep,name=maps,proto3" json:"maps,omitempty"`
+	Attempt  *AttemptRef  `protobuf:"bytes,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	Splits   *Splits      `protobuf:"bytes,2,opt,name=splits,proto3" json:"splits,omitempty"`
+	MapCount int32        `protobuf:"varint,3,opt,name=map_count,json=mapCount,proto3" json:"map_count,omitempty"`
+	Maps     []*MapOutput `protobuf:"bytes,4,rep,name=maps,proto3" json:"maps,omitempty"`
+	// An order with a probe has nothing else.
+	Probe         *Probe `protobuf:"bytes,5,opt,name=probe,proto3" json:"probe,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Order) Reset() {
 	*x = Order{}
-	mi := &file_bobbin_v1_job_proto_msgTypes[6]
+	mi := &file_bobbin_v1_job_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -435,7 +385,7 @@ func (x *Order) String() string {
 func (*Order) ProtoMessage() {}
 
 func (x *Order) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_job_proto_msgTypes[6]
+	mi := &file_bobbin_v1_job_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -448,7 +398,7 @@ func (x *Order) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Order.ProtoReflect.Descriptor instead.
 func (*Order) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_job_proto_rawDescGZIP(), []int{6}
+	return file_bobbin_v1_job_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Order) GetAttempt() *AttemptRef {
@@ -479,17 +429,25 @@ func (x *Order) GetMaps() []*MapOutput {
 	return nil
 }
 
+func (x *Order) GetProbe() *Probe {
+	if x != nil {
+		return x.Probe
+	}
+	return nil
+}
+
 type MapOutput struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Attempt       *AttemptRef            `protobuf:"bytes,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
-	NodeAddress   string                 `protobuf:"bytes,2,opt,name=node_address,json=nodeAddress,proto3" json:"node_address,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Attempt *AttemptRef            `protobuf:"bytes,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	// If it is empty, the output has been lost, and another will follow.
+	NodeAddress   string `protobuf:"bytes,2,opt,name=node_address,json=nodeAddress,proto3" json:"node_address,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MapOutput) Reset() {
 	*x = MapOutput{}
-	mi := &file_bobbin_v1_job_proto_msgTypes[7]
+	mi := &file_bobbin_v1_job_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -501,7 +459,7 @@ func (x *MapOutput) String() string {
 func (*MapOutput) ProtoMessage() {}
 
 func (x *MapOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_job_proto_msgTypes[7]
+	mi := &file_bobbin_v1_job_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -514,7 +472,7 @@ func (x *MapOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapOutput.ProtoReflect.Descriptor instead.
 func (*MapOutput) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_job_proto_rawDescGZIP(), []int{7}
+	return file_bobbin_v1_job_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *MapOutput) GetAttempt() *AttemptRef {
@@ -534,18 +492,22 @@ func (x *MapOutput) GetNodeAddress() string {
 type WorkerReport struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The first report only says which ask the worker answers.
-	Ask           int64             `protobuf:"varint,1,opt,name=ask,proto3" json:"ask,omitempty"`
-	Done          int64             `protobuf:"varint,2,opt,name=done,proto3" json:"done,omitempty"`
-	Total         int64             `protobuf:"varint,3,opt,name=total,proto3" json:"total,omitempty"`
-	Notices       map[string]string `protobuf:"bytes,4,rep,name=notices,proto3" json:"notices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Result        *AttemptResult    `protobuf:"bytes,5,opt,name=result,proto3" json:"result,omitempty"`
+	Ask     int64             `protobuf:"varint,1,opt,name=ask,proto3" json:"ask,omitempty"`
+	Done    int64             `protobuf:"varint,2,opt,name=done,proto3" json:"done,omitempty"`
+	Total   int64             `protobuf:"varint,3,opt,name=total,proto3" json:"total,omitempty"`
+	Notices map[string]string `protobuf:"bytes,4,rep,name=notices,proto3" json:"notices,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Result  *AttemptResult    `protobuf:"bytes,5,opt,name=result,proto3" json:"result,omitempty"`
+	Times   []int64           `protobuf:"varint,6,rep,packed,name=times,proto3" json:"times,omitempty"`
+	Stage   int32             `protobuf:"varint,7,opt,name=stage,proto3" json:"stage,omitempty"`
+	// A report that answers a probe has nothing else.
+	Findings      *Findings `protobuf:"bytes,8,opt,name=findings,proto3" json:"findings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *WorkerReport) Reset() {
 	*x = WorkerReport{}
-	mi := &file_bobbin_v1_job_proto_msgTypes[8]
+	mi := &file_bobbin_v1_job_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -557,7 +519,7 @@ func (x *WorkerReport) String() string {
 func (*WorkerReport) ProtoMessage() {}
 
 func (x *WorkerReport) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_job_proto_msgTypes[8]
+	mi := &file_bobbin_v1_job_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -570,7 +532,7 @@ func (x *WorkerReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerReport.ProtoReflect.Descriptor instead.
 func (*WorkerReport) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_job_proto_rawDescGZIP(), []int{8}
+	return file_bobbin_v1_job_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *WorkerReport) GetAsk() int64 {
@@ -608,21 +570,45 @@ func (x *WorkerReport) GetResult() *AttemptResult {
 	return nil
 }
 
+func (x *WorkerReport) GetTimes() []int64 {
+	if x != nil {
+		return x.Times
+	}
+	return nil
+}
+
+func (x *WorkerReport) GetStage() int32 {
+	if x != nil {
+		return x.Stage
+	}
+	return 0
+}
+
+func (x *WorkerReport) GetFindings() *Findings {
+	if x != nil {
+		return x.Findings
+	}
+	return nil
+}
+
 type AttemptResult struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Failure string                 `protobuf:"bytes,1,opt,name=failure,proto3" json:"failure,omitempty"`
 	// The failure is that this map's output could not be fetched.
-	Unfetched     *AttemptRef `protobuf:"bytes,2,opt,name=unfetched,proto3" json:"unfetched,omitempty"`
-	Counters      []*Counter  `protobuf:"bytes,3,rep,name=counters,proto3" json:"counters,omitempty"`
-	Parts         []*Part     `protobuf:"bytes,4,rep,name=parts,proto3" json:"parts,omitempty"`
-	Digest        uint32      `protobuf:"varint,5,opt,name=digest,proto3" json:"digest,omitempty"`
+	Unfetched *MapOutput  `protobuf:"bytes,2,opt,name=unfetched,proto3" json:"unfetched,omitempty"`
+	Counters  *Counters   `protobuf:"bytes,3,opt,name=counters,proto3" json:"counters,omitempty"`
+	Parts     []*Part     `protobuf:"bytes,4,rep,name=parts,proto3" json:"parts,omitempty"`
+	Digest    uint32      `protobuf:"varint,5,opt,name=digest,proto3" json:"digest,omitempty"`
+	Largest   []*KeyGroup `protobuf:"bytes,6,rep,name=largest,proto3" json:"largest,omitempty"`
+	// The failure is that of the node's disk.
+	Disk          bool `protobuf:"varint,7,opt,name=disk,proto3" json:"disk,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AttemptResult) Reset() {
 	*x = AttemptResult{}
-	mi := &file_bobbin_v1_job_proto_msgTypes[9]
+	mi := &file_bobbin_v1_job_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -634,7 +620,7 @@ func (x *AttemptResult) String() string {
 func (*AttemptResult) ProtoMessage() {}
 
 func (x *AttemptResult) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_job_proto_msgTypes[9]
+	mi := &file_bobbin_v1_job_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -647,7 +633,7 @@ func (x *AttemptResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptResult.ProtoReflect.Descriptor instead.
 func (*AttemptResult) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_job_proto_rawDescGZIP(), []int{9}
+	return file_bobbin_v1_job_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *AttemptResult) GetFailure() string {
@@ -657,14 +643,14 @@ func (x *AttemptResult) GetFailure() string {
 	return ""
 }
 
-func (x *AttemptResult) GetUnfetched() *AttemptRef {
+func (x *AttemptResult) GetUnfetched() *MapOutput {
 	if x != nil {
 		return x.Unfetched
 	}
 	return nil
 }
 
-func (x *AttemptResult) GetCounters() []*Counter {
+func (x *AttemptResult) GetCounters() *Counters {
 	if x != nil {
 		return x.Counters
 	}
@@ -685,11 +671,181 @@ func (x *AttemptResult) GetDigest() uint32 {
 	return 0
 }
 
+func (x *AttemptResult) GetLargest() []*KeyGroup {
+	if x != nil {
+		return x.Largest
+	}
+	return nil
+}
+
+func (x *AttemptResult) GetDisk() bool {
+	if x != nil {
+		return x.Disk
+	}
+	return false
+}
+
+// A Replay is the file task, in the folder from which an attempt is run again.
+type Replay struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Application   string                 `protobuf:"bytes,1,opt,name=application,proto3" json:"application,omitempty"`
+	Attempt       *AttemptRef            `protobuf:"bytes,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	Splits        *Splits                `protobuf:"bytes,3,opt,name=splits,proto3" json:"splits,omitempty"`
+	MapCount      int32                  `protobuf:"varint,4,opt,name=map_count,json=mapCount,proto3" json:"map_count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Replay) Reset() {
+	*x = Replay{}
+	mi := &file_bobbin_v1_job_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Replay) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Replay) ProtoMessage() {}
+
+func (x *Replay) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_v1_job_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Replay.ProtoReflect.Descriptor instead.
+func (*Replay) Descriptor() ([]byte, []int) {
+	return file_bobbin_v1_job_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Replay) GetApplication() string {
+	if x != nil {
+		return x.Application
+	}
+	return ""
+}
+
+func (x *Replay) GetAttempt() *AttemptRef {
+	if x != nil {
+		return x.Attempt
+	}
+	return nil
+}
+
+func (x *Replay) GetSplits() *Splits {
+	if x != nil {
+		return x.Splits
+	}
+	return nil
+}
+
+func (x *Replay) GetMapCount() int32 {
+	if x != nil {
+		return x.MapCount
+	}
+	return 0
+}
+
+// A CommandMemo is what the master of a command leaves for the next.
+type CommandMemo struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The copies below next have ended for good, but for those that are open, which have run so often.
+	Next int32   `protobuf:"varint,1,opt,name=next,proto3" json:"next,omitempty"`
+	Open []int32 `protobuf:"varint,2,rep,packed,name=open,proto3" json:"open,omitempty"`
+	Runs []int32 `protobuf:"varint,3,rep,packed,name=runs,proto3" json:"runs,omitempty"`
+	// How many have failed for good, and how the first did.
+	Failed        int32  `protobuf:"varint,4,opt,name=failed,proto3" json:"failed,omitempty"`
+	ExitCode      int32  `protobuf:"varint,5,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
+	Diagnostics   string `protobuf:"bytes,6,opt,name=diagnostics,proto3" json:"diagnostics,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CommandMemo) Reset() {
+	*x = CommandMemo{}
+	mi := &file_bobbin_v1_job_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CommandMemo) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CommandMemo) ProtoMessage() {}
+
+func (x *CommandMemo) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_v1_job_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CommandMemo.ProtoReflect.Descriptor instead.
+func (*CommandMemo) Descriptor() ([]byte, []int) {
+	return file_bobbin_v1_job_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *CommandMemo) GetNext() int32 {
+	if x != nil {
+		return x.Next
+	}
+	return 0
+}
+
+func (x *CommandMemo) GetOpen() []int32 {
+	if x != nil {
+		return x.Open
+	}
+	return nil
+}
+
+func (x *CommandMemo) GetRuns() []int32 {
+	if x != nil {
+		return x.Runs
+	}
+	return nil
+}
+
+func (x *CommandMemo) GetFailed() int32 {
+	if x != nil {
+		return x.Failed
+	}
+	return 0
+}
+
+func (x *CommandMemo) GetExitCode() int32 {
+	if x != nil {
+		return x.ExitCode
+	}
+	return 0
+}
+
+func (x *CommandMemo) GetDiagnostics() string {
+	if x != nil {
+		return x.Diagnostics
+	}
+	return ""
+}
+
 var File_bobbin_v1_job_proto protoreflect.FileDescriptor
 
 const file_bobbin_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x13bobbin/v1/job.proto\x12\tbobbin.v1\x1a\x17bobbin/v1/records.proto\"\xb8\x01\n" +
+	"\x13bobbin/v1/job.proto\x12\tbobbin.v1\x1a\x17bobbin/v1/records.proto\"\xd2\x01\n" +
 	"\aJobSpec\x12.\n" +
 	"\bsettings\x18\x01 \x03(\v2\x12.bobbin.v1.SettingR\bsettings\x12\x18\n" +
 	"\areduces\x18\x02 \x01(\x05R\areduces\x12\x1f\n" +
@@ -697,7 +853,8 @@ const file_bobbin_v1_job_proto_rawDesc = "" +
 	"outputName\x12\x1f\n" +
 	"\voutput_path\x18\x04 \x01(\fR\n" +
 	"outputPath\x12!\n" +
-	"\fhidden_files\x18\x05 \x01(\x03R\vhiddenFiles\"I\n" +
+	"\fhidden_files\x18\x05 \x01(\x03R\vhiddenFiles\x12\x18\n" +
+	"\aprogram\x18\x06 \x01(\tR\aprogram\"I\n" +
 	"\aSetting\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12\x16\n" +
@@ -714,35 +871,48 @@ const file_bobbin_v1_job_proto_rawDesc = "" +
 	"\x06offset\x18\x05 \x01(\x03R\x06offset\x12\x16\n" +
 	"\x06length\x18\x06 \x01(\x03R\x06length\x12\x16\n" +
 	"\x06source\x18\a \x01(\x05R\x06source\x12\x16\n" +
-	"\x06number\x18\b \x01(\x05R\x06number\"R\n" +
-	"\n" +
-	"AttemptRef\x12\x16\n" +
-	"\x06reduce\x18\x01 \x01(\bR\x06reduce\x12\x14\n" +
-	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x16\n" +
-	"\x06number\x18\x03 \x01(\x05R\x06number\"\xaa\x01\n" +
+	"\x06number\x18\b \x01(\x05R\x06number\"\xd2\x01\n" +
 	"\x05Order\x12/\n" +
 	"\aattempt\x18\x01 \x01(\v2\x15.bobbin.v1.AttemptRefR\aattempt\x12)\n" +
 	"\x06splits\x18\x02 \x01(\v2\x11.bobbin.v1.SplitsR\x06splits\x12\x1b\n" +
 	"\tmap_count\x18\x03 \x01(\x05R\bmapCount\x12(\n" +
-	"\x04maps\x18\x04 \x03(\v2\x14.bobbin.v1.MapOutputR\x04maps\"_\n" +
+	"\x04maps\x18\x04 \x03(\v2\x14.bobbin.v1.MapOutputR\x04maps\x12&\n" +
+	"\x05probe\x18\x05 \x01(\v2\x10.bobbin.v1.ProbeR\x05probe\"_\n" +
 	"\tMapOutput\x12/\n" +
 	"\aattempt\x18\x01 \x01(\v2\x15.bobbin.v1.AttemptRefR\aattempt\x12!\n" +
-	"\fnode_address\x18\x02 \x01(\tR\vnodeAddress\"\xf8\x01\n" +
+	"\fnode_address\x18\x02 \x01(\tR\vnodeAddress\"\xd5\x02\n" +
 	"\fWorkerReport\x12\x10\n" +
 	"\x03ask\x18\x01 \x01(\x03R\x03ask\x12\x12\n" +
 	"\x04done\x18\x02 \x01(\x03R\x04done\x12\x14\n" +
 	"\x05total\x18\x03 \x01(\x03R\x05total\x12>\n" +
 	"\anotices\x18\x04 \x03(\v2$.bobbin.v1.WorkerReport.NoticesEntryR\anotices\x120\n" +
-	"\x06result\x18\x05 \x01(\v2\x18.bobbin.v1.AttemptResultR\x06result\x1a:\n" +
+	"\x06result\x18\x05 \x01(\v2\x18.bobbin.v1.AttemptResultR\x06result\x12\x14\n" +
+	"\x05times\x18\x06 \x03(\x03R\x05times\x12\x14\n" +
+	"\x05stage\x18\a \x01(\x05R\x05stage\x12/\n" +
+	"\bfindings\x18\b \x01(\v2\x13.bobbin.v1.FindingsR\bfindings\x1a:\n" +
 	"\fNoticesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xcd\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x90\x02\n" +
 	"\rAttemptResult\x12\x18\n" +
-	"\afailure\x18\x01 \x01(\tR\afailure\x123\n" +
-	"\tunfetched\x18\x02 \x01(\v2\x15.bobbin.v1.AttemptRefR\tunfetched\x12.\n" +
-	"\bcounters\x18\x03 \x03(\v2\x12.bobbin.v1.CounterR\bcounters\x12%\n" +
+	"\afailure\x18\x01 \x01(\tR\afailure\x122\n" +
+	"\tunfetched\x18\x02 \x01(\v2\x14.bobbin.v1.MapOutputR\tunfetched\x12/\n" +
+	"\bcounters\x18\x03 \x01(\v2\x13.bobbin.v1.CountersR\bcounters\x12%\n" +
 	"\x05parts\x18\x04 \x03(\v2\x0f.bobbin.v1.PartR\x05parts\x12\x16\n" +
-	"\x06digest\x18\x05 \x01(\rR\x06digest2F\n" +
+	"\x06digest\x18\x05 \x01(\rR\x06digest\x12-\n" +
+	"\alargest\x18\x06 \x03(\v2\x13.bobbin.v1.KeyGroupR\alargest\x12\x12\n" +
+	"\x04disk\x18\a \x01(\bR\x04disk\"\xa3\x01\n" +
+	"\x06Replay\x12 \n" +
+	"\vapplication\x18\x01 \x01(\tR\vapplication\x12/\n" +
+	"\aattempt\x18\x02 \x01(\v2\x15.bobbin.v1.AttemptRefR\aattempt\x12)\n" +
+	"\x06splits\x18\x03 \x01(\v2\x11.bobbin.v1.SplitsR\x06splits\x12\x1b\n" +
+	"\tmap_count\x18\x04 \x01(\x05R\bmapCount\"\xa0\x01\n" +
+	"\vCommandMemo\x12\x12\n" +
+	"\x04next\x18\x01 \x01(\x05R\x04next\x12\x12\n" +
+	"\x04open\x18\x02 \x03(\x05R\x04open\x12\x12\n" +
+	"\x04runs\x18\x03 \x03(\x05R\x04runs\x12\x16\n" +
+	"\x06failed\x18\x04 \x01(\x05R\x06failed\x12\x1b\n" +
+	"\texit_code\x18\x05 \x01(\x05R\bexitCode\x12 \n" +
+	"\vdiagnostics\x18\x06 \x01(\tR\vdiagnostics2F\n" +
 	"\rWorkerService\x125\n" +
 	"\x04Work\x12\x17.bobbin.v1.WorkerReport\x1a\x10.bobbin.v1.Order(\x010\x01B+Z)github.com/bobbin-mr/bobbin/internal/wireb\x06proto3"
 
@@ -758,42 +928,52 @@ func file_bobbin_v1_job_proto_rawDescGZIP() []byte {
 	return file_bobbin_v1_job_proto_rawDescData
 }
 
-var file_bobbin_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_bobbin_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_bobbin_v1_job_proto_goTypes = []any{
 	(*JobSpec)(nil),       // 0: bobbin.v1.JobSpec
 	(*Setting)(nil),       // 1: bobbin.v1.Setting
 	(*JobSplits)(nil),     // 2: bobbin.v1.JobSplits
 	(*Splits)(nil),        // 3: bobbin.v1.Splits
 	(*Split)(nil),         // 4: bobbin.v1.Split
-	(*AttemptRef)(nil),    // 5: bobbin.v1.AttemptRef
-	(*Order)(nil),         // 6: bobbin.v1.Order
-	(*MapOutput)(nil),     // 7: bobbin.v1.MapOutput
-	(*WorkerReport)(nil),  // 8: bobbin.v1.WorkerReport
-	(*AttemptResult)(nil), // 9: bobbin.v1.AttemptResult
-	nil,                   // 10: bobbin.v1.WorkerReport.NoticesEntry
-	(*Counter)(nil),       // 11: bobbin.v1.Counter
-	(*Part)(nil),          // 12: bobbin.v1.Part
+	(*Order)(nil),         // 5: bobbin.v1.Order
+	(*MapOutput)(nil),     // 6: bobbin.v1.MapOutput
+	(*WorkerReport)(nil),  // 7: bobbin.v1.WorkerReport
+	(*AttemptResult)(nil), // 8: bobbin.v1.AttemptResult
+	(*Replay)(nil),        // 9: bobbin.v1.Replay
+	(*CommandMemo)(nil),   // 10: bobbin.v1.CommandMemo
+	nil,                   // 11: bobbin.v1.WorkerReport.NoticesEntry
+	(*AttemptRef)(nil),    // 12: bobbin.v1.AttemptRef
+	(*Probe)(nil),         // 13: bobbin.v1.Probe
+	(*Findings)(nil),      // 14: bobbin.v1.Findings
+	(*Counters)(nil),      // 15: bobbin.v1.Counters
+	(*Part)(nil),          // 16: bobbin.v1.Part
+	(*KeyGroup)(nil),      // 17: bobbin.v1.KeyGroup
 }
 var file_bobbin_v1_job_proto_depIdxs = []int32{
 	1,  // 0: bobbin.v1.JobSpec.settings:type_name -> bobbin.v1.Setting
 	3,  // 1: bobbin.v1.JobSplits.maps:type_name -> bobbin.v1.Splits
 	4,  // 2: bobbin.v1.Splits.splits:type_name -> bobbin.v1.Split
-	5,  // 3: bobbin.v1.Order.attempt:type_name -> bobbin.v1.AttemptRef
+	12, // 3: bobbin.v1.Order.attempt:type_name -> bobbin.v1.AttemptRef
 	3,  // 4: bobbin.v1.Order.splits:type_name -> bobbin.v1.Splits
-	7,  // 5: bobbin.v1.Order.maps:type_name -> bobbin.v1.MapOutput
-	5,  // 6: bobbin.v1.MapOutput.attempt:type_name -> bobbin.v1.AttemptRef
-	10, // 7: bobbin.v1.WorkerReport.notices:type_name -> bobbin.v1.WorkerReport.NoticesEntry
-	9,  // 8: bobbin.v1.WorkerReport.result:type_name -> bobbin.v1.AttemptResult
-	5,  // 9: bobbin.v1.AttemptResult.unfetched:type_name -> bobbin.v1.AttemptRef
-	11, // 10: bobbin.v1.AttemptResult.counters:type_name -> bobbin.v1.Counter
-	12, // 11: bobbin.v1.AttemptResult.parts:type_name -> bobbin.v1.Part
-	8,  // 12: bobbin.v1.WorkerService.Work:input_type -> bobbin.v1.WorkerReport
-	6,  // 13: bobbin.v1.WorkerService.Work:output_type -> bobbin.v1.Order
-	13, // [13:14] is the sub-list for method output_type
-	12, // [12:13] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	6,  // 5: bobbin.v1.Order.maps:type_name -> bobbin.v1.MapOutput
+	13, // 6: bobbin.v1.Order.probe:type_name -> bobbin.v1.Probe
+	12, // 7: bobbin.v1.MapOutput.attempt:type_name -> bobbin.v1.AttemptRef
+	11, // 8: bobbin.v1.WorkerReport.notices:type_name -> bobbin.v1.WorkerReport.NoticesEntry
+	8,  // 9: bobbin.v1.WorkerReport.result:type_name -> bobbin.v1.AttemptResult
+	14, // 10: bobbin.v1.WorkerReport.findings:type_name -> bobbin.v1.Findings
+	6,  // 11: bobbin.v1.AttemptResult.unfetched:type_name -> bobbin.v1.MapOutput
+	15, // 12: bobbin.v1.AttemptResult.counters:type_name -> bobbin.v1.Counters
+	16, // 13: bobbin.v1.AttemptResult.parts:type_name -> bobbin.v1.Part
+	17, // 14: bobbin.v1.AttemptResult.largest:type_name -> bobbin.v1.KeyGroup
+	12, // 15: bobbin.v1.Replay.attempt:type_name -> bobbin.v1.AttemptRef
+	3,  // 16: bobbin.v1.Replay.splits:type_name -> bobbin.v1.Splits
+	7,  // 17: bobbin.v1.WorkerService.Work:input_type -> bobbin.v1.WorkerReport
+	5,  // 18: bobbin.v1.WorkerService.Work:output_type -> bobbin.v1.Order
+	18, // [18:19] is the sub-list for method output_type
+	17, // [17:18] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_bobbin_v1_job_proto_init() }
@@ -808,7 +988,7 @@ func file_bobbin_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bobbin_v1_job_proto_rawDesc), len(file_bobbin_v1_job_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -134,10 +134,11 @@ func (FinalStatus) EnumDescriptor() ([]byte, []int) {
 type NodeState int32
 
 const (
-	NodeState_NODE_STATE_RUNNING   NodeState = 0
-	NodeState_NODE_STATE_UNHEALTHY NodeState = 1
-	NodeState_NODE_STATE_LOST      NodeState = 2
-	NodeState_NODE_STATE_SHUTDOWN  NodeState = 3
+	NodeState_NODE_STATE_RUNNING         NodeState = 0
+	NodeState_NODE_STATE_UNHEALTHY       NodeState = 1
+	NodeState_NODE_STATE_LOST            NodeState = 2
+	NodeState_NODE_STATE_SHUTDOWN        NodeState = 3
+	NodeState_NODE_STATE_DECOMMISSIONING NodeState = 4
 )
 
 // Enum value maps for NodeState.
@@ -147,12 +148,14 @@ var (
 		1: "NODE_STATE_UNHEALTHY",
 		2: "NODE_STATE_LOST",
 		3: "NODE_STATE_SHUTDOWN",
+		4: "NODE_STATE_DECOMMISSIONING",
 	}
 	NodeState_value = map[string]int32{
-		"NODE_STATE_RUNNING":   0,
-		"NODE_STATE_UNHEALTHY": 1,
-		"NODE_STATE_LOST":      2,
-		"NODE_STATE_SHUTDOWN":  3,
+		"NODE_STATE_RUNNING":         0,
+		"NODE_STATE_UNHEALTHY":       1,
+		"NODE_STATE_LOST":            2,
+		"NODE_STATE_SHUTDOWN":        3,
+		"NODE_STATE_DECOMMISSIONING": 4,
 	}
 )
 
@@ -181,6 +184,107 @@ func (x NodeState) Number() protoreflect.EnumNumber {
 // Deprecated: Use NodeState.Descriptor instead.
 func (NodeState) EnumDescriptor() ([]byte, []int) {
 	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{2}
+}
+
+type TaskState int32
+
+const (
+	TaskState_TASK_STATE_RUNNING   TaskState = 0
+	TaskState_TASK_STATE_SUCCEEDED TaskState = 1
+	TaskState_TASK_STATE_FAILED    TaskState = 2
+	TaskState_TASK_STATE_KILLED    TaskState = 3
+)
+
+// Enum value maps for TaskState.
+var (
+	TaskState_name = map[int32]string{
+		0: "TASK_STATE_RUNNING",
+		1: "TASK_STATE_SUCCEEDED",
+		2: "TASK_STATE_FAILED",
+		3: "TASK_STATE_KILLED",
+	}
+	TaskState_value = map[string]int32{
+		"TASK_STATE_RUNNING":   0,
+		"TASK_STATE_SUCCEEDED": 1,
+		"TASK_STATE_FAILED":    2,
+		"TASK_STATE_KILLED":    3,
+	}
+)
+
+func (x TaskState) Enum() *TaskState {
+	p := new(TaskState)
+	*p = x
+	return p
+}
+
+func (x TaskState) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (TaskState) Descriptor() protoreflect.EnumDescriptor {
+	return file_bobbin_v1_records_proto_enumTypes[3].Descriptor()
+}
+
+func (TaskState) Type() protoreflect.EnumType {
+	return &file_bobbin_v1_records_proto_enumTypes[3]
+}
+
+func (x TaskState) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use TaskState.Descriptor instead.
+func (TaskState) EnumDescriptor() ([]byte, []int) {
+	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{3}
+}
+
+type Probe_Kind int32
+
+const (
+	Probe_KIND_STACKS  Probe_Kind = 0
+	Probe_KIND_PROFILE Probe_Kind = 1
+	Probe_KIND_KILL    Probe_Kind = 2
+)
+
+// Enum value maps for Probe_Kind.
+var (
+	Probe_Kind_name = map[int32]string{
+		0: "KIND_STACKS",
+		1: "KIND_PROFILE",
+		2: "KIND_KILL",
+	}
+	Probe_Kind_value = map[string]int32{
+		"KIND_STACKS":  0,
+		"KIND_PROFILE": 1,
+		"KIND_KILL":    2,
+	}
+)
+
+func (x Probe_Kind) Enum() *Probe_Kind {
+	p := new(Probe_Kind)
+	*p = x
+	return p
+}
+
+func (x Probe_Kind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Probe_Kind) Descriptor() protoreflect.EnumDescriptor {
+	return file_bobbin_v1_records_proto_enumTypes[4].Descriptor()
+}
+
+func (Probe_Kind) Type() protoreflect.EnumType {
+	return &file_bobbin_v1_records_proto_enumTypes[4]
+}
+
+func (x Probe_Kind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Probe_Kind.Descriptor instead.
+func (Probe_Kind) EnumDescriptor() ([]byte, []int) {
+	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{22, 0}
 }
 
 type Empty struct {
@@ -421,12 +525,14 @@ type ApplicationSpec struct {
 	// OS/ARCH, as Go names them.
 	Platform string  `protobuf:"bytes,5,opt,name=platform,proto3" json:"platform,omitempty"`
 	Master   *Launch `protobuf:"bytes,6,opt,name=master,proto3" json:"master,omitempty"`
-	// What each of the other containers runs.
+	// What each of the other containers runs. A driver has none: its one container stands
+	// in a master's place, and ends the application by exiting.
 	Worker      *Launch `protobuf:"bytes,7,opt,name=worker,proto3" json:"worker,omitempty"`
 	Files       []*File `protobuf:"bytes,8,rep,name=files,proto3" json:"files,omitempty"`
 	MaxAttempts int32   `protobuf:"varint,9,opt,name=max_attempts,json=maxAttempts,proto3" json:"max_attempts,omitempty"`
 	// The path that it writes, if that is known.
-	Output        []byte `protobuf:"bytes,10,opt,name=output,proto3" json:"output,omitempty"`
+	Output        []byte   `protobuf:"bytes,10,opt,name=output,proto3" json:"output,omitempty"`
+	Tags          []string `protobuf:"bytes,11,rep,name=tags,proto3" json:"tags,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -531,6 +637,13 @@ func (x *ApplicationSpec) GetOutput() []byte {
 	return nil
 }
 
+func (x *ApplicationSpec) GetTags() []string {
+	if x != nil {
+		return x.Tags
+	}
+	return nil
+}
+
 type Application struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -554,7 +667,17 @@ type Application struct {
 	Report  string `protobuf:"bytes,14,opt,name=report,proto3" json:"report,omitempty"`
 	Secrets string `protobuf:"bytes,15,opt,name=secrets,proto3" json:"secrets,omitempty"`
 	// The nodes that it has had containers on.
-	Nodes         []string `protobuf:"bytes,16,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Nodes []string `protobuf:"bytes,16,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// The driver that submitted it, and for a driver what it has submitted.
+	Parent   string   `protobuf:"bytes,17,opt,name=parent,proto3" json:"parent,omitempty"`
+	Children []string `protobuf:"bytes,18,rep,name=children,proto3" json:"children,omitempty"`
+	// If not 0, the memory that new containers get, since the spec's proved too little.
+	MasterMemoryMb int64 `protobuf:"varint,19,opt,name=master_memory_mb,json=masterMemoryMb,proto3" json:"master_memory_mb,omitempty"`
+	WorkerMemoryMb int64 `protobuf:"varint,20,opt,name=worker_memory_mb,json=workerMemoryMb,proto3" json:"worker_memory_mb,omitempty"`
+	// The list only grows, until the application ends.
+	Departures []*Departure `protobuf:"bytes,21,rep,name=departures,proto3" json:"departures,omitempty"`
+	// By a draining node's ID, that of the node which takes its map output, or "" once that has it.
+	Heirs         map[string]string `protobuf:"bytes,22,rep,name=heirs,proto3" json:"heirs,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -701,6 +824,102 @@ func (x *Application) GetNodes() []string {
 	return nil
 }
 
+func (x *Application) GetParent() string {
+	if x != nil {
+		return x.Parent
+	}
+	return ""
+}
+
+func (x *Application) GetChildren() []string {
+	if x != nil {
+		return x.Children
+	}
+	return nil
+}
+
+func (x *Application) GetMasterMemoryMb() int64 {
+	if x != nil {
+		return x.MasterMemoryMb
+	}
+	return 0
+}
+
+func (x *Application) GetWorkerMemoryMb() int64 {
+	if x != nil {
+		return x.WorkerMemoryMb
+	}
+	return 0
+}
+
+func (x *Application) GetDepartures() []*Departure {
+	if x != nil {
+		return x.Departures
+	}
+	return nil
+}
+
+func (x *Application) GetHeirs() map[string]string {
+	if x != nil {
+		return x.Heirs
+	}
+	return nil
+}
+
+// A Departure says that a node has gone or restarted, with what the application kept there.
+type Departure struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	NodeAddress string                 `protobuf:"bytes,1,opt,name=node_address,json=nodeAddress,proto3" json:"node_address,omitempty"`
+	// If set, the node there has copies.
+	HeirAddress   string `protobuf:"bytes,2,opt,name=heir_address,json=heirAddress,proto3" json:"heir_address,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Departure) Reset() {
+	*x = Departure{}
+	mi := &file_bobbin_v1_records_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Departure) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Departure) ProtoMessage() {}
+
+func (x *Departure) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_v1_records_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Departure.ProtoReflect.Descriptor instead.
+func (*Departure) Descriptor() ([]byte, []int) {
+	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Departure) GetNodeAddress() string {
+	if x != nil {
+		return x.NodeAddress
+	}
+	return ""
+}
+
+func (x *Departure) GetHeirAddress() string {
+	if x != nil {
+		return x.HeirAddress
+	}
+	return ""
+}
+
 type Attempt struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
 	NodeAddress string                 `protobuf:"bytes,1,opt,name=node_address,json=nodeAddress,proto3" json:"node_address,omitempty"`
@@ -708,15 +927,17 @@ type Attempt struct {
 	Finished    int64                  `protobuf:"varint,3,opt,name=finished,proto3" json:"finished,omitempty"`
 	Diagnostics string                 `protobuf:"bytes,4,opt,name=diagnostics,proto3" json:"diagnostics,omitempty"`
 	// It ended by its own fault, and so counts toward max_attempts.
-	Failed        bool  `protobuf:"varint,5,opt,name=failed,proto3" json:"failed,omitempty"`
-	Containers    int64 `protobuf:"varint,6,opt,name=containers,proto3" json:"containers,omitempty"`
+	Failed     bool  `protobuf:"varint,5,opt,name=failed,proto3" json:"failed,omitempty"`
+	Containers int64 `protobuf:"varint,6,opt,name=containers,proto3" json:"containers,omitempty"`
+	// It was killed from outside or fell silent, which may or may not be its own fault.
+	Doubtful      bool `protobuf:"varint,7,opt,name=doubtful,proto3" json:"doubtful,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_bobbin_v1_records_proto_msgTypes[6]
+	mi := &file_bobbin_v1_records_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -728,7 +949,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_records_proto_msgTypes[6]
+	mi := &file_bobbin_v1_records_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -741,7 +962,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{6}
+	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Attempt) GetNodeAddress() string {
@@ -786,6 +1007,13 @@ func (x *Attempt) GetContainers() int64 {
 	return 0
 }
 
+func (x *Attempt) GetDoubtful() bool {
+	if x != nil {
+		return x.Doubtful
+	}
+	return false
+}
+
 // An Ask is a master's wish for one container.
 type Ask struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -800,7 +1028,7 @@ type Ask struct {
 
 func (x *Ask) Reset() {
 	*x = Ask{}
-	mi := &file_bobbin_v1_records_proto_msgTypes[7]
+	mi := &file_bobbin_v1_records_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -812,7 +1040,7 @@ func (x *Ask) String() string {
 func (*Ask) ProtoMessage() {}
 
 func (x *Ask) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_records_proto_msgTypes[7]
+	mi := &file_bobbin_v1_records_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -825,7 +1053,7 @@ func (x *Ask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ask.ProtoReflect.Descriptor instead.
 func (*Ask) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{7}
+	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Ask) GetId() int64 {
@@ -860,13 +1088,15 @@ type Container struct {
 	Stop bool `protobuf:"varint,5,opt,name=stop,proto3" json:"stop,omitempty"`
 	// Once set, it holds no room, and is kept until its master has seen this.
 	Exit          *Exit `protobuf:"bytes,6,opt,name=exit,proto3" json:"exit,omitempty"`
+	Size          *Size `protobuf:"bytes,7,opt,name=size,proto3" json:"size,omitempty"`
+	Started       int64 `protobuf:"varint,8,opt,name=started,proto3" json:"started,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Container) Reset() {
 	*x = Container{}
-	mi := &file_bobbin_v1_records_proto_msgTypes[8]
+	mi := &file_bobbin_v1_records_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -878,7 +1108,7 @@ func (x *Container) String() string {
 func (*Container) ProtoMessage() {}
 
 func (x *Container) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_records_proto_msgTypes[8]
+	mi := &file_bobbin_v1_records_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -891,7 +1121,7 @@ func (x *Container) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Container.ProtoReflect.Descriptor instead.
 func (*Container) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{8}
+	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Container) GetId() string {
@@ -936,6 +1166,20 @@ func (x *Container) GetExit() *Exit {
 	return nil
 }
 
+func (x *Container) GetSize() *Size {
+	if x != nil {
+		return x.Size
+	}
+	return nil
+}
+
+func (x *Container) GetStarted() int64 {
+	if x != nil {
+		return x.Started
+	}
+	return 0
+}
+
 type Exit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The process's exit code, 128 plus a signal, or one of YARN's negative statuses.
@@ -948,7 +1192,7 @@ type Exit struct {
 
 func (x *Exit) Reset() {
 	*x = Exit{}
-	mi := &file_bobbin_v1_records_proto_msgTypes[9]
+	mi := &file_bobbin_v1_records_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -960,7 +1204,7 @@ func (x *Exit) String() string {
 func (*Exit) ProtoMessage() {}
 
 func (x *Exit) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_records_proto_msgTypes[9]
+	mi := &file_bobbin_v1_records_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -973,7 +1217,7 @@ func (x *Exit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Exit.ProtoReflect.Descriptor instead.
 func (*Exit) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{9}
+	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Exit) GetStatus() int32 {
@@ -1011,14 +1255,15 @@ type Node struct {
 	State        NodeState `protobuf:"varint,8,opt,name=state,proto3,enum=bobbin.v1.NodeState" json:"state,omitempty"`
 	HealthReport string    `protobuf:"bytes,9,opt,name=health_report,json=healthReport,proto3" json:"health_report,omitempty"`
 	// When it entered its state.
-	Since         int64 `protobuf:"varint,10,opt,name=since,proto3" json:"since,omitempty"`
+	Since         int64  `protobuf:"varint,10,opt,name=since,proto3" json:"since,omitempty"`
+	Version       string `protobuf:"bytes,11,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_bobbin_v1_records_proto_msgTypes[10]
+	mi := &file_bobbin_v1_records_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1030,7 +1275,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_records_proto_msgTypes[10]
+	mi := &file_bobbin_v1_records_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1043,7 +1288,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{10}
+	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Node) GetId() string {
@@ -1116,6 +1361,13 @@ func (x *Node) GetSince() int64 {
 	return 0
 }
 
+func (x *Node) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
 type Token struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -1129,7 +1381,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_bobbin_v1_records_proto_msgTypes[11]
+	mi := &file_bobbin_v1_records_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1141,7 +1393,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_records_proto_msgTypes[11]
+	mi := &file_bobbin_v1_records_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1154,7 +1406,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{11}
+	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Token) GetId() string {
@@ -1198,15 +1450,17 @@ type Report struct {
 	// From 0 to 1.
 	Progress float64 `protobuf:"fixed64,1,opt,name=progress,proto3" json:"progress,omitempty"`
 	// Warnings for the user. The list only grows within an attempt.
-	Notices       []string   `protobuf:"bytes,2,rep,name=notices,proto3" json:"notices,omitempty"`
-	Job           *JobReport `protobuf:"bytes,3,opt,name=job,proto3" json:"job,omitempty"`
+	Notices []string   `protobuf:"bytes,2,rep,name=notices,proto3" json:"notices,omitempty"`
+	Job     *JobReport `protobuf:"bytes,3,opt,name=job,proto3" json:"job,omitempty"`
+	// What the master wants its successor to know, beside the task attempts.
+	Memo          []byte `protobuf:"bytes,4,opt,name=memo,proto3" json:"memo,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_bobbin_v1_records_proto_msgTypes[12]
+	mi := &file_bobbin_v1_records_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1218,7 +1472,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_records_proto_msgTypes[12]
+	mi := &file_bobbin_v1_records_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1231,7 +1485,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{12}
+	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Report) GetProgress() float64 {
@@ -1255,6 +1509,13 @@ func (x *Report) GetJob() *JobReport {
 	return nil
 }
 
+func (x *Report) GetMemo() []byte {
+	if x != nil {
+		return x.Memo
+	}
+	return nil
+}
+
 // A JobReport is the part of a report that only MapReduce has.
 type JobReport struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -1263,14 +1524,19 @@ type JobReport struct {
 	BytesRead int64                  `protobuf:"varint,3,opt,name=bytes_read,json=bytesRead,proto3" json:"bytes_read,omitempty"`
 	Counters  []*Counter             `protobuf:"bytes,4,rep,name=counters,proto3" json:"counters,omitempty"`
 	// What is being published, once the job commits.
-	Manifest      *Manifest `protobuf:"bytes,5,opt,name=manifest,proto3" json:"manifest,omitempty"`
+	Manifest *Manifest `protobuf:"bytes,5,opt,name=manifest,proto3" json:"manifest,omitempty"`
+	// The parts of the counters that each phase's tasks added.
+	MapCounters    *Counters `protobuf:"bytes,6,opt,name=map_counters,json=mapCounters,proto3" json:"map_counters,omitempty"`
+	ReduceCounters *Counters `protobuf:"bytes,7,opt,name=reduce_counters,json=reduceCounters,proto3" json:"reduce_counters,omitempty"`
+	// Microseconds that the attempts which have ended spent in each stage.
+	Times         []int64 `protobuf:"varint,8,rep,packed,name=times,proto3" json:"times,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *JobReport) Reset() {
 	*x = JobReport{}
-	mi := &file_bobbin_v1_records_proto_msgTypes[13]
+	mi := &file_bobbin_v1_records_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1282,7 +1548,7 @@ func (x *JobReport) String() string {
 func (*JobReport) ProtoMessage() {}
 
 func (x *JobReport) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_records_proto_msgTypes[13]
+	mi := &file_bobbin_v1_records_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1295,7 +1561,7 @@ func (x *JobReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobReport.ProtoReflect.Descriptor instead.
 func (*JobReport) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{13}
+	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *JobReport) GetMaps() *PhaseReport {
@@ -1333,19 +1599,44 @@ func (x *JobReport) GetManifest() *Manifest {
 	return nil
 }
 
+func (x *JobReport) GetMapCounters() *Counters {
+	if x != nil {
+		return x.MapCounters
+	}
+	return nil
+}
+
+func (x *JobReport) GetReduceCounters() *Counters {
+	if x != nil {
+		return x.ReduceCounters
+	}
+	return nil
+}
+
+func (x *JobReport) GetTimes() []int64 {
+	if x != nil {
+		return x.Times
+	}
+	return nil
+}
+
 type PhaseReport struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Tasks         int32                  `protobuf:"varint,1,opt,name=tasks,proto3" json:"tasks,omitempty"`
-	Progress      float64                `protobuf:"fixed64,2,opt,name=progress,proto3" json:"progress,omitempty"`
-	Done          int32                  `protobuf:"varint,3,opt,name=done,proto3" json:"done,omitempty"`
-	Running       int32                  `protobuf:"varint,4,opt,name=running,proto3" json:"running,omitempty"`
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Tasks          int32                  `protobuf:"varint,1,opt,name=tasks,proto3" json:"tasks,omitempty"`
+	Progress       float64                `protobuf:"fixed64,2,opt,name=progress,proto3" json:"progress,omitempty"`
+	Done           int32                  `protobuf:"varint,3,opt,name=done,proto3" json:"done,omitempty"`
+	Running        int32                  `protobuf:"varint,4,opt,name=running,proto3" json:"running,omitempty"`
+	FailedAttempts int32                  `protobuf:"varint,5,opt,name=failed_attempts,json=failedAttempts,proto3" json:"failed_attempts,omitempty"`
+	KilledAttempts int32                  `protobuf:"varint,6,opt,name=killed_attempts,json=killedAttempts,proto3" json:"killed_attempts,omitempty"`
+	// How long its successes took on average, less any wait for maps.
+	MeanMs        int64 `protobuf:"varint,7,opt,name=mean_ms,json=meanMs,proto3" json:"mean_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PhaseReport) Reset() {
 	*x = PhaseReport{}
-	mi := &file_bobbin_v1_records_proto_msgTypes[14]
+	mi := &file_bobbin_v1_records_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1357,7 +1648,7 @@ func (x *PhaseReport) String() string {
 func (*PhaseReport) ProtoMessage() {}
 
 func (x *PhaseReport) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_records_proto_msgTypes[14]
+	mi := &file_bobbin_v1_records_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1370,7 +1661,7 @@ func (x *PhaseReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PhaseReport.ProtoReflect.Descriptor instead.
 func (*PhaseReport) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{14}
+	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *PhaseReport) GetTasks() int32 {
@@ -1401,6 +1692,27 @@ func (x *PhaseReport) GetRunning() int32 {
 	return 0
 }
 
+func (x *PhaseReport) GetFailedAttempts() int32 {
+	if x != nil {
+		return x.FailedAttempts
+	}
+	return 0
+}
+
+func (x *PhaseReport) GetKilledAttempts() int32 {
+	if x != nil {
+		return x.KilledAttempts
+	}
+	return 0
+}
+
+func (x *PhaseReport) GetMeanMs() int64 {
+	if x != nil {
+		return x.MeanMs
+	}
+	return 0
+}
+
 type Counter struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Group         []byte                 `protobuf:"bytes,1,opt,name=group,proto3" json:"group,omitempty"`
@@ -1412,7 +1724,7 @@ type Counter struct {
 
 func (x *Counter) Reset() {
 	*x = Counter{}
-	mi := &file_bobbin_v1_records_proto_msgTypes[15]
+	mi := &file_bobbin_v1_records_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1424,7 +1736,7 @@ func (x *Counter) String() string {
 func (*Counter) ProtoMessage() {}
 
 func (x *Counter) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_records_proto_msgTypes[15]
+	mi := &file_bobbin_v1_records_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1437,7 +1749,7 @@ func (x *Counter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counter.ProtoReflect.Descriptor instead.
 func (*Counter) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{15}
+	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Counter) GetGroup() []byte {
@@ -1461,6 +1773,620 @@ func (x *Counter) GetValue() int64 {
 	return 0
 }
 
+// Counters is a set of counters in little room.
+type Counters struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Bit N says that the built-in counter with the number N is among the values.
+	BuiltIn       uint64     `protobuf:"varint,1,opt,name=built_in,json=builtIn,proto3" json:"built_in,omitempty"`
+	Values        []int64    `protobuf:"zigzag64,2,rep,packed,name=values,proto3" json:"values,omitempty"`
+	Own           []*Counter `protobuf:"bytes,3,rep,name=own,proto3" json:"own,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Counters) Reset() {
+	*x = Counters{}
+	mi := &file_bobbin_v1_records_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Counters) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Counters) ProtoMessage() {}
+
+func (x *Counters) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_v1_records_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Counters.ProtoReflect.Descriptor instead.
+func (*Counters) Descriptor() ([]byte, []int) {
+	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Counters) GetBuiltIn() uint64 {
+	if x != nil {
+		return x.BuiltIn
+	}
+	return 0
+}
+
+func (x *Counters) GetValues() []int64 {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+func (x *Counters) GetOwn() []*Counter {
+	if x != nil {
+		return x.Own
+	}
+	return nil
+}
+
+type AttemptRef struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Reduce        bool                   `protobuf:"varint,1,opt,name=reduce,proto3" json:"reduce,omitempty"`
+	Index         int32                  `protobuf:"varint,2,opt,name=index,proto3" json:"index,omitempty"`
+	Number        int32                  `protobuf:"varint,3,opt,name=number,proto3" json:"number,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AttemptRef) Reset() {
+	*x = AttemptRef{}
+	mi := &file_bobbin_v1_records_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AttemptRef) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AttemptRef) ProtoMessage() {}
+
+func (x *AttemptRef) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_v1_records_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AttemptRef.ProtoReflect.Descriptor instead.
+func (*AttemptRef) Descriptor() ([]byte, []int) {
+	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *AttemptRef) GetReduce() bool {
+	if x != nil {
+		return x.Reduce
+	}
+	return false
+}
+
+func (x *AttemptRef) GetIndex() int32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *AttemptRef) GetNumber() int32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+// A TaskAttempt is what a master says of one run of a task. It is users' data.
+type TaskAttempt struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Ref   *AttemptRef            `protobuf:"bytes,1,opt,name=ref,proto3" json:"ref,omitempty"`
+	State TaskState              `protobuf:"varint,2,opt,name=state,proto3,enum=bobbin.v1.TaskState" json:"state,omitempty"`
+	// The attempt of the master that ran it, and the number of its container in that.
+	Master      int32   `protobuf:"varint,3,opt,name=master,proto3" json:"master,omitempty"`
+	Container   int64   `protobuf:"varint,4,opt,name=container,proto3" json:"container,omitempty"`
+	NodeAddress string  `protobuf:"bytes,5,opt,name=node_address,json=nodeAddress,proto3" json:"node_address,omitempty"`
+	Started     int64   `protobuf:"varint,6,opt,name=started,proto3" json:"started,omitempty"`
+	Finished    int64   `protobuf:"varint,7,opt,name=finished,proto3" json:"finished,omitempty"`
+	Progress    float64 `protobuf:"fixed64,8,opt,name=progress,proto3" json:"progress,omitempty"`
+	// Microseconds in each stage, and the stage that it is in.
+	Times []int64 `protobuf:"varint,9,rep,packed,name=times,proto3" json:"times,omitempty"`
+	Stage int32   `protobuf:"varint,10,opt,name=stage,proto3" json:"stage,omitempty"`
+	// It is a second copy of a task that was slow.
+	Speculative bool   `protobuf:"varint,11,opt,name=speculative,proto3" json:"speculative,omitempty"`
+	Diagnostics string `protobuf:"bytes,12,opt,name=diagnostics,proto3" json:"diagnostics,omitempty"`
+	// The end of what a failed one wrote on standard error.
+	StderrTail string      `protobuf:"bytes,13,opt,name=stderr_tail,json=stderrTail,proto3" json:"stderr_tail,omitempty"`
+	Counters   *Counters   `protobuf:"bytes,14,opt,name=counters,proto3" json:"counters,omitempty"`
+	Largest    []*KeyGroup `protobuf:"bytes,15,rep,name=largest,proto3" json:"largest,omitempty"`
+	// What a later master needs in order to keep a success.
+	Parts []*Part `protobuf:"bytes,16,rep,name=parts,proto3" json:"parts,omitempty"`
+	// That of a map's output, or of the map outputs that a reducer read.
+	Digest uint64 `protobuf:"varint,17,opt,name=digest,proto3" json:"digest,omitempty"`
+	// How many of the application's departures came before it succeeded.
+	Departures    int32 `protobuf:"varint,18,opt,name=departures,proto3" json:"departures,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TaskAttempt) Reset() {
+	*x = TaskAttempt{}
+	mi := &file_bobbin_v1_records_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TaskAttempt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TaskAttempt) ProtoMessage() {}
+
+func (x *TaskAttempt) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_v1_records_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TaskAttempt.ProtoReflect.Descriptor instead.
+func (*TaskAttempt) Descriptor() ([]byte, []int) {
+	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *TaskAttempt) GetRef() *AttemptRef {
+	if x != nil {
+		return x.Ref
+	}
+	return nil
+}
+
+func (x *TaskAttempt) GetState() TaskState {
+	if x != nil {
+		return x.State
+	}
+	return TaskState_TASK_STATE_RUNNING
+}
+
+func (x *TaskAttempt) GetMaster() int32 {
+	if x != nil {
+		return x.Master
+	}
+	return 0
+}
+
+func (x *TaskAttempt) GetContainer() int64 {
+	if x != nil {
+		return x.Container
+	}
+	return 0
+}
+
+func (x *TaskAttempt) GetNodeAddress() string {
+	if x != nil {
+		return x.NodeAddress
+	}
+	return ""
+}
+
+func (x *TaskAttempt) GetStarted() int64 {
+	if x != nil {
+		return x.Started
+	}
+	return 0
+}
+
+func (x *TaskAttempt) GetFinished() int64 {
+	if x != nil {
+		return x.Finished
+	}
+	return 0
+}
+
+func (x *TaskAttempt) GetProgress() float64 {
+	if x != nil {
+		return x.Progress
+	}
+	return 0
+}
+
+func (x *TaskAttempt) GetTimes() []int64 {
+	if x != nil {
+		return x.Times
+	}
+	return nil
+}
+
+func (x *TaskAttempt) GetStage() int32 {
+	if x != nil {
+		return x.Stage
+	}
+	return 0
+}
+
+func (x *TaskAttempt) GetSpeculative() bool {
+	if x != nil {
+		return x.Speculative
+	}
+	return false
+}
+
+func (x *TaskAttempt) GetDiagnostics() string {
+	if x != nil {
+		return x.Diagnostics
+	}
+	return ""
+}
+
+func (x *TaskAttempt) GetStderrTail() string {
+	if x != nil {
+		return x.StderrTail
+	}
+	return ""
+}
+
+func (x *TaskAttempt) GetCounters() *Counters {
+	if x != nil {
+		return x.Counters
+	}
+	return nil
+}
+
+func (x *TaskAttempt) GetLargest() []*KeyGroup {
+	if x != nil {
+		return x.Largest
+	}
+	return nil
+}
+
+func (x *TaskAttempt) GetParts() []*Part {
+	if x != nil {
+		return x.Parts
+	}
+	return nil
+}
+
+func (x *TaskAttempt) GetDigest() uint64 {
+	if x != nil {
+		return x.Digest
+	}
+	return 0
+}
+
+func (x *TaskAttempt) GetDepartures() int32 {
+	if x != nil {
+		return x.Departures
+	}
+	return 0
+}
+
+type KeyGroup struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Records       int64                  `protobuf:"varint,2,opt,name=records,proto3" json:"records,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KeyGroup) Reset() {
+	*x = KeyGroup{}
+	mi := &file_bobbin_v1_records_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeyGroup) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeyGroup) ProtoMessage() {}
+
+func (x *KeyGroup) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_v1_records_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeyGroup.ProtoReflect.Descriptor instead.
+func (*KeyGroup) Descriptor() ([]byte, []int) {
+	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *KeyGroup) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *KeyGroup) GetRecords() int64 {
+	if x != nil {
+		return x.Records
+	}
+	return 0
+}
+
+// An Account is a report with task attempts.
+type Account struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Report   *Report                `protobuf:"bytes,1,opt,name=report,proto3" json:"report,omitempty"`
+	Attempts []*TaskAttempt         `protobuf:"bytes,2,rep,name=attempts,proto3" json:"attempts,omitempty"`
+	// When it was stored, in nanoseconds, so that no two stored accounts are one item.
+	Stored        int64 `protobuf:"varint,3,opt,name=stored,proto3" json:"stored,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Account) Reset() {
+	*x = Account{}
+	mi := &file_bobbin_v1_records_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Account) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Account) ProtoMessage() {}
+
+func (x *Account) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_v1_records_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Account.ProtoReflect.Descriptor instead.
+func (*Account) Descriptor() ([]byte, []int) {
+	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *Account) GetReport() *Report {
+	if x != nil {
+		return x.Report
+	}
+	return nil
+}
+
+func (x *Account) GetAttempts() []*TaskAttempt {
+	if x != nil {
+		return x.Attempts
+	}
+	return nil
+}
+
+func (x *Account) GetStored() int64 {
+	if x != nil {
+		return x.Stored
+	}
+	return 0
+}
+
+// A Probe asks something of a job's running attempts.
+type Probe struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Id      int64                  `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Kind    Probe_Kind             `protobuf:"varint,2,opt,name=kind,proto3,enum=bobbin.v1.Probe_Kind" json:"kind,omitempty"`
+	Seconds int32                  `protobuf:"varint,3,opt,name=seconds,proto3" json:"seconds,omitempty"`
+	// If it is set, only this one is asked.
+	Attempt       *AttemptRef `protobuf:"bytes,4,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Probe) Reset() {
+	*x = Probe{}
+	mi := &file_bobbin_v1_records_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Probe) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Probe) ProtoMessage() {}
+
+func (x *Probe) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_v1_records_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Probe.ProtoReflect.Descriptor instead.
+func (*Probe) Descriptor() ([]byte, []int) {
+	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *Probe) GetId() int64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Probe) GetKind() Probe_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return Probe_KIND_STACKS
+}
+
+func (x *Probe) GetSeconds() int32 {
+	if x != nil {
+		return x.Seconds
+	}
+	return 0
+}
+
+func (x *Probe) GetAttempt() *AttemptRef {
+	if x != nil {
+		return x.Attempt
+	}
+	return nil
+}
+
+type Findings struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Probe         int64                  `protobuf:"varint,1,opt,name=probe,proto3" json:"probe,omitempty"`
+	Findings      []*Finding             `protobuf:"bytes,2,rep,name=findings,proto3" json:"findings,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Findings) Reset() {
+	*x = Findings{}
+	mi := &file_bobbin_v1_records_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Findings) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Findings) ProtoMessage() {}
+
+func (x *Findings) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_v1_records_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Findings.ProtoReflect.Descriptor instead.
+func (*Findings) Descriptor() ([]byte, []int) {
+	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *Findings) GetProbe() int64 {
+	if x != nil {
+		return x.Probe
+	}
+	return 0
+}
+
+func (x *Findings) GetFindings() []*Finding {
+	if x != nil {
+		return x.Findings
+	}
+	return nil
+}
+
+type Finding struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Attempt       *AttemptRef            `protobuf:"bytes,1,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	NodeAddress   string                 `protobuf:"bytes,2,opt,name=node_address,json=nodeAddress,proto3" json:"node_address,omitempty"`
+	Data          []byte                 `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	Failure       string                 `protobuf:"bytes,4,opt,name=failure,proto3" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Finding) Reset() {
+	*x = Finding{}
+	mi := &file_bobbin_v1_records_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Finding) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Finding) ProtoMessage() {}
+
+func (x *Finding) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_v1_records_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Finding.ProtoReflect.Descriptor instead.
+func (*Finding) Descriptor() ([]byte, []int) {
+	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *Finding) GetAttempt() *AttemptRef {
+	if x != nil {
+		return x.Attempt
+	}
+	return nil
+}
+
+func (x *Finding) GetNodeAddress() string {
+	if x != nil {
+		return x.NodeAddress
+	}
+	return ""
+}
+
+func (x *Finding) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *Finding) GetFailure() string {
+	if x != nil {
+		return x.Failure
+	}
+	return ""
+}
+
 type Manifest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The file system's ID of the folder that holds the parts, wherever it is renamed to.
@@ -1472,7 +2398,7 @@ type Manifest struct {
 
 func (x *Manifest) Reset() {
 	*x = Manifest{}
-	mi := &file_bobbin_v1_records_proto_msgTypes[16]
+	mi := &file_bobbin_v1_records_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1484,7 +2410,7 @@ func (x *Manifest) String() string {
 func (*Manifest) ProtoMessage() {}
 
 func (x *Manifest) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_records_proto_msgTypes[16]
+	mi := &file_bobbin_v1_records_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1497,7 +2423,7 @@ func (x *Manifest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Manifest.ProtoReflect.Descriptor instead.
 func (*Manifest) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{16}
+	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Manifest) GetFolder() uint64 {
@@ -1515,16 +2441,18 @@ func (x *Manifest) GetParts() []*Part {
 }
 
 type Part struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          []byte                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Size          int64                  `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  []byte                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Size  int64                  `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	// A manifest's parts have the attempt that wrote them.
+	Attempt       *AttemptRef `protobuf:"bytes,3,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Part) Reset() {
 	*x = Part{}
-	mi := &file_bobbin_v1_records_proto_msgTypes[17]
+	mi := &file_bobbin_v1_records_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1536,7 +2464,7 @@ func (x *Part) String() string {
 func (*Part) ProtoMessage() {}
 
 func (x *Part) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_v1_records_proto_msgTypes[17]
+	mi := &file_bobbin_v1_records_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1549,7 +2477,7 @@ func (x *Part) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Part.ProtoReflect.Descriptor instead.
 func (*Part) Descriptor() ([]byte, []int) {
-	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{17}
+	return file_bobbin_v1_records_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Part) GetName() []byte {
@@ -1564,6 +2492,13 @@ func (x *Part) GetSize() int64 {
 		return x.Size
 	}
 	return 0
+}
+
+func (x *Part) GetAttempt() *AttemptRef {
+	if x != nil {
+		return x.Attempt
+	}
+	return nil
 }
 
 var File_bobbin_v1_records_proto protoreflect.FileDescriptor
@@ -1588,7 +2523,7 @@ const file_bobbin_v1_records_proto_rawDesc = "" +
 	"\x04size\x18\x03 \x01(\v2\x0f.bobbin.v1.SizeR\x04size\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb5\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc9\x02\n" +
 	"\x0fApplicationSpec\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x14\n" +
@@ -1600,7 +2535,8 @@ const file_bobbin_v1_records_proto_rawDesc = "" +
 	"\x05files\x18\b \x03(\v2\x0f.bobbin.v1.FileR\x05files\x12!\n" +
 	"\fmax_attempts\x18\t \x01(\x05R\vmaxAttempts\x12\x16\n" +
 	"\x06output\x18\n" +
-	" \x01(\fR\x06output\"\x90\x04\n" +
+	" \x01(\fR\x06output\x12\x12\n" +
+	"\x04tags\x18\v \x03(\tR\x04tags\"\xc1\x06\n" +
 	"\vApplication\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x14\n" +
@@ -1620,7 +2556,22 @@ const file_bobbin_v1_records_proto_rawDesc = "" +
 	"committing\x12\x16\n" +
 	"\x06report\x18\x0e \x01(\tR\x06report\x12\x18\n" +
 	"\asecrets\x18\x0f \x01(\tR\asecrets\x12\x14\n" +
-	"\x05nodes\x18\x10 \x03(\tR\x05nodes\"\xbc\x01\n" +
+	"\x05nodes\x18\x10 \x03(\tR\x05nodes\x12\x16\n" +
+	"\x06parent\x18\x11 \x01(\tR\x06parent\x12\x1a\n" +
+	"\bchildren\x18\x12 \x03(\tR\bchildren\x12(\n" +
+	"\x10master_memory_mb\x18\x13 \x01(\x03R\x0emasterMemoryMb\x12(\n" +
+	"\x10worker_memory_mb\x18\x14 \x01(\x03R\x0eworkerMemoryMb\x124\n" +
+	"\n" +
+	"departures\x18\x15 \x03(\v2\x14.bobbin.v1.DepartureR\n" +
+	"departures\x127\n" +
+	"\x05heirs\x18\x16 \x03(\v2!.bobbin.v1.Application.HeirsEntryR\x05heirs\x1a8\n" +
+	"\n" +
+	"HeirsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"Q\n" +
+	"\tDeparture\x12!\n" +
+	"\fnode_address\x18\x01 \x01(\tR\vnodeAddress\x12!\n" +
+	"\fheir_address\x18\x02 \x01(\tR\vheirAddress\"\xd8\x01\n" +
 	"\aAttempt\x12!\n" +
 	"\fnode_address\x18\x01 \x01(\tR\vnodeAddress\x12\x18\n" +
 	"\astarted\x18\x02 \x01(\x03R\astarted\x12\x1a\n" +
@@ -1629,26 +2580,29 @@ const file_bobbin_v1_records_proto_rawDesc = "" +
 	"\x06failed\x18\x05 \x01(\bR\x06failed\x12\x1e\n" +
 	"\n" +
 	"containers\x18\x06 \x01(\x03R\n" +
-	"containers\"\x8e\x01\n" +
+	"containers\x12\x1a\n" +
+	"\bdoubtful\x18\a \x01(\bR\bdoubtful\"\x8e\x01\n" +
 	"\x03Ask\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x14\n" +
 	"\x05label\x18\x02 \x01(\tR\x05label\x12)\n" +
 	"\x03env\x18\x03 \x03(\v2\x17.bobbin.v1.Ask.EnvEntryR\x03env\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xac\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xeb\x01\n" +
 	"\tContainer\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12 \n" +
 	"\vapplication\x18\x02 \x01(\tR\vapplication\x12\x12\n" +
 	"\x04node\x18\x03 \x01(\tR\x04node\x12 \n" +
 	"\x03ask\x18\x04 \x01(\v2\x0e.bobbin.v1.AskR\x03ask\x12\x12\n" +
 	"\x04stop\x18\x05 \x01(\bR\x04stop\x12#\n" +
-	"\x04exit\x18\x06 \x01(\v2\x0f.bobbin.v1.ExitR\x04exit\"a\n" +
+	"\x04exit\x18\x06 \x01(\v2\x0f.bobbin.v1.ExitR\x04exit\x12#\n" +
+	"\x04size\x18\a \x01(\v2\x0f.bobbin.v1.SizeR\x04size\x12\x18\n" +
+	"\astarted\x18\b \x01(\x03R\astarted\"a\n" +
 	"\x04Exit\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\x05R\x06status\x12 \n" +
 	"\vdiagnostics\x18\x02 \x01(\tR\vdiagnostics\x12\x1f\n" +
 	"\vstderr_tail\x18\x03 \x01(\tR\n" +
-	"stderrTail\"\xbc\x02\n" +
+	"stderrTail\"\xd6\x02\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\tR\vincarnation\x12\x18\n" +
@@ -1661,39 +2615,104 @@ const file_bobbin_v1_records_proto_rawDesc = "" +
 	"\x05state\x18\b \x01(\x0e2\x14.bobbin.v1.NodeStateR\x05state\x12#\n" +
 	"\rhealth_report\x18\t \x01(\tR\fhealthReport\x12\x14\n" +
 	"\x05since\x18\n" +
-	" \x01(\x03R\x05since\"q\n" +
+	" \x01(\x03R\x05since\x12\x18\n" +
+	"\aversion\x18\v \x01(\tR\aversion\"q\n" +
 	"\x05Token\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x12\n" +
 	"\x04role\x18\x03 \x01(\tR\x04role\x12\x16\n" +
 	"\x06groups\x18\x04 \x03(\tR\x06groups\x12\x18\n" +
-	"\aexpires\x18\x05 \x01(\x03R\aexpires\"f\n" +
+	"\aexpires\x18\x05 \x01(\x03R\aexpires\"z\n" +
 	"\x06Report\x12\x1a\n" +
 	"\bprogress\x18\x01 \x01(\x01R\bprogress\x12\x18\n" +
 	"\anotices\x18\x02 \x03(\tR\anotices\x12&\n" +
-	"\x03job\x18\x03 \x01(\v2\x14.bobbin.v1.JobReportR\x03job\"\xe9\x01\n" +
+	"\x03job\x18\x03 \x01(\v2\x14.bobbin.v1.JobReportR\x03job\x12\x12\n" +
+	"\x04memo\x18\x04 \x01(\fR\x04memo\"\xf5\x02\n" +
 	"\tJobReport\x12*\n" +
 	"\x04maps\x18\x01 \x01(\v2\x16.bobbin.v1.PhaseReportR\x04maps\x120\n" +
 	"\areduces\x18\x02 \x01(\v2\x16.bobbin.v1.PhaseReportR\areduces\x12\x1d\n" +
 	"\n" +
 	"bytes_read\x18\x03 \x01(\x03R\tbytesRead\x12.\n" +
 	"\bcounters\x18\x04 \x03(\v2\x12.bobbin.v1.CounterR\bcounters\x12/\n" +
-	"\bmanifest\x18\x05 \x01(\v2\x13.bobbin.v1.ManifestR\bmanifest\"m\n" +
+	"\bmanifest\x18\x05 \x01(\v2\x13.bobbin.v1.ManifestR\bmanifest\x126\n" +
+	"\fmap_counters\x18\x06 \x01(\v2\x13.bobbin.v1.CountersR\vmapCounters\x12<\n" +
+	"\x0freduce_counters\x18\a \x01(\v2\x13.bobbin.v1.CountersR\x0ereduceCounters\x12\x14\n" +
+	"\x05times\x18\b \x03(\x03R\x05times\"\xd8\x01\n" +
 	"\vPhaseReport\x12\x14\n" +
 	"\x05tasks\x18\x01 \x01(\x05R\x05tasks\x12\x1a\n" +
 	"\bprogress\x18\x02 \x01(\x01R\bprogress\x12\x12\n" +
 	"\x04done\x18\x03 \x01(\x05R\x04done\x12\x18\n" +
-	"\arunning\x18\x04 \x01(\x05R\arunning\"I\n" +
+	"\arunning\x18\x04 \x01(\x05R\arunning\x12'\n" +
+	"\x0ffailed_attempts\x18\x05 \x01(\x05R\x0efailedAttempts\x12'\n" +
+	"\x0fkilled_attempts\x18\x06 \x01(\x05R\x0ekilledAttempts\x12\x17\n" +
+	"\amean_ms\x18\a \x01(\x03R\x06meanMs\"I\n" +
 	"\aCounter\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\fR\x05group\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\fR\x04name\x12\x14\n" +
-	"\x05value\x18\x03 \x01(\x03R\x05value\"I\n" +
+	"\x05value\x18\x03 \x01(\x03R\x05value\"c\n" +
+	"\bCounters\x12\x19\n" +
+	"\bbuilt_in\x18\x01 \x01(\x04R\abuiltIn\x12\x16\n" +
+	"\x06values\x18\x02 \x03(\x12R\x06values\x12$\n" +
+	"\x03own\x18\x03 \x03(\v2\x12.bobbin.v1.CounterR\x03own\"R\n" +
+	"\n" +
+	"AttemptRef\x12\x16\n" +
+	"\x06reduce\x18\x01 \x01(\bR\x06reduce\x12\x14\n" +
+	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x16\n" +
+	"\x06number\x18\x03 \x01(\x05R\x06number\"\xdd\x04\n" +
+	"\vTaskAttempt\x12'\n" +
+	"\x03ref\x18\x01 \x01(\v2\x15.bobbin.v1.AttemptRefR\x03ref\x12*\n" +
+	"\x05state\x18\x02 \x01(\x0e2\x14.bobbin.v1.TaskStateR\x05state\x12\x16\n" +
+	"\x06master\x18\x03 \x01(\x05R\x06master\x12\x1c\n" +
+	"\tcontainer\x18\x04 \x01(\x03R\tcontainer\x12!\n" +
+	"\fnode_address\x18\x05 \x01(\tR\vnodeAddress\x12\x18\n" +
+	"\astarted\x18\x06 \x01(\x03R\astarted\x12\x1a\n" +
+	"\bfinished\x18\a \x01(\x03R\bfinished\x12\x1a\n" +
+	"\bprogress\x18\b \x01(\x01R\bprogress\x12\x14\n" +
+	"\x05times\x18\t \x03(\x03R\x05times\x12\x14\n" +
+	"\x05stage\x18\n" +
+	" \x01(\x05R\x05stage\x12 \n" +
+	"\vspeculative\x18\v \x01(\bR\vspeculative\x12 \n" +
+	"\vdiagnostics\x18\f \x01(\tR\vdiagnostics\x12\x1f\n" +
+	"\vstderr_tail\x18\r \x01(\tR\n" +
+	"stderrTail\x12/\n" +
+	"\bcounters\x18\x0e \x01(\v2\x13.bobbin.v1.CountersR\bcounters\x12-\n" +
+	"\alargest\x18\x0f \x03(\v2\x13.bobbin.v1.KeyGroupR\alargest\x12%\n" +
+	"\x05parts\x18\x10 \x03(\v2\x0f.bobbin.v1.PartR\x05parts\x12\x16\n" +
+	"\x06digest\x18\x11 \x01(\x04R\x06digest\x12\x1e\n" +
+	"\n" +
+	"departures\x18\x12 \x01(\x05R\n" +
+	"departures\"6\n" +
+	"\bKeyGroup\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x18\n" +
+	"\arecords\x18\x02 \x01(\x03R\arecords\"\x80\x01\n" +
+	"\aAccount\x12)\n" +
+	"\x06report\x18\x01 \x01(\v2\x11.bobbin.v1.ReportR\x06report\x122\n" +
+	"\battempts\x18\x02 \x03(\v2\x16.bobbin.v1.TaskAttemptR\battempts\x12\x16\n" +
+	"\x06stored\x18\x03 \x01(\x03R\x06stored\"\xc7\x01\n" +
+	"\x05Probe\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x03R\x02id\x12)\n" +
+	"\x04kind\x18\x02 \x01(\x0e2\x15.bobbin.v1.Probe.KindR\x04kind\x12\x18\n" +
+	"\aseconds\x18\x03 \x01(\x05R\aseconds\x12/\n" +
+	"\aattempt\x18\x04 \x01(\v2\x15.bobbin.v1.AttemptRefR\aattempt\"8\n" +
+	"\x04Kind\x12\x0f\n" +
+	"\vKIND_STACKS\x10\x00\x12\x10\n" +
+	"\fKIND_PROFILE\x10\x01\x12\r\n" +
+	"\tKIND_KILL\x10\x02\"P\n" +
+	"\bFindings\x12\x14\n" +
+	"\x05probe\x18\x01 \x01(\x03R\x05probe\x12.\n" +
+	"\bfindings\x18\x02 \x03(\v2\x12.bobbin.v1.FindingR\bfindings\"\x8b\x01\n" +
+	"\aFinding\x12/\n" +
+	"\aattempt\x18\x01 \x01(\v2\x15.bobbin.v1.AttemptRefR\aattempt\x12!\n" +
+	"\fnode_address\x18\x02 \x01(\tR\vnodeAddress\x12\x12\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\x12\x18\n" +
+	"\afailure\x18\x04 \x01(\tR\afailure\"I\n" +
 	"\bManifest\x12\x16\n" +
 	"\x06folder\x18\x01 \x01(\x04R\x06folder\x12%\n" +
-	"\x05parts\x18\x02 \x03(\v2\x0f.bobbin.v1.PartR\x05parts\".\n" +
+	"\x05parts\x18\x02 \x03(\v2\x0f.bobbin.v1.PartR\x05parts\"_\n" +
 	"\x04Part\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\fR\x04name\x12\x12\n" +
-	"\x04size\x18\x02 \x01(\x03R\x04size*\xad\x01\n" +
+	"\x04size\x18\x02 \x01(\x03R\x04size\x12/\n" +
+	"\aattempt\x18\x03 \x01(\v2\x15.bobbin.v1.AttemptRefR\aattempt*\xad\x01\n" +
 	"\x10ApplicationState\x12\x1e\n" +
 	"\x1aAPPLICATION_STATE_ACCEPTED\x10\x00\x12\x1d\n" +
 	"\x19APPLICATION_STATE_RUNNING\x10\x01\x12\x1e\n" +
@@ -1704,12 +2723,18 @@ const file_bobbin_v1_records_proto_rawDesc = "" +
 	"\x16FINAL_STATUS_UNDEFINED\x10\x00\x12\x1a\n" +
 	"\x16FINAL_STATUS_SUCCEEDED\x10\x01\x12\x17\n" +
 	"\x13FINAL_STATUS_FAILED\x10\x02\x12\x17\n" +
-	"\x13FINAL_STATUS_KILLED\x10\x03*k\n" +
+	"\x13FINAL_STATUS_KILLED\x10\x03*\x8b\x01\n" +
 	"\tNodeState\x12\x16\n" +
 	"\x12NODE_STATE_RUNNING\x10\x00\x12\x18\n" +
 	"\x14NODE_STATE_UNHEALTHY\x10\x01\x12\x13\n" +
 	"\x0fNODE_STATE_LOST\x10\x02\x12\x17\n" +
-	"\x13NODE_STATE_SHUTDOWN\x10\x03B+Z)github.com/bobbin-mr/bobbin/internal/wireb\x06proto3"
+	"\x13NODE_STATE_SHUTDOWN\x10\x03\x12\x1e\n" +
+	"\x1aNODE_STATE_DECOMMISSIONING\x10\x04*k\n" +
+	"\tTaskState\x12\x16\n" +
+	"\x12TASK_STATE_RUNNING\x10\x00\x12\x18\n" +
+	"\x14TASK_STATE_SUCCEEDED\x10\x01\x12\x15\n" +
+	"\x11TASK_STATE_FAILED\x10\x02\x12\x15\n" +
+	"\x11TASK_STATE_KILLED\x10\x03B+Z)github.com/bobbin-mr/bobbin/internal/wireb\x06proto3"
 
 var (
 	file_bobbin_v1_records_proto_rawDescOnce sync.Once
@@ -1723,59 +2748,89 @@ func file_bobbin_v1_records_proto_rawDescGZIP() []byte {
 	return file_bobbin_v1_records_proto_rawDescData
 }
 
-var file_bobbin_v1_records_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_bobbin_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_bobbin_v1_records_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_bobbin_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_bobbin_v1_records_proto_goTypes = []any{
 	(ApplicationState)(0),   // 0: bobbin.v1.ApplicationState
 	(FinalStatus)(0),        // 1: bobbin.v1.FinalStatus
 	(NodeState)(0),          // 2: bobbin.v1.NodeState
-	(*Empty)(nil),           // 3: bobbin.v1.Empty
-	(*Size)(nil),            // 4: bobbin.v1.Size
-	(*File)(nil),            // 5: bobbin.v1.File
-	(*Launch)(nil),          // 6: bobbin.v1.Launch
-	(*ApplicationSpec)(nil), // 7: bobbin.v1.ApplicationSpec
-	(*Application)(nil),     // 8: bobbin.v1.Application
-	(*Attempt)(nil),         // 9: bobbin.v1.Attempt
-	(*Ask)(nil),             // 10: bobbin.v1.Ask
-	(*Container)(nil),       // 11: bobbin.v1.Container
-	(*Exit)(nil),            // 12: bobbin.v1.Exit
-	(*Node)(nil),            // 13: bobbin.v1.Node
-	(*Token)(nil),           // 14: bobbin.v1.Token
-	(*Report)(nil),          // 15: bobbin.v1.Report
-	(*JobReport)(nil),       // 16: bobbin.v1.JobReport
-	(*PhaseReport)(nil),     // 17: bobbin.v1.PhaseReport
-	(*Counter)(nil),         // 18: bobbin.v1.Counter
-	(*Manifest)(nil),        // 19: bobbin.v1.Manifest
-	(*Part)(nil),            // 20: bobbin.v1.Part
-	nil,                     // 21: bobbin.v1.Launch.EnvEntry
-	nil,                     // 22: bobbin.v1.Ask.EnvEntry
+	(TaskState)(0),          // 3: bobbin.v1.TaskState
+	(Probe_Kind)(0),         // 4: bobbin.v1.Probe.Kind
+	(*Empty)(nil),           // 5: bobbin.v1.Empty
+	(*Size)(nil),            // 6: bobbin.v1.Size
+	(*File)(nil),            // 7: bobbin.v1.File
+	(*Launch)(nil),          // 8: bobbin.v1.Launch
+	(*ApplicationSpec)(nil), // 9: bobbin.v1.ApplicationSpec
+	(*Application)(nil),     // 10: bobbin.v1.Application
+	(*Departure)(nil),       // 11: bobbin.v1.Departure
+	(*Attempt)(nil),         // 12: bobbin.v1.Attempt
+	(*Ask)(nil),             // 13: bobbin.v1.Ask
+	(*Container)(nil),       // 14: bobbin.v1.Container
+	(*Exit)(nil),            // 15: bobbin.v1.Exit
+	(*Node)(nil),            // 16: bobbin.v1.Node
+	(*Token)(nil),           // 17: bobbin.v1.Token
+	(*Report)(nil),          // 18: bobbin.v1.Report
+	(*JobReport)(nil),       // 19: bobbin.v1.JobReport
+	(*PhaseReport)(nil),     // 20: bobbin.v1.PhaseReport
+	(*Counter)(nil),         // 21: bobbin.v1.Counter
+	(*Counters)(nil),        // 22: bobbin.v1.Counters
+	(*AttemptRef)(nil),      // 23: bobbin.v1.AttemptRef
+	(*TaskAttempt)(nil),     // 24: bobbin.v1.TaskAttempt
+	(*KeyGroup)(nil),        // 25: bobbin.v1.KeyGroup
+	(*Account)(nil),         // 26: bobbin.v1.Account
+	(*Probe)(nil),           // 27: bobbin.v1.Probe
+	(*Findings)(nil),        // 28: bobbin.v1.Findings
+	(*Finding)(nil),         // 29: bobbin.v1.Finding
+	(*Manifest)(nil),        // 30: bobbin.v1.Manifest
+	(*Part)(nil),            // 31: bobbin.v1.Part
+	nil,                     // 32: bobbin.v1.Launch.EnvEntry
+	nil,                     // 33: bobbin.v1.Application.HeirsEntry
+	nil,                     // 34: bobbin.v1.Ask.EnvEntry
 }
 var file_bobbin_v1_records_proto_depIdxs = []int32{
-	21, // 0: bobbin.v1.Launch.env:type_name -> bobbin.v1.Launch.EnvEntry
-	4,  // 1: bobbin.v1.Launch.size:type_name -> bobbin.v1.Size
-	6,  // 2: bobbin.v1.ApplicationSpec.master:type_name -> bobbin.v1.Launch
-	6,  // 3: bobbin.v1.ApplicationSpec.worker:type_name -> bobbin.v1.Launch
-	5,  // 4: bobbin.v1.ApplicationSpec.files:type_name -> bobbin.v1.File
-	7,  // 5: bobbin.v1.Application.spec:type_name -> bobbin.v1.ApplicationSpec
+	32, // 0: bobbin.v1.Launch.env:type_name -> bobbin.v1.Launch.EnvEntry
+	6,  // 1: bobbin.v1.Launch.size:type_name -> bobbin.v1.Size
+	8,  // 2: bobbin.v1.ApplicationSpec.master:type_name -> bobbin.v1.Launch
+	8,  // 3: bobbin.v1.ApplicationSpec.worker:type_name -> bobbin.v1.Launch
+	7,  // 4: bobbin.v1.ApplicationSpec.files:type_name -> bobbin.v1.File
+	9,  // 5: bobbin.v1.Application.spec:type_name -> bobbin.v1.ApplicationSpec
 	0,  // 6: bobbin.v1.Application.state:type_name -> bobbin.v1.ApplicationState
 	1,  // 7: bobbin.v1.Application.final_status:type_name -> bobbin.v1.FinalStatus
-	9,  // 8: bobbin.v1.Application.attempts:type_name -> bobbin.v1.Attempt
-	22, // 9: bobbin.v1.Ask.env:type_name -> bobbin.v1.Ask.EnvEntry
-	10, // 10: bobbin.v1.Container.ask:type_name -> bobbin.v1.Ask
-	12, // 11: bobbin.v1.Container.exit:type_name -> bobbin.v1.Exit
-	4,  // 12: bobbin.v1.Node.capacity:type_name -> bobbin.v1.Size
-	2,  // 13: bobbin.v1.Node.state:type_name -> bobbin.v1.NodeState
-	16, // 14: bobbin.v1.Report.job:type_name -> bobbin.v1.JobReport
-	17, // 15: bobbin.v1.JobReport.maps:type_name -> bobbin.v1.PhaseReport
-	17, // 16: bobbin.v1.JobReport.reduces:type_name -> bobbin.v1.PhaseReport
-	18, // 17: bobbin.v1.JobReport.counters:type_name -> bobbin.v1.Counter
-	19, // 18: bobbin.v1.JobReport.manifest:type_name -> bobbin.v1.Manifest
-	20, // 19: bobbin.v1.Manifest.parts:type_name -> bobbin.v1.Part
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	12, // 8: bobbin.v1.Application.attempts:type_name -> bobbin.v1.Attempt
+	11, // 9: bobbin.v1.Application.departures:type_name -> bobbin.v1.Departure
+	33, // 10: bobbin.v1.Application.heirs:type_name -> bobbin.v1.Application.HeirsEntry
+	34, // 11: bobbin.v1.Ask.env:type_name -> bobbin.v1.Ask.EnvEntry
+	13, // 12: bobbin.v1.Container.ask:type_name -> bobbin.v1.Ask
+	15, // 13: bobbin.v1.Container.exit:type_name -> bobbin.v1.Exit
+	6,  // 14: bobbin.v1.Container.size:type_name -> bobbin.v1.Size
+	6,  // 15: bobbin.v1.Node.capacity:type_name -> bobbin.v1.Size
+	2,  // 16: bobbin.v1.Node.state:type_name -> bobbin.v1.NodeState
+	19, // 17: bobbin.v1.Report.job:type_name -> bobbin.v1.JobReport
+	20, // 18: bobbin.v1.JobReport.maps:type_name -> bobbin.v1.PhaseReport
+	20, // 19: bobbin.v1.JobReport.reduces:type_name -> bobbin.v1.PhaseReport
+	21, // 20: bobbin.v1.JobReport.counters:type_name -> bobbin.v1.Counter
+	30, // 21: bobbin.v1.JobReport.manifest:type_name -> bobbin.v1.Manifest
+	22, // 22: bobbin.v1.JobReport.map_counters:type_name -> bobbin.v1.Counters
+	22, // 23: bobbin.v1.JobReport.reduce_counters:type_name -> bobbin.v1.Counters
+	21, // 24: bobbin.v1.Counters.own:type_name -> bobbin.v1.Counter
+	23, // 25: bobbin.v1.TaskAttempt.ref:type_name -> bobbin.v1.AttemptRef
+	3,  // 26: bobbin.v1.TaskAttempt.state:type_name -> bobbin.v1.TaskState
+	22, // 27: bobbin.v1.TaskAttempt.counters:type_name -> bobbin.v1.Counters
+	25, // 28: bobbin.v1.TaskAttempt.largest:type_name -> bobbin.v1.KeyGroup
+	31, // 29: bobbin.v1.TaskAttempt.parts:type_name -> bobbin.v1.Part
+	18, // 30: bobbin.v1.Account.report:type_name -> bobbin.v1.Report
+	24, // 31: bobbin.v1.Account.attempts:type_name -> bobbin.v1.TaskAttempt
+	4,  // 32: bobbin.v1.Probe.kind:type_name -> bobbin.v1.Probe.Kind
+	23, // 33: bobbin.v1.Probe.attempt:type_name -> bobbin.v1.AttemptRef
+	29, // 34: bobbin.v1.Findings.findings:type_name -> bobbin.v1.Finding
+	23, // 35: bobbin.v1.Finding.attempt:type_name -> bobbin.v1.AttemptRef
+	31, // 36: bobbin.v1.Manifest.parts:type_name -> bobbin.v1.Part
+	23, // 37: bobbin.v1.Part.attempt:type_name -> bobbin.v1.AttemptRef
+	38, // [38:38] is the sub-list for method output_type
+	38, // [38:38] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_bobbin_v1_records_proto_init() }
@@ -1788,8 +2843,8 @@ func file_bobbin_v1_records_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bobbin_v1_records_proto_rawDesc), len(file_bobbin_v1_records_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   20,
+			NumEnums:      5,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

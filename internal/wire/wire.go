@@ -11,11 +11,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"strconv"
 	"strings"
 
 	"connectrpc.com/connect"
-
-	"github.com/bobbin-mr/bobbin/internal/counters"
 )
 
 // Platform is this program's OS/ARCH.
@@ -36,6 +35,8 @@ const (
 	MaxDiagnostics = 16 << 10
 	// MaxAsks is how many containers a master may have or want at once.
 	MaxAsks = 20_000
+	// MaxProbeSeconds is the longest profile.
+	MaxProbeSeconds = 300
 	// MaxAvoid is how many nodes it may wish to avoid.
 	MaxAvoid = 100
 )
@@ -47,6 +48,12 @@ const (
 	// SharedDir is common to an application's containers on one node, and
 	// outlives them. Its files are what the shuffle service serves.
 	SharedDir = "../shared"
+	// ManagersFile lists where the resource managers are now, one to a line.
+	ManagersFile = "../../managers"
+	// ClientDir is a driver's client folder, with a token that acts for it.
+	ClientDir = ".client"
+	// DriverVariable holds the ID of a driver's application, in its environment.
+	DriverVariable = "BOBBIN_DRIVER"
 )
 
 // CodeOver answers a call about an application that has ended, or a node that has left.
@@ -55,11 +62,50 @@ const CodeOver = connect.CodeAborted
 // ArchiveFormats are the suffixes of the archives that nodes unpack.
 var ArchiveFormats = []string{".tar.gz", ".tgz", ".tar", ".zip", ".jar"}
 
-// A MapReduce job is an application of this type, whose JobSpec is in this file.
+// ArchiveFormat returns the one of those that a name ends in, or "".
+func ArchiveFormat(name string) string {
+	for _, suffix := range ArchiveFormats {
+		if strings.HasSuffix(strings.ToLower(name), suffix) {
+			return suffix
+		}
+	}
+	return ""
+}
+
+// The types of application that Bobbin makes.
 const (
 	TypeMapReduce = "MAPREDUCE"
-	SpecFile      = "job.spec"
+	TypeCommand   = "COMMAND"
+	TypeDriver    = "DRIVER"
 )
+
+// The files of a MapReduce job: its program, its JobSpec and its JobSplits.
+const (
+	ExecutableFile = "job"
+	SpecFile       = "job.spec"
+	SplitsFile     = "job.splits"
+)
+
+// RoleArgument is the first argument of a program that has been started in
+// a container, to play the part that the next argument names.
+const RoleArgument = "-bobbin-task"
+
+// The bobbin executable, under this name, plays this part as the master of a command.
+const (
+	CommandMasterFile = ".bobbin"
+	CommandRole       = "command"
+)
+
+// CommandMaster returns the master that runs copies of a command.
+func CommandMaster(copies, retries int) *Launch {
+	return &Launch{
+		Command: []string{"./" + CommandMasterFile, RoleArgument, CommandRole, strconv.Itoa(copies), strconv.Itoa(retries)},
+		Size:    &Size{MemoryMb: 64},
+	}
+}
+
+// IsDriver reports whether the application is one container, which submits others.
+func (s *ApplicationSpec) IsDriver() bool { return s.GetWorker() == nil }
 
 // Advance records in a LogsRequest's offsets that the chunk has been had.
 func (c *LogChunk) Advance(offsets map[string]int64) {
@@ -72,9 +118,13 @@ func (c *LogChunk) Advance(offsets map[string]int64) {
 const (
 	ExitAborted    = -100
 	ExitDiskFailed = -101
+	ExitExcessRSS  = -104
 	ExitExcessLogs = -109
 	ExitNotStarted = -1000
 )
+
+// ExitKilled is the status of a process that SIGKILL ended.
+const ExitKilled = 137
 
 // Blames reports whether the exit was the container's own fault, and not the cluster's.
 func (e *Exit) Blames() bool { return e.GetStatus() != ExitAborted && e.GetStatus() != ExitDiskFailed }
@@ -103,18 +153,9 @@ func Text(s string, limit int) string {
 	return s
 }
 
-// Active reports whether the node is part of the cluster now, healthy or not.
+// Active reports whether the node is part of the cluster now, even if it is unhealthy or draining.
 func (n *Node) Active() bool {
-	return n.State == NodeState_NODE_STATE_RUNNING || n.State == NodeState_NODE_STATE_UNHEALTHY
-}
-
-// CounterSet returns the counters of a report or a result.
-func CounterSet(list []*Counter) counters.Set {
-	set := counters.Set{}
-	for _, c := range list {
-		set[counters.Key{Group: string(c.Group), Name: string(c.Name)}] = c.Value
-	}
-	return set
+	return n.State != NodeState_NODE_STATE_LOST && n.State != NodeState_NODE_STATE_SHUTDOWN
 }
 
 // Queue is the name of a cluster's one queue.
@@ -152,7 +193,7 @@ func CheckFileName(name string) error {
 	switch {
 	case name == "." || !filepath.IsLocal(name) || strings.ContainsAny(name, "/\\\x00") || len(name) > 255:
 		return fmt.Errorf("the file name %q would lie outside the container's folder, or is not one plain name", name)
-	case name == InfoFile || name == SecretsDir:
+	case name == InfoFile || name == SecretsDir || name == ClientDir:
 		return errors.New("the file name " + name + " is the node manager's")
 	}
 	return nil

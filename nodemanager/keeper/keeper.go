@@ -30,6 +30,8 @@ type Process struct {
 	UID, GID       int
 	Stdout, Stderr string
 	MaxLogBytes    int64
+	// MaxMemory, unless it is 0, is the most bytes that it and all that it starts may hold.
+	MaxMemory int64
 }
 
 // A request starts a process, or stops the one that runs.

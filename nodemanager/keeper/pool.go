@@ -35,6 +35,8 @@ type Pool struct {
 	mu    sync.Mutex // guards what follows, and is held while children are started or hunted
 	idle  []*keeper
 	alive map[int]bool
+
+	memory memoryWatch
 }
 
 type keeper struct {
@@ -54,6 +56,9 @@ func (p *Pool) Run(ctx context.Context, process *Process) Exit {
 	if err != nil {
 		return Exit{Status: wire.ExitAborted, Diagnostics: fmt.Sprintf("the node could not start a process: %v", err)}
 	}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	unwatch := p.memory.watch(k.command.Process.Pid, process.MaxMemory, stop)
 	stopped := make(chan struct{})
 	cancelStop := context.AfterFunc(ctx, func() {
 		defer close(stopped)
@@ -65,7 +70,7 @@ func (p *Pool) Run(ctx context.Context, process *Process) Exit {
 	})
 	var exit Exit
 	err = k.replies.Decode(&exit)
-	if !cancelStop() {
+	if unwatch(); !cancelStop() {
 		<-stopped
 	}
 	if err != nil {
@@ -77,6 +82,9 @@ func (p *Pool) Run(ctx context.Context, process *Process) Exit {
 		return Exit{Status: 128 + int(syscall.SIGKILL), Diagnostics: "the process that kept it was killed"}
 	}
 	p.give(k)
+	if excess, ok := errors.AsType[excessError](context.Cause(ctx)); ok && exit.Status != 0 {
+		return Exit{wire.ExitExcessRSS, excess.Error()}
+	}
 	return exit
 }
 

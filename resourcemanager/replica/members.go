@@ -31,10 +31,14 @@ func server(id string) raft.Server {
 	return raft.Server{ID: raft.ServerID(id), Address: raft.ServerAddress(id)}
 }
 
-// Bootstrap returns once this member belongs to a group. If all the members that
-// the group should have are there and blank, the one with the lowest ID founds
-// it. If any is not blank, the group exists, and its leader will add this one.
-func (r *Replica) Bootstrap(ctx context.Context) error {
+// Bootstrap returns once this member belongs to a group. If all the size members
+// that the group should have are there and blank, and nothing shows that the cluster
+// exists, the one with the lowest ID founds it. Otherwise the leader will add this one.
+func (r *Replica) Bootstrap(ctx context.Context, size int) error {
+	select {
+	case <-ctx.Done():
+	case <-r.daemon.Gossip.Tried():
+	}
 	var said string
 	for start := time.Now(); r.Blank() && ctx.Err() == nil; {
 		changed := r.daemon.Gossip.Changed()
@@ -45,13 +49,18 @@ func (r *Replica) Bootstrap(ctx context.Context) error {
 				group.Servers, founded = append(group.Servers, server(m.Id)), founded || !peer.Blank
 			}
 		}
-		if !founded && len(group.Servers) == r.size && string(group.Servers[0].ID) == r.daemon.ID {
-			r.daemon.Logger.Info("Founding the cluster", "members", r.size)
-			return Wait(ctx, r.BootstrapCluster(group))
-		}
-		waiting := fmt.Sprintf("Waiting to found the cluster: %s is %d, and %d have been found", conf.Members.Name, r.size, len(group.Servers))
-		if founded {
+		const advice = `; if the others are gone for good, see "bobbin rmadmin -help"`
+		waiting := fmt.Sprintf("Waiting to found the cluster: %s is %d, and %d have been found", conf.Members.Name, size, len(group.Servers))
+		switch used, seasoned := r.daemon.Bundle.Used(), r.daemon.Gossip.Seasoned(); {
+		case founded:
 			waiting = "Waiting for the cluster's leader to add this member"
+		case seasoned != "":
+			waiting = "Waiting for the cluster that the daemon at " + seasoned + " belongs to" + advice
+		case used != "":
+			waiting = "Waiting for the cluster that " + used + " says exists" + advice
+		case len(group.Servers) == size && string(group.Servers[0].ID) == r.daemon.ID:
+			r.daemon.Logger.Info("Founding the cluster", "members", size)
+			return Wait(ctx, r.BootstrapCluster(group))
 		}
 		if waiting != said && time.Since(start) > 2*time.Second {
 			said = waiting
@@ -66,28 +75,39 @@ func (r *Replica) Bootstrap(ctx context.Context) error {
 	return nil
 }
 
+// Wishes are what the leader's state says of the group.
+type Wishes struct {
+	Size    int
+	Removed []string
+	// A member votes once it has the log up to Index, and only if it is of no other Epoch.
+	Index uint64
+	Epoch int64
+}
+
 // Mend runs on the leader. While the group lacks a voter, it lets a new member
 // catch up and then take the place, so that a replaced machine needs no command.
-func (r *Replica) Mend(ctx context.Context, applied func() uint64) {
+func (r *Replica) Mend(ctx context.Context, wishes func() Wishes) {
 	for tick := time.Tick(time.Second); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-tick:
 		}
-		if future, doing := r.mendOnce(ctx, applied()); future != nil && Wait(ctx, future) == nil {
+		if future, doing := r.mendOnce(ctx, wishes()); future != nil && Wait(ctx, future) == nil {
 			r.daemon.Logger.Info(doing)
 		}
 	}
 }
 
 // mendOnce makes one change of membership, if one is due.
-func (r *Replica) mendOnce(ctx context.Context, applied uint64) (raft.Future, string) {
+func (r *Replica) mendOnce(ctx context.Context, w Wishes) (raft.Future, string) {
 	var voters, present int
 	var absent raft.ServerID
 	servers := r.Servers()
 	for _, s := range servers {
 		switch alive := r.AddressOf(s.ID) != ""; {
+		case slices.Contains(w.Removed, string(s.ID)):
+			return r.RemoveServer(s.ID, 0, 0), "Removed the member " + string(s.ID)
 		case s.Suffrage != raft.Voter && !alive:
 			return r.RemoveServer(s.ID, 0, 0), "Dropped the candidate " + string(s.ID)
 		case s.Suffrage != raft.Voter:
@@ -97,26 +117,29 @@ func (r *Replica) mendOnce(ctx context.Context, applied uint64) (raft.Future, st
 			voters, absent = voters+1, s.ID
 		}
 	}
-	if voters > r.size && absent != "" {
+	if voters > w.Size && absent != "" {
 		return r.RemoveServer(absent, 0, 0), "Removed the absent member " + string(absent)
 	}
-	if present >= r.size {
+	if present >= w.Size {
 		return nil, ""
 	}
+	candidate := slices.IndexFunc(servers, func(s raft.Server) bool { return s.Suffrage != raft.Voter })
 	for _, m := range r.daemon.Gossip.Managers() {
 		s := server(m.Id)
-		i := slices.IndexFunc(servers, func(other raft.Server) bool { return other.ID == s.ID })
-		if i >= 0 && servers[i].Suffrage == raft.Voter {
-			continue
-		}
-		switch peer := r.describe(ctx, m); {
-		case peer != nil && i < 0:
-			return r.AddNonvoter(s.ID, s.Address, 0, 0), "Added the candidate " + m.Id + " at " + m.Address
-		case peer != nil && r.caughtUp(ctx, m, applied):
+		switch {
+		case candidate >= 0 && servers[candidate].ID == s.ID && r.caughtUp(ctx, m, w.Index):
 			return r.AddVoter(s.ID, s.Address, 0, 0), "Made a voter of " + m.Id + " at " + m.Address
+		case candidate < 0 && !slices.Contains(servers, s) && !slices.Contains(w.Removed, m.Id) && r.Fits(ctx, m, w.Epoch):
+			return r.AddNonvoter(s.ID, s.Address, 0, 0), "Added the candidate " + m.Id + " at " + m.Address
 		}
 	}
 	return nil, ""
+}
+
+// Fits reports whether a daemon is a resource manager with no log, or with part of this epoch's.
+func (r *Replica) Fits(ctx context.Context, m *wire.Member, epoch int64) bool {
+	peer := r.describe(ctx, m)
+	return peer != nil && (peer.Lineage == nil || peer.Lineage.Epoch == epoch)
 }
 
 // caughtUp gives a candidate a moment to get the log and the content up to an index.

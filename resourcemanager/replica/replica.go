@@ -11,15 +11,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
-	"go.etcd.io/bbolt"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/creds"
@@ -37,35 +34,24 @@ type Replica struct {
 	Peers *rpc.Client
 
 	daemon    *daemon.Daemon
-	size      int
 	store     *raftboltdb.BoltStore
 	streams   *streams
 	transport *raft.NetworkTransport
 }
 
-// Open starts the member of a group that should have size voters. The caller must Close it.
-func Open(d *daemon.Daemon, size int, fsm raft.FSM) (_ *Replica, err error) {
-	dir := filepath.Join(d.Dir, "raft")
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("opening %s: %w", dir, err)
-		}
-	}()
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+// Open starts the member. The caller must Close it.
+func Open(d *daemon.Daemon, fsm raft.FSM) (_ *Replica, err error) {
+	if err := checkStore(d); err != nil {
 		return nil, err
 	}
-	r := &Replica{daemon: d, size: size, Peers: rpc.NewClient(d.Bundle.Dialing(creds.ResourceManager), "")}
+	r := &Replica{daemon: d, Peers: rpc.NewClient(d.Bundle.Dialing(creds.ResourceManager), "")}
 	logger := hclog.New(&hclog.LoggerOptions{Name: "raft", Level: hclog.Info, Output: raftLog{d.Logger}, DisableTime: true})
-	snapshots, err := raft.NewFileSnapshotStoreWithLogger(dir, 2, logger)
-	if err != nil {
-		return nil, err
+	snapshots, err := openSnapshots(d, logger)
+	if err == nil {
+		r.store, err = openLog(d, false)
 	}
-	r.store, err = raftboltdb.New(raftboltdb.Options{
-		Path:        filepath.Join(dir, "log.db"),
-		BoltOptions: &bbolt.Options{Timeout: time.Second, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType},
-	})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("opening %s: %w", storeDir(d), err)
 	}
 	log, _ := raft.NewLogCache(512, r.store) // which fails only for a size of 0
 	r.streams = newStreams(d)
@@ -95,6 +81,15 @@ func (r *Replica) SetLeading(leading bool) {
 	_ = r.ReloadConfig(config) // both are valid
 }
 
+// StepDown hands the lead, if this member has it, to another, so that stopping it costs no election.
+func (r *Replica) StepDown() {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	if r.State() == raft.Leader && len(r.Servers()) > 1 {
+		_ = Wait(ctx, r.LeadershipTransfer()) // an election will do too
+	}
+}
+
 // Close stops the member.
 func (r *Replica) Close() error {
 	r.Peers.Close()
@@ -120,7 +115,7 @@ func (r *Replica) AddressOf(id raft.ServerID) string { return r.streams.addressO
 // LeaderAddress returns where the leader takes calls, or "" if none is known.
 func (r *Replica) LeaderAddress() string {
 	_, id := r.LeaderWithID()
-	return r.AddressOf(id)
+	return r.streams.lastAddressOf(string(id))
 }
 
 // Servers returns the group's members.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -23,6 +24,7 @@ const Path = "/raft/"
 type streams struct {
 	daemon   *daemon.Daemon
 	accepted chan net.Conn
+	last     sync.Map // where gossip last had each member
 	ctx      context.Context
 	close    context.CancelFunc
 }
@@ -55,16 +57,25 @@ func (r *Replica) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 func (s *streams) addressOf(id string) string {
 	for _, m := range s.daemon.Gossip.Managers() {
 		if m.Id == id {
+			s.last.Store(id, m.Address)
 			return m.Address
 		}
 	}
 	return ""
 }
 
+// lastAddressOf also knows members that gossip has given up, and may take a while to find again.
+func (s *streams) lastAddressOf(id string) string {
+	s.addressOf(id)
+	address, _ := s.last.Load(id)
+	known, _ := address.(string)
+	return known
+}
+
 func (s *streams) Dial(id raft.ServerAddress, timeout time.Duration) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(s.ctx, timeout)
 	defer cancel()
-	address := s.addressOf(string(id))
+	address := s.lastAddressOf(string(id))
 	if address == "" {
 		return nil, fmt.Errorf("gossip knows no address for %s", id)
 	}

@@ -2,59 +2,63 @@ package rest
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
-	"fmt"
+	"math"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
-	"connectrpc.com/connect"
-
 	"github.com/bobbin-mr/bobbin/internal/daemon"
 	"github.com/bobbin-mr/bobbin/internal/ids"
-	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
 const maxBody = 64 << 10
 
 type app struct {
-	ID          string  `json:"id"`
-	User        string  `json:"user"`
-	Name        string  `json:"name"`
-	Queue       string  `json:"queue"`
-	State       string  `json:"state"`
-	FinalStatus string  `json:"finalStatus"`
-	Progress    float64 `json:"progress"`
-	Diagnostics string  `json:"diagnostics"`
-	Cluster     int64   `json:"clusterId"`
-	Type        string  `json:"applicationType"`
-	Tags        string  `json:"applicationTags"`
-	Priority    int     `json:"priority"`
-	Started     int64   `json:"startedTime"`
-	Launched    int64   `json:"launchTime"`
-	Finished    int64   `json:"finishedTime"`
-	Elapsed     int64   `json:"elapsedTime"`
-	MemoryMB    int64   `json:"allocatedMB"`
-	VCores      int64   `json:"allocatedVCores"`
-	Containers  int32   `json:"runningContainers"`
-	Waiting     string  `json:"waiting,omitempty"`
+	ID          string   `json:"id"`
+	User        string   `json:"user"`
+	Name        string   `json:"name"`
+	Queue       string   `json:"queue"`
+	State       string   `json:"state"`
+	FinalStatus string   `json:"finalStatus"`
+	Progress    float64  `json:"progress"`
+	Diagnostics string   `json:"diagnostics"`
+	Cluster     int64    `json:"clusterId"`
+	Type        string   `json:"applicationType"`
+	Tags        string   `json:"applicationTags"`
+	Priority    int      `json:"priority"`
+	Started     int64    `json:"startedTime"`
+	Launched    int64    `json:"launchTime"`
+	Finished    int64    `json:"finishedTime"`
+	Elapsed     int64    `json:"elapsedTime"`
+	MemoryMB    int64    `json:"allocatedMB"`
+	VCores      int64    `json:"allocatedVCores"`
+	Containers  int32    `json:"runningContainers"`
+	TrackingUI  string   `json:"trackingUI"`
+	TrackingURL string   `json:"trackingUrl"`
+	Unmanaged   bool     `json:"unmanagedApplication"`
+	Waiting     string   `json:"waiting,omitempty"`
+	Warnings    []string `json:"warnings,omitempty"`
+	Driver      string   `json:"driver,omitempty"`
+	Submitted   []string `json:"submitted,omitempty"`
 }
 
-func appOf(s *wire.ApplicationStatus) app {
+func appOf(r *http.Request, s *wire.ApplicationStatus) app {
 	a := s.Application
 	view := app{
 		ID: a.Id, User: a.User, Name: a.Spec.Name, Queue: a.Spec.Queue, State: a.State.Name(), FinalStatus: a.FinalStatus.Name(),
 		Progress: percent(s.Report.GetProgress()), Diagnostics: cmp.Or(a.Diagnostics, s.Waiting), Type: a.Spec.Type,
 		Started: a.Submitted, Finished: a.Finished, Elapsed: elapsed(a),
 		MemoryMB: s.Allocated.GetMemoryMb(), VCores: s.Allocated.GetVcores(), Containers: s.Containers, Waiting: s.Waiting,
+		Tags: strings.Join(a.Spec.Tags, ","), TrackingUI: "ApplicationMaster", TrackingURL: siteOf(r) + "/cluster/app/" + a.Id,
+		Warnings: s.Report.GetNotices(), Driver: a.Parent, Submitted: a.Children,
 	}
 	if view.Cluster, _, _ = ids.ParseApplication(a.Id); len(a.Attempts) > 0 {
 		view.Launched = a.Attempts[0].Started
 	}
 	if a.Over() {
-		view.Progress, view.MemoryMB, view.VCores, view.Containers = 100, -1, -1, -1
+		view.Progress, view.MemoryMB, view.VCores, view.Containers, view.TrackingUI = 100, -1, -1, -1, "History"
 	}
 	return view
 }
@@ -71,20 +75,58 @@ func elapsed(a *wire.Application) int64 {
 	return max(cmp.Or(a.Finished, time.Now().UnixMilli())-a.Submitted, 0)
 }
 
-func stateOf(s *wire.ApplicationStatus) any { return object{"state": s.Application.State.Name()} }
+func stateOf(_ *http.Request, s *wire.ApplicationStatus) (any, error) {
+	return object{"state": s.Application.State.Name()}, nil
+}
+
+// appFilter reads the filters of applications.
+func (q *query) appFilter() func(*wire.Application) bool {
+	states, outcomes := q.choice(appStates, "states", "state"), q.choice(finalStatuses, "finalStatus")
+	types, tags, shared := q.choice(nil, "applicationTypes"), q.choice(nil, "applicationTags"), q.filter()
+	return func(a *wire.Application) bool {
+		return shared(a) && (len(states) == 0 || states.allows(a.State.Name())) && (len(outcomes) == 0 || outcomes.allows(a.FinalStatus.Name())) &&
+			types.allows(a.Spec.Type) && (len(tags) == 0 || slices.ContainsFunc(a.Spec.Tags, tags.allows))
+	}
+}
+
+func appsOf(r *http.Request, list []*wire.ApplicationStatus) []app {
+	apps := make([]app, len(list))
+	for i, s := range list {
+		apps[i] = appOf(r, s)
+	}
+	return apps
+}
 
 func (a api) apps(r *http.Request) (any, error) {
 	q := query{Values: r.URL.Query()}
-	states, outcomes := q.choice(appStates, "states", "state"), q.choice(finalStatuses, "finalStatus")
-	types, tags := q.choice(nil, "applicationTypes"), q.choice(nil, "applicationTags")
-	var apps []app
-	for _, s := range q.pick(a.Applications(r.Context()), func(s *wire.ApplicationStatus) bool {
-		a := s.Application
-		return states.allows(a.State.Name()) && outcomes.allows(a.FinalStatus.Name()) && types.allows(a.Spec.Type) && len(tags) == 0
-	}) {
-		apps = append(apps, appOf(s))
+	matches, limit := q.appFilter(), q.number("limit", 1, math.MaxInt32)
+	if q.err != nil {
+		return nil, q.err
 	}
-	return list("apps", "app", apps), q.err
+	return daemon.List("apps", "app", appsOf(r, a.Applications(r.Context(), matches, limit))), nil
+}
+
+// search gives a page of applications, the newest first.
+func (a api) search(r *http.Request) (any, error) {
+	q := query{Values: r.URL.Query()}
+	matches, words := q.appFilter(), strings.Fields(strings.ToLower(q.Get("search")))
+	offset, limit := q.page()
+	if q.err != nil {
+		return nil, q.err
+	}
+	total := 0
+	list := a.Applications(r.Context(), func(a *wire.Application) bool {
+		lacks := func(word string) bool {
+			return !strings.Contains(a.Id, strings.TrimPrefix(word, "job_")) && !strings.Contains(strings.ToLower(a.Spec.Name), word) && !strings.Contains(strings.ToLower(a.User), word)
+		}
+		if !matches(a) || slices.ContainsFunc(words, lacks) {
+			return false
+		}
+		total++
+		return total > offset && total-offset <= limit
+	}, math.MaxInt32)
+	slices.Reverse(list)
+	return object{"total": total, "apps": appsOf(r, list)}, nil
 }
 
 func (a api) statistics(r *http.Request) (any, error) {
@@ -94,56 +136,36 @@ func (a api) statistics(r *http.Request) (any, error) {
 		return nil, badRequest("applicationTypes: give at most one")
 	}
 	counts := map[string]int{}
-	for _, s := range a.Applications(r.Context()) {
-		if types.allows(s.Application.Spec.Type) {
-			counts[s.Application.State.Name()]++
+	a.Applications(r.Context(), func(a *wire.Application) bool {
+		if types.allows(a.Spec.Type) {
+			counts[a.State.Name()]++
 		}
-	}
+		return false
+	}, 1)
 	var items []object
 	for _, name := range states.or(appStates...) {
 		items = append(items, object{"state": name, "type": strings.ToLower(types.or("*")[0]), "count": counts[name]})
 	}
-	return list("appStatInfo", "statItem", items), q.err
+	return daemon.List("appStatInfo", "statItem", items), q.err
 }
 
-func attemptsOf(a *wire.Application) (attempts []object) {
-	for i, attempt := range a.Attempts {
-		attempts = append(attempts, object{
-			"id": i + 1, "appAttemptId": fmt.Sprintf("appattempt%s_%06d", strings.TrimPrefix(a.Id, "application"), i+1),
-			"startTime": attempt.Started, "finishedTime": attempt.Finished,
-			"containerId": ids.Container(a.Id, i+1, 1), "nodeId": attempt.NodeAddress, "diagnostics": attempt.Diagnostics,
-		})
+// wantsKill reads the body that asks for a state, of which only KILLED and the present one can be had.
+func wantsKill(r *http.Request, now string) (kill bool, reason string, err error) {
+	var wanted struct{ State, Diagnostics string }
+	if err = readJSON(r, maxBody, `{"state":"KILLED"}`, &wanted); err == nil && wanted.State != "KILLED" && wanted.State != now {
+		err = badRequest("state: only KILLED can be asked for, and not %.80q", wanted.State)
 	}
-	return attempts
-}
-
-func appAttempts(s *wire.ApplicationStatus) any {
-	return list("appAttempts", "appAttempt", attemptsOf(s.Application))
+	return err == nil && wanted.State == "KILLED", wanted.Diagnostics, err
 }
 
 // kill answers 200, and never YARN's 202, since a kill takes effect as it is committed.
-func (a api) kill(w http.ResponseWriter, r *http.Request) {
-	var wanted struct{ State, Diagnostics string }
-	status, err := a.find(r)
-	if err != nil {
-		daemon.Refuse(w, err)
-		return
-	}
-	err = json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBody)).Decode(&wanted)
-	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
-	switch {
-	case tooLarge:
-		err = rpc.Errorf(connect.CodeResourceExhausted, "the body may not pass %d KiB", maxBody>>10)
-	case err != nil:
-		err = badRequest(`the body is not JSON such as {"state":"KILLED"}: %w`, err)
-	case wanted.State == "KILLED":
-		status, err = a.Kill(r.Context(), status.Application.Id, wanted.Diagnostics)
-	case wanted.State != status.Application.State.Name():
-		err = badRequest("state: only KILLED can be asked for, and not %.80q", wanted.State)
+func (a api) kill(r *http.Request, s *wire.ApplicationStatus) (any, error) {
+	kill, reason, err := wantsKill(r, s.Application.State.Name())
+	if kill {
+		s, err = a.Kill(r.Context(), &wire.KillRequest{Application: s.Application.Id, Reason: reason})
 	}
 	if err != nil {
-		daemon.Refuse(w, err)
-		return
+		return nil, err
 	}
-	daemon.Reply(w, http.StatusOK, stateOf(status))
+	return stateOf(r, s)
 }

@@ -21,6 +21,23 @@ func Info(founded int64, leads bool) any {
 	}}
 }
 
+// HistoryInfo is what a member says as the history server.
+func HistoryInfo(founded int64) any { return object{"historyInfo": object{"startedOn": founded}} }
+
+func (a api) caller(r *http.Request) (any, error) {
+	token := a.Caller(r.Context())
+	return object{"user": token.User, "role": token.Role, "expires": token.Expires}, nil
+}
+
+func (a api) managers(r *http.Request) (any, error) {
+	members, err := a.ListMembers(r.Context(), &wire.Empty{})
+	managers := []object{}
+	for _, m := range members.GetMembers() {
+		managers = append(managers, object{"id": m.Id, "address": m.Address, "role": m.Role, "up": m.Up, "version": m.Version})
+	}
+	return object{"managers": managers}, err
+}
+
 func (a api) metrics(r *http.Request) (any, error) {
 	o := a.Overview(r.Context())
 	m := object{
@@ -28,13 +45,13 @@ func (a api) metrics(r *http.Request) (any, error) {
 		"totalVirtualCores": o.Capacity.VCores, "allocatedVirtualCores": o.Allocated.VCores, "availableVirtualCores": max(o.Capacity.VCores-o.Allocated.VCores, 0),
 		"pendingMB": o.Pending.MemoryMB, "pendingVirtualCores": o.Pending.VCores, "containersAllocated": o.Containers, "containersPending": o.PendingContainers,
 		// Bobbin reserves nothing, and has no nodes in these states.
-		"reservedMB": 0, "reservedVirtualCores": 0, "containersReserved": 0, "decommissioningNodes": 0, "decommissionedNodes": 0, "rebootedNodes": 0,
+		"reservedMB": 0, "reservedVirtualCores": 0, "containersReserved": 0, "decommissionedNodes": 0, "rebootedNodes": 0,
 	}
 	var apps, nodes int
 	for state, name := range []string{"appsPending", "appsRunning", "appsCompleted", "appsFailed", "appsKilled"} {
 		m[name], apps = o.Applications[wire.ApplicationState(state)], apps+o.Applications[wire.ApplicationState(state)]
 	}
-	for state, name := range []string{"activeNodes", "unhealthyNodes", "lostNodes", "shutdownNodes"} {
+	for state, name := range []string{"activeNodes", "unhealthyNodes", "lostNodes", "shutdownNodes", "decommissioningNodes"} {
 		m[name], nodes = o.Nodes[wire.NodeState(state)], nodes+o.Nodes[wire.NodeState(state)]
 	}
 	m["appsSubmitted"], m["totalNodes"] = apps, nodes
@@ -51,22 +68,32 @@ func (a api) scheduler(r *http.Request) (any, error) {
 		"numApplications": pending + active, "numActiveApplications": active, "numPendingApplications": pending,
 		"numContainers": o.Containers, "allocatedContainers": o.Containers, "pendingContainers": o.PendingContainers,
 		"resourcesUsed": object{"memory": o.Allocated.MemoryMB, "vCores": o.Allocated.VCores},
+		"capacities": object{"queueCapacitiesByPartition": []object{{
+			"partitionName": "", "capacity": 100, "maxCapacity": 100, "absoluteCapacity": 100, "absoluteMaxCapacity": 100, "usedCapacity": used, "absoluteUsedCapacity": used,
+		}}},
 	}
 	return object{"scheduler": object{"schedulerInfo": object{
 		"type": "capacityScheduler", "queueName": "root", "capacity": 100, "maxCapacity": 100, "usedCapacity": used, "queues": object{"queue": []object{leaf}},
 	}}}, nil
 }
 
+const rack = "/default-rack"
+
+func hostOf(url string) string {
+	_, host, _ := strings.Cut(url, "://")
+	return host
+}
+
 func nodeOf(s *wire.NodeStatus) object {
 	n := s.Node
 	host, _, _ := net.SplitHostPort(n.Address)
 	view := object{
-		"id": n.Address, "nodeHostName": host, "rack": "/default-rack", "state": n.State.Name(), "healthReport": n.HealthReport, "lastHealthUpdate": n.Since,
+		"id": n.Address, "nodeHostName": host, "rack": rack, "version": n.Version, "state": n.State.Name(), "healthReport": n.HealthReport, "lastHealthUpdate": n.Since,
 		"numContainers": s.Containers, "usedMemoryMB": s.Used.MemoryMb, "usedVirtualCores": s.Used.Vcores,
 		"nodeHTTPAddress": "", "availMemoryMB": 0, "availableVirtualCores": 0,
 	}
 	if n.Active() {
-		_, view["nodeHTTPAddress"], _ = strings.Cut(n.WebUrl, "://")
+		view["nodeHTTPAddress"] = hostOf(n.WebUrl)
 		view["availMemoryMB"], view["availableVirtualCores"] = n.Capacity.MemoryMb-s.Used.MemoryMb, n.Capacity.Vcores-s.Used.Vcores
 	}
 	return view
@@ -81,7 +108,7 @@ func (a api) nodes(r *http.Request) (any, error) {
 			nodes = append(nodes, nodeOf(s))
 		}
 	}
-	return list("nodes", "node", nodes), q.err
+	return daemon.List("nodes", "node", nodes), q.err
 }
 
 // node prefers, of the nodes that have had an address, the one that is up.

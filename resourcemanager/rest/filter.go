@@ -54,7 +54,7 @@ func (q *query) choice(known []string, names ...string) choice {
 	return chosen
 }
 
-func (q *query) number(name string, least, fallback int64) int64 {
+func (q *query) integer(name string, least, fallback int64) int64 {
 	if q.Get(name) == "" {
 		return fallback
 	}
@@ -65,28 +65,36 @@ func (q *query) number(name string, least, fallback int64) int64 {
 	return n
 }
 
+// number reads a count of things.
+func (q *query) number(name string, least, fallback int64) int {
+	return int(min(q.integer(name, least, fallback), math.MaxInt32))
+}
+
+const maxPage = 1000
+
+func (q *query) page() (offset, limit int) {
+	if offset, limit = q.number("offset", 0, 0), q.number("limit", 1, 50); limit > maxPage {
+		q.err = badRequest("limit: a page has at most %d", maxPage)
+	}
+	return offset, limit
+}
+
 func (q *query) period(name string) func(int64) bool {
-	begin, end := q.number(name+"Begin", 0, 0), q.number(name+"End", 0, math.MaxInt64)
+	begin, end := q.integer(name+"Begin", 0, 0), q.integer(name+"End", 0, math.MaxInt64)
 	if q.err == nil && begin > end {
 		q.err = badRequest("%sBegin is after %[1]sEnd", name)
 	}
 	return func(t int64) bool { return begin <= t && t <= end }
 }
 
-// pick applies the filters that applications and jobs share, and then one of their own.
-// If there are more than the limit, it keeps the latest.
-func (q *query) pick(all []*wire.ApplicationStatus, own func(*wire.ApplicationStatus) bool) []*wire.ApplicationStatus {
-	started, finished, limit := q.period("startedTime"), q.period("finishedTime"), q.number("limit", 1, math.MaxInt64)
+// filter reads the filters that applications and jobs share.
+func (q *query) filter() func(*wire.Application) bool {
+	started, finished := q.period("startedTime"), q.period("finishedTime")
 	user, name, queue := q.Get("user"), q.Get("name"), q.Get("queue")
 	if queue != "" && !wire.IsQueue(queue) {
 		q.err = badRequest("queue: there is no queue %.80q", queue)
 	}
-	if q.err != nil {
-		return nil
+	return func(a *wire.Application) bool {
+		return started(a.Submitted) && finished(a.Finished) && (user == "" || a.User == user) && (name == "" || a.Spec.Name == name)
 	}
-	all = slices.DeleteFunc(all, func(s *wire.ApplicationStatus) bool {
-		a := s.Application
-		return !started(a.Submitted) || !finished(a.Finished) || user != "" && a.User != user || name != "" && a.Spec.Name != name || !own(s)
-	})
-	return all[max(int64(len(all))-limit, 0):]
 }

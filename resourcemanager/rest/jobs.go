@@ -1,15 +1,19 @@
 package rest
 
 import (
+	"math"
 	"net/http"
+	"strings"
 
 	"github.com/gorilla/mux"
 
+	"github.com/bobbin-mr/bobbin/internal/counters"
+	"github.com/bobbin-mr/bobbin/internal/daemon"
 	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
-func isJob(s *wire.ApplicationStatus) bool { return s.Application.Spec.Type == wire.TypeMapReduce }
+func isJob(a *wire.Application) bool { return a.Spec.Type == wire.TypeMapReduce }
 
 func jobState(a *wire.Application) string {
 	switch {
@@ -22,9 +26,9 @@ func jobState(a *wire.Application) string {
 }
 
 // jobOf has no counts of tasks while there is no report: before a master's first,
-// after a kill, and for a finished job in a list.
-func jobOf(s *wire.ApplicationStatus) object {
-	a := appOf(s)
+// and for a finished job in a list.
+func jobOf(r *http.Request, s *wire.ApplicationStatus) object {
+	a := appOf(r, s)
 	job := object{
 		"id": ids.JobOf(a.ID), "name": a.Name, "user": a.User, "queue": a.Queue, "state": jobState(s.Application), "diagnostics": a.Diagnostics,
 		"submitTime": a.Started, "startTime": a.Launched, "finishTime": a.Finished, "elapsedTime": a.Elapsed, "uberized": false,
@@ -37,68 +41,90 @@ func jobOf(s *wire.ApplicationStatus) object {
 			}
 			job[name+"Progress"], job[name+"sTotal"], job[name+"sCompleted"] = percent(phase.GetProgress()), phase.GetTasks(), phase.GetDone()
 			job[name+"sRunning"], job[name+"sPending"] = running, phase.GetTasks()-phase.GetDone()-running
+			title := strings.ToUpper(name[:1]) + name[1:]
+			job["failed"+title+"Attempts"], job["killed"+title+"Attempts"] = phase.GetFailedAttempts(), phase.GetKilledAttempts()
+			job["successful"+title+"Attempts"], job["running"+title+"Attempts"], job["avg"+title+"Time"] = phase.GetDone(), running, phase.GetMeanMs()
 		}
+		job["stageTimes"] = stageTimesOf(report.Times)
 	}
 	return job
 }
 
+// stageTimes are in milliseconds.
+type stageTimes struct {
+	Reading  float64 `json:"reading"`
+	Mapping  float64 `json:"mapping"`
+	Spilling float64 `json:"spilling"`
+	Fetching float64 `json:"fetching"`
+	Reducing float64 `json:"reducing"`
+	Writing  float64 `json:"writing"`
+}
+
+func stageTimesOf(micros []int64) stageTimes {
+	times := wire.TimesOf(micros)
+	of := func(stage counters.Stage) float64 { return float64(times[stage].Microseconds()) / 1000 }
+	return stageTimes{of(counters.Reading), of(counters.Mapping), of(counters.Spilling), of(counters.Fetching), of(counters.Reducing), of(counters.Writing)}
+}
+
+func masterInfo(r *http.Request, s *wire.ApplicationStatus) (any, error) {
+	a := appOf(r, s)
+	return object{"info": object{"appId": a.ID, "name": a.Name, "user": a.User, "startedOn": a.Started, "elapsedTime": a.Elapsed}}, nil
+}
+
 func (a api) jobs(r *http.Request) (any, error) {
-	var all []*wire.ApplicationStatus
-	if mux.Vars(r)["app"] == "" {
-		all = a.Applications(r.Context())
+	q := query{Values: r.URL.Query()}
+	states, shared, limit := q.choice(jobStates, "state"), q.filter(), q.number("limit", 1, math.MaxInt32)
+	matches := func(a *wire.Application) bool { return isJob(a) && shared(a) && states.allows(jobState(a)) }
+	var list []*wire.ApplicationStatus
+	if q.err != nil {
+		return nil, q.err
+	} else if mux.Vars(r)["app"] == "" {
+		list = a.Applications(r.Context(), matches, limit)
 	} else if status, err := a.find(r); err != nil {
 		return nil, err
-	} else {
-		all = append(all, status)
+	} else if matches(status.Application) {
+		list = append(list, status)
 	}
-	q := query{Values: r.URL.Query()}
-	states := q.choice(jobStates, "state")
 	var jobs []object
-	for _, s := range q.pick(all, func(s *wire.ApplicationStatus) bool { return isJob(s) && states.allows(jobState(s.Application)) }) {
-		jobs = append(jobs, jobOf(s))
+	for _, s := range list {
+		jobs = append(jobs, jobOf(r, s))
 	}
-	return list("jobs", "job", jobs), q.err
+	return daemon.List("jobs", "job", jobs), nil
 }
 
-func jobAttempts(s *wire.ApplicationStatus) any {
-	return list("jobAttempts", "jobAttempt", attemptsOf(s.Application))
-}
-
-// ownJob answers with a view of what only a job's owner may read.
-func (a api) ownJob(view func(*wire.ApplicationStatus, []*wire.Setting) any) func(*http.Request) (any, error) {
-	return func(r *http.Request) (any, error) {
-		id, err := applicationID(r)
-		if err != nil {
-			return nil, err
-		}
-		status, settings, err := a.Job(r.Context(), id)
-		if err != nil {
-			return nil, err
-		}
-		return view(status, settings), nil
-	}
-}
-
-func jobCounters(s *wire.ApplicationStatus, _ []*wire.Setting) any {
+// counterGroups lists counters by group, each with the fields that values gives it.
+func counterGroups(set counters.Set, values func(counters.Key) object) any {
 	type group struct {
 		Name     string   `json:"counterGroupName"`
+		Title    string   `json:"displayName"`
 		Counters []object `json:"counter"`
 	}
-	set, groups := wire.CounterSet(s.Report.GetJob().GetCounters()), []*group{}
+	groups := []*group{}
 	for _, key := range set.Keys() {
+		groupTitle, title := key.Titles()
 		if len(groups) == 0 || groups[len(groups)-1].Name != key.Group {
-			groups = append(groups, &group{Name: key.Group})
+			groups = append(groups, &group{Name: key.Group, Title: strings.TrimSpace(groupTitle)})
 		}
-		last := groups[len(groups)-1]
-		last.Counters = append(last.Counters, object{"name": key.Name, "totalCounterValue": set[key]})
+		last, counter := groups[len(groups)-1], values(key)
+		counter["name"], counter["displayName"] = key.Name, strings.TrimSpace(title)
+		last.Counters = append(last.Counters, counter)
 	}
-	return object{"jobCounters": object{"id": ids.JobOf(s.Application.Id), "counterGroup": groups}}
+	return groups
 }
 
-func jobSettings(_ *wire.ApplicationStatus, settings []*wire.Setting) any {
+func (a api) jobCounters(r *http.Request, s *wire.ApplicationStatus) (any, error) {
+	job := s.Report.GetJob()
+	total, maps, reduces := wire.CounterSet(job.GetCounters()), job.GetMapCounters().Packed().Unpack(), job.GetReduceCounters().Packed().Unpack()
+	return object{"jobCounters": object{"id": ids.JobOf(s.Application.Id), "counterGroup": counterGroups(total, func(key counters.Key) object {
+		return object{"totalCounterValue": total[key], "mapCounterValue": maps[key], "reduceCounterValue": reduces[key]}
+	})}}, a.MayRead(r.Context(), s.Application.Id, "counters")
+}
+
+func (a api) jobSettings(r *http.Request, s *wire.ApplicationStatus) (any, error) {
+	settings, err := a.Settings(r.Context(), s.Application.Id)
 	properties := []object{}
 	for _, s := range settings {
 		properties = append(properties, object{"name": string(s.Key), "value": string(s.Value), "source": []string{string(s.Source)}})
 	}
-	return object{"conf": object{"property": properties}}
+	return object{"conf": object{"path": wire.SpecFile, "property": properties}}, err
 }

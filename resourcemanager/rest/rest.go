@@ -5,9 +5,11 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
+	"errors"
+	"io"
 	"net/http"
 
 	"connectrpc.com/connect"
@@ -22,15 +24,45 @@ import (
 
 // A Cluster is what the leader shows to one caller.
 type Cluster interface {
+	Caller(context.Context) *wire.Token
 	Overview(context.Context) Overview
+	ListMembers(context.Context, *wire.Empty) (*wire.Members, error)
 	Nodes(context.Context) []*wire.NodeStatus
-	Applications(context.Context) []*wire.ApplicationStatus
-	Application(ctx context.Context, id string) (*wire.ApplicationStatus, error)
-	// Watch sends the status whenever it changes, until the application ends.
-	Watch(ctx context.Context, id string, send func(*wire.ApplicationStatus) error) error
-	Kill(ctx context.Context, id, reason string) (*wire.ApplicationStatus, error)
-	// Job is Application for its owner or an admin, with the job's settings.
-	Job(ctx context.Context, id string) (*wire.ApplicationStatus, []*wire.Setting, error)
+	// WebURLs returns each node's, by its address.
+	WebURLs(context.Context) map[string]string
+
+	// Applications returns the latest that match, up to a limit, the oldest first. Matches must be quick.
+	Applications(ctx context.Context, matches func(*wire.Application) bool, limit int) []*wire.ApplicationStatus
+	GetApplication(context.Context, *wire.ApplicationRef) (*wire.ApplicationStatus, error)
+	// Follow sends the status whenever it changes, until the application ends.
+	Follow(ctx context.Context, id string, send func(*wire.ApplicationStatus) error) error
+	Containers(ctx context.Context, id string) ([]Container, error)
+	// Attempts returns a job's task attempts, by phase, task and number.
+	Attempts(ctx context.Context, id string) ([]*wire.TaskAttempt, error)
+
+	// MayRead fails unless the caller owns the application, as the next four do.
+	MayRead(ctx context.Context, id, what string) error
+	Settings(ctx context.Context, id string) ([]*wire.Setting, error)
+	ReadLogs(ctx context.Context, request *wire.LogsRequest, send func(*wire.LogChunk) error) error
+	ProbeJob(context.Context, *wire.ProbeRequest) (*wire.Findings, error)
+	Kill(context.Context, *wire.KillRequest) (*wire.ApplicationStatus, error)
+
+	Prepare(context.Context, *wire.PrepareRequest) (*wire.PrepareResponse, error)
+	Store(ctx context.Context, content io.Reader) (Stored, error)
+	// Bobbin stores the cluster's own executable, which must have the job, if one is named.
+	Bobbin(ctx context.Context, job string) (Stored, error)
+	Submit(context.Context, *wire.SubmitRequest) (*wire.ApplicationStatus, error)
+}
+
+// Stored is a file of the caller's. It has a platform if it is a Go executable.
+type Stored struct{ Digest, Platform string }
+
+// A Container is one that holds room on a node.
+type Container struct {
+	ID      string
+	Size    state.Size
+	Started int64
+	Node    *wire.Node
 }
 
 // An Overview is the whole cluster in figures.
@@ -50,34 +82,59 @@ type object = map[string]any
 func Routes(router *mux.Router, cluster Cluster) {
 	a := api{cluster}
 	get := func(path string, answer func(*http.Request) (any, error)) {
-		router.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
-			if body, err := answer(r); err != nil {
-				daemon.Refuse(w, err)
-			} else {
-				daemon.Reply(w, http.StatusOK, body)
-			}
-		}).Methods(http.MethodGet)
+		router.HandleFunc(path, daemon.Answer(answer)).Methods(http.MethodGet)
 	}
-	const root = "/ws/v1/cluster"
+	const root, app = "/ws/v1/cluster", "/ws/v1/cluster/apps/{app}"
 	get(root+"/metrics", a.metrics)
 	get(root+"/scheduler", a.scheduler)
 	get(root+"/nodes", a.nodes)
 	get(root+"/nodes/{node}", a.node)
-	get(root+"/apps", a.apps)
 	get(root+"/appstatistics", a.statistics)
-	get(root+"/apps/{app}", a.about(func(s *wire.ApplicationStatus) any { return object{"app": appOf(s)} }))
-	get(root+"/apps/{app}/appattempts", a.about(appAttempts))
-	get(root+"/apps/{app}/queue", a.about(func(s *wire.ApplicationStatus) any { return object{"queue": s.Application.Spec.Queue} }))
-	get(root+"/apps/{app}/state", a.about(stateOf))
-	router.HandleFunc(root+"/apps/{app}/state", a.kill).Methods(http.MethodPut)
+	get(root+"/apps", a.apps)
+	router.HandleFunc(root+"/apps", a.submit).Methods(http.MethodPost)
+	router.HandleFunc(root+"/apps/new-application", daemon.Answer(a.newApplication)).Methods(http.MethodPost)
+	get(app, a.about(func(r *http.Request, s *wire.ApplicationStatus) (any, error) { return object{"app": appOf(r, s)}, nil }))
+	get(app+"/queue", a.about(func(_ *http.Request, s *wire.ApplicationStatus) (any, error) {
+		return object{"queue": s.Application.Spec.Queue}, nil
+	}))
+	get(app+"/state", a.about(stateOf))
+	router.HandleFunc(app+"/state", daemon.Answer(a.about(a.kill))).Methods(http.MethodPut)
+	get(app+"/appattempts", a.about(a.masters("appAttempts", "appAttempt")))
+	get(app+"/appattempts/{appattempt}", a.about(a.master))
+	get(app+"/appattempts/{appattempt}/containers", a.about(a.containers))
+	get(app+"/appattempts/{appattempt}/containers/{container}", a.about(a.containers))
+
+	get("/proxy/{app}/ws/v1/mapreduce", a.about(masterInfo))
+	get("/proxy/{app}/ws/v1/mapreduce/info", a.about(masterInfo))
 	for _, root := range []string{"/proxy/{app}/ws/v1/mapreduce", "/ws/v1/history/mapreduce"} {
+		job, task, attempt := root+"/jobs/{job}", root+"/jobs/{job}/tasks/{task}", root+"/jobs/{job}/tasks/{task}/attempts/{attempt}"
 		get(root+"/jobs", a.jobs)
-		get(root+"/jobs/{job}", a.about(func(s *wire.ApplicationStatus) any { return object{"job": jobOf(s)} }))
-		get(root+"/jobs/{job}/jobattempts", a.about(jobAttempts))
-		get(root+"/jobs/{job}/counters", a.ownJob(jobCounters))
-		get(root+"/jobs/{job}/conf", a.ownJob(jobSettings))
+		get(job, a.about(func(r *http.Request, s *wire.ApplicationStatus) (any, error) { return object{"job": jobOf(r, s)}, nil }))
+		get(job+"/jobattempts", a.about(a.masters("jobAttempts", "jobAttempt")))
+		get(job+"/counters", a.about(a.jobCounters))
+		get(job+"/conf", a.about(a.jobSettings))
+		get(job+"/tasks", a.aboutTasks(tasks))
+		get(task, a.aboutTasks(oneTask))
+		get(task+"/counters", a.aboutTasks(a.taskCounters))
+		get(task+"/attempts", a.aboutTasks(taskAttempts))
+		get(attempt, a.aboutTasks(oneAttempt))
+		get(attempt+"/counters", a.aboutTasks(a.attemptCounters))
+		get(attempt+"/state", a.aboutTasks(attemptState))
+		router.HandleFunc(attempt+"/state", daemon.Answer(a.aboutTasks(a.killAttempt))).Methods(http.MethodPut)
 	}
-	router.HandleFunc("/ws/v1/bobbin/apps/{app}/events", a.events).Methods(http.MethodGet)
+
+	const own = "/ws/v1/bobbin"
+	get(own+"/caller", a.caller)
+	get(own+"/managers", a.managers)
+	get(own+"/apps", a.search)
+	get(own+"/apps/{app}/logs", a.about(a.logs))
+	router.HandleFunc(own+"/apps/{app}/events", a.events).Methods(http.MethodGet)
+	router.HandleFunc(own+"/containers/{container}/logs/{file}", a.log).Methods(http.MethodGet)
+	router.HandleFunc(own+"/files", daemon.Answer(a.upload)).Methods(http.MethodPost)
+	router.HandleFunc(own+"/jobs", a.runJob).Methods(http.MethodPost)
+	get(own+"/jobs/{job}/attempts", a.aboutTasks(attemptPage))
+	get(own+"/jobs/{job}/timeline", a.aboutTasks(timeline))
+	get(own+"/jobs/{job}/skew", a.aboutTasks(skew))
 	get(DiscoveryPath, a.targets)
 }
 
@@ -106,61 +163,46 @@ func (a api) find(r *http.Request) (*wire.ApplicationStatus, error) {
 	if err != nil {
 		return nil, err
 	}
-	status, err := a.Application(r.Context(), id)
-	if err == nil && mux.Vars(r)["job"] != "" && !isJob(status) {
+	status, err := a.GetApplication(r.Context(), &wire.ApplicationRef{Id: id})
+	if err == nil && mux.Vars(r)["job"] != "" && !isJob(status.Application) {
 		return nil, rpc.Errorf(connect.CodeNotFound, "%s is not a MapReduce job", id)
 	}
 	return status, err
 }
 
+type appView = func(*http.Request, *wire.ApplicationStatus) (any, error)
+
 // about answers with a view of the application that the path names.
-func (a api) about(view func(*wire.ApplicationStatus) any) func(*http.Request) (any, error) {
+func (a api) about(view appView) func(*http.Request) (any, error) {
 	return func(r *http.Request) (any, error) {
 		status, err := a.find(r)
 		if err != nil {
 			return nil, err
 		}
-		return view(status), nil
+		return view(r, status)
 	}
 }
 
-// list nests items twice, and has no inner name if there are none, as Hadoop 3 does.
-func list[T any](outer, inner string, items []T) object {
-	if len(items) == 0 {
-		return object{outer: object{}}
-	}
-	return object{outer: object{inner: items}}
+func notFound(format string, args ...any) error {
+	return rpc.Errorf(connect.CodeNotFound, format, args...)
 }
 
-// events streams an application's progress as server-sent events.
-func (a api) events(w http.ResponseWriter, r *http.Request) {
-	status, err := a.find(r)
-	if err != nil {
-		daemon.Refuse(w, err)
-		return
+// readJSON decodes a request's body, which should be like the example.
+func readJSON(r *http.Request, limit int64, example string, into any) error {
+	err := json.NewDecoder(http.MaxBytesReader(nil, r.Body, limit)).Decode(into)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return rpc.Errorf(connect.CodeResourceExhausted, "the body may not pass %d KiB", limit>>10)
+	} else if err != nil {
+		return badRequest("the body is not JSON such as %s: %w", example, err)
 	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	send := func(event string, body any) error {
-		data, err := json.Marshal(body)
-		if err == nil {
-			_, err = fmt.Fprintf(w, "event: %s\ndata: %s\n\n", event, data)
-		}
-		if err == nil {
-			err = http.NewResponseController(w).Flush()
-		}
-		return err
+	return nil
+}
+
+// siteOf returns the start of a URL at the member that the caller has reached.
+func siteOf(r *http.Request) string {
+	scheme := "http"
+	if r.TLS != nil {
+		scheme = "https"
 	}
-	err = a.Watch(r.Context(), status.Application.Id, func(s *wire.ApplicationStatus) error {
-		body, event := object{"app": appOf(s)}, "progress"
-		if isJob(s) {
-			body["job"] = jobOf(s)
-		}
-		if s.Application.Over() {
-			event = "end"
-		}
-		return send(event, body)
-	})
-	if err != nil {
-		_ = send("interrupted", object{"message": rpc.Message(err)}) // the caller may be who has gone
-	}
+	return cmp.Or(r.Header.Get("X-Forwarded-Proto"), scheme) + "://" + cmp.Or(r.Header.Get("X-Forwarded-Host"), r.Host)
 }

@@ -64,6 +64,8 @@ func (s *Scheduler) Explain(id string) string {
 		reason = "no node has room for a container of " + describe(app.Worker)
 	case app.HasMaster:
 		return ""
+	case s.fullOfDrivers(app.Shape):
+		reason = "drivers take at most an eighth of the cluster's memory, and others have that"
 	case s.forHomes.find(app.Need, app.Worker, nil) == nil:
 		reason = "no node has room, beside other jobs' masters, for a container of " + describe(app.Worker)
 	case s.forMasters.find(app.Need, Size{MemoryMB: app.MasterMB}, nil) == nil:
@@ -86,4 +88,14 @@ func (s *Scheduler) Slots(admin bool, worker Size) map[string]int64 {
 		}
 	}
 	return slots
+}
+
+// MostMemory returns the most MB that a worker may grow to: what masters leave of the largest node that could hold it.
+func (s *Scheduler) MostMemory(shape Shape) (most int64) {
+	for m := range s.models {
+		if m.serves(shape.Need) && m.capacity.VCores >= shape.Worker.VCores {
+			most = max(most, m.capacity.MemoryMB/2)
+		}
+	}
+	return most
 }

@@ -75,7 +75,7 @@ func (s *Scheduler) findHome(c *class) {
 
 func (s *Scheduler) admit(c *class, app *App) (n *node) {
 	master := Size{MemoryMB: c.MasterMB}
-	if s.findHome(c); c.home != nil {
+	if s.findHome(c); c.home != nil && !s.fullOfDrivers(c.Shape) {
 		n = s.forMasters.find(c.Need, master, nil)
 	}
 	if n != nil {
@@ -84,6 +84,20 @@ func (s *Scheduler) admit(c *class, app *App) (n *node) {
 		s.setHome(c, nil)
 	}
 	return n
+}
+
+// fullOfDrivers reports whether the shape is a driver's, and no more of those may start.
+func (s *Scheduler) fullOfDrivers(shape Shape) bool {
+	if shape.Worker != (Size{}) {
+		return false
+	}
+	var taken int64
+	for _, c := range s.classes {
+		if c.Worker == (Size{}) {
+			taken += int64(c.admitted.Len()) * c.MasterMB
+		}
+	}
+	return taken > 0 && taken+shape.MasterMB > s.total.MemoryMB/8
 }
 
 func (s *Scheduler) feed(c *class, app *App) *node {
@@ -119,7 +133,7 @@ func (s *Scheduler) limits() map[string]int {
 			claimants = c.hungry.leading(maxMoves)
 		}
 		// A master may be kept out by workers, and not only by other masters.
-		if n := s.forHomes.find(c.Need, c.Worker, nil); n != nil && n.allowance() >= c.MasterMB {
+		if n := s.forHomes.find(c.Need, c.Worker, nil); n != nil && n.allowance() >= c.MasterMB && !s.fullOfDrivers(c.Shape) {
 			claimants = slices.Concat(claimants, c.waiting.leading(1))
 		}
 		for _, app := range claimants {

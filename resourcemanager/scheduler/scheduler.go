@@ -12,6 +12,8 @@
 // Masters could fill a cluster and leave no room for any worker. So each size
 // of worker that an admitted application needs has a home: a node on which
 // masters may not take that much. They also take at most half of any node.
+// A driver is a master with no workers, which waits for other masters, so drivers
+// take at most an eighth of the cluster.
 package scheduler
 
 import (
@@ -183,8 +185,11 @@ func (n *node) allowance() int64 {
 	return limit - n.Masters
 }
 
-// SetApp adds an application, or says how it is now. Its shape never changes.
+// SetApp adds an application, or says how it is now.
 func (s *Scheduler) SetApp(now App) {
+	if old := s.apps[now.ID]; old != nil && old.Shape != now.Shape {
+		s.RemoveApp(now.ID)
+	}
 	app := s.apps[now.ID]
 	if app == nil {
 		app = new(App)

@@ -1,7 +1,9 @@
 package state
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/bobbin-mr/bobbin/internal/ids"
@@ -35,7 +37,7 @@ func (s *State) Find(id string) (*App, error) {
 	if app := s.Apps[id]; app != nil {
 		return app, nil
 	}
-	if cluster, n, _ := ids.ParseApplication(id); cluster == s.Cluster && n <= s.forgotten {
+	if cluster, n, _ := ids.ParseApplication(id); s.Origin <= cluster && cluster <= s.Cluster && n <= s.forgotten {
 		return nil, fmt.Errorf("%s is %w: it %w, and has left the history", id, ErrNotFound, ErrOver)
 	}
 	return nil, fmt.Errorf("%s is %w in this cluster", id, ErrNotFound)
@@ -43,6 +45,18 @@ func (s *State) Find(id string) (*App, error) {
 
 // Finished returns the history, the earliest to end first.
 func (s *State) Finished() []*App { return s.finished }
+
+// Ordered returns the applications in the order of their numbers.
+func (s *State) Ordered() []*App { return s.ordered }
+
+// Counts returns how many applications are in each state.
+func (s *State) Counts() map[wire.ApplicationState]int {
+	counts := maps.Clone(s.ended)
+	for _, app := range s.Active {
+		counts[app.State]++
+	}
+	return counts
+}
 
 // ByKey returns the user's application with the key that runs or has succeeded, or nil.
 func (s *State) ByKey(user, key string) *App { return s.byKey[userKey{user, key}] }
@@ -64,7 +78,7 @@ func (s *State) Mastered(master *MasterRef) (*App, error) {
 func (s *State) submit(record *wire.Application) (id string, err error) {
 	defer func() { // the secrets of a submission that starts nothing are not kept
 		if app := s.Apps[record.Id]; record.Secrets != "" && (app == nil || app.Secrets != record.Secrets) {
-			s.changes.Secrets = append(s.changes.Secrets, Item{record.User, record.Secrets})
+			s.changes.Dropped = append(s.changes.Dropped, Item{record.User, record.Secrets})
 		}
 	}()
 	cluster, n, _ := ids.ParseApplication(record.Id)
@@ -75,8 +89,15 @@ func (s *State) submit(record *wire.Application) (id string, err error) {
 		return keyed.Id, nil
 	case same != nil || cluster != s.Cluster || n > s.reserved || n <= s.forgotten:
 		return "", fmt.Errorf("%s is %w: that ID is taken, too old or not this cluster's; submit the job again", record.Id, ErrRefused)
-	case len(s.Apps)-len(s.finished) >= MaxActive:
+	case len(s.Active) >= MaxActive:
 		return "", fmt.Errorf("%s is %w: the cluster has %d unfinished applications, which is its limit", record.Id, ErrRefused, MaxActive)
+	}
+	if record.Parent != "" {
+		parent := s.Active[record.Parent]
+		if parent == nil || len(parent.Children) >= MaxActive {
+			return "", fmt.Errorf("%s is %w: its driver has ended, or has submitted %d", record.Id, ErrRefused, MaxActive)
+		}
+		parent.Children, s.changes.Apps[parent.Id] = append(parent.Children, record.Id), true
 	}
 	if _, known := s.accounts[record.User]; !known {
 		s.accounts[record.User] = int32(len(s.accounts))
@@ -91,11 +112,22 @@ func (s *State) submit(record *wire.Application) (id string, err error) {
 func (s *State) addApp(record *wire.Application) *App {
 	app := &App{Application: record, ByAsk: map[int64]*wire.Container{}, Live: map[string]*wire.Container{}, nodes: map[string]bool{}}
 	_, app.Number, _ = ids.ParseApplication(record.Id)
-	s.Apps[app.Id] = app
+	s.Apps[app.Id], s.ordered = app, slices.Insert(s.ordered, s.placeOf(app), app)
+	if app.Over() {
+		s.finished = append(s.finished, app)
+		s.ended[app.State]++
+	} else {
+		s.Active[app.Id] = app
+	}
 	if app.Spec.Key != "" && (!app.Over() || app.FinalStatus == wire.FinalStatus_FINAL_STATUS_SUCCEEDED) {
 		s.byKey[userKey{app.User, app.Spec.Key}] = app
 	}
 	return app
+}
+
+func (s *State) placeOf(app *App) int {
+	i, _ := slices.BinarySearchFunc(s.ordered, app.Number, func(other *App, n int64) int { return cmp.Compare(other.Number, n) })
+	return i
 }
 
 func (s *State) dropKey(app *App) {
@@ -116,82 +148,6 @@ func (s *State) kill(c *Kill) error {
 	return nil
 }
 
-func (s *State) register(master *MasterRef) error {
-	app, err := s.Mastered(master)
-	if err == nil {
-		app.State = wire.ApplicationState_APPLICATION_STATE_RUNNING
-		s.changes.Apps[app.Id] = true
-	}
-	return err
-}
-
-func (s *State) beginCommit(c *BeginCommit) error {
-	app, err := s.Mastered(c.Master)
-	if err == nil && !app.Committing {
-		app.Committing = true
-		s.setReport(app, c.Report)
-	}
-	return err
-}
-
-func (s *State) setReport(app *App, digest string) {
-	if s.changes.Apps[app.Id] = true; digest != "" {
-		app.Report = digest
-		s.changes.Added = append(s.changes.Added, Item{app.User, digest})
-	}
-}
-
-func (s *State) finish(c *Finish) error {
-	app, err := s.Mastered(c.Master)
-	if err == nil {
-		s.setReport(app, c.Report)
-		app.ExitCode = c.ExitCode
-		s.conclude(app, wire.ApplicationState_APPLICATION_STATE_FINISHED, c.FinalStatus, c.Diagnostics)
-	}
-	return err
-}
-
-func (s *State) expire(master *MasterRef) error {
-	app, err := s.Mastered(master)
-	if err == nil {
-		attempt := app.Attempts[master.Attempt-1]
-		attempt.Failed, attempt.Diagnostics = true, "it fell silent"
-		s.stopAll(app)
-	}
-	return err
-}
-
-// commitAttempts are added for an application that has begun to publish, which should only go forward.
-const commitAttempts = 5
-
-// endAttempt follows the end of a master's container.
-func (s *State) endAttempt(app *App, master *wire.Container) {
-	attempt := app.Attempts[len(app.Attempts)-1]
-	app.Master, attempt.Finished = nil, s.now
-	if app.Over() {
-		return
-	}
-	if !master.Stop {
-		attempt.Failed, attempt.Diagnostics = master.Exit.Blames(), wire.WithTail(master.Exit.Cause(), master.Exit.StderrTail)
-	}
-	s.stopAll(app)
-	app.State = wire.ApplicationState_APPLICATION_STATE_ACCEPTED
-
-	failures := slices.DeleteFunc(slices.Clone(app.Attempts), func(a *wire.Attempt) bool { return !a.Failed })
-	allowed := int(app.Spec.MaxAttempts)
-	if app.Committing {
-		allowed += commitAttempts
-	}
-	if len(failures) >= allowed {
-		times := ""
-		if len(failures) > 1 {
-			times = fmt.Sprintf(" %d times, first", len(failures))
-		}
-		s.conclude(app, wire.ApplicationState_APPLICATION_STATE_FAILED, wire.FinalStatus_FINAL_STATUS_FAILED,
-			fmt.Sprintf("its application master failed%s on %s: %s", times, failures[0].NodeAddress, failures[0].Diagnostics))
-	}
-}
-
 func (s *State) conclude(app *App, state wire.ApplicationState, status wire.FinalStatus, diagnostics string) {
 	app.State, app.FinalStatus, app.Diagnostics, app.Finished = state, status, diagnostics, s.now
 	s.stopAll(app)
@@ -202,13 +158,20 @@ func (s *State) conclude(app *App, state wire.ApplicationState, status wire.Fina
 		}
 	}
 	if app.Secrets != "" {
-		s.changes.Secrets = append(s.changes.Secrets, Item{app.User, app.Secrets})
+		s.changes.Dropped = append(s.changes.Dropped, Item{app.User, app.Secrets})
 		app.Secrets = ""
 	}
 	if status != wire.FinalStatus_FINAL_STATUS_SUCCEEDED {
 		s.dropKey(app)
 	}
-	s.finished, s.changes.Concluded = append(s.finished, app), append(s.changes.Concluded, app)
+	delete(s.Active, app.Id)
+	s.ended[state]++
+	s.finished, s.changes.Concluded, app.Heirs = append(s.finished, app), append(s.changes.Concluded, app), nil
+	for _, id := range app.Children {
+		if s.Active[id] != nil && status != wire.FinalStatus_FINAL_STATUS_SUCCEEDED {
+			_ = s.kill(&Kill{Application: id, Reason: "its driver, " + app.Id + ", did not succeed"}) // one that is publishing goes on
+		}
+	}
 }
 
 // forget drops finished applications beyond the limit, and nodes that left long ago.
@@ -218,6 +181,8 @@ func (s *State) forget(history int) {
 		s.finished, s.forgotten = s.finished[1:], max(s.forgotten, app.Number)
 		s.dropKey(app)
 		delete(s.Apps, app.Id)
+		s.ended[app.State]--
+		s.ordered = slices.Delete(s.ordered, s.placeOf(app), s.placeOf(app)+1)
 		s.changes.Apps[app.Id] = true
 	}
 	const week = 7 * 24 * 3600 * 1000

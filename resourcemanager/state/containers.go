@@ -2,19 +2,21 @@ package state
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
-// SizeOf returns the room that one of the application's containers takes.
-func (a *App) SizeOf(c *wire.Container) Size {
-	if c.Ask == nil {
-		return SizeOf(a.Spec.Master.GetSize())
-	}
-	return SizeOf(a.Spec.Worker.GetSize())
+// MasterSize returns the room that the application's next master takes.
+func (a *App) MasterSize() Size {
+	return Size{MemoryMB: max(a.Spec.Master.GetSize().GetMemoryMb(), a.MasterMemoryMb)}
+}
+
+// WorkerSize returns the room that each of its other containers takes from now on.
+func (a *App) WorkerSize() Size {
+	size := SizeOf(a.Spec.Worker.GetSize())
+	size.MemoryMB = max(size.MemoryMB, a.WorkerMemoryMb)
+	return size
 }
 
 // grant makes a container of c, which names its application, node and ask. Only
@@ -23,25 +25,38 @@ func (a *App) SizeOf(c *wire.Container) Size {
 func (s *State) grant(c *wire.Container) error {
 	app, node := s.Apps[c.Application], s.Nodes[c.Node]
 	s.changes.Apps[c.Application], s.changes.Nodes[c.Node] = true, true
-	switch {
-	case app == nil || app.Over():
+	if app == nil || app.Over() {
 		return ErrOver
-	case node == nil || node.State != wire.NodeState_NODE_STATE_RUNNING || !SizeOf(node.Capacity).Holds(node.Used.Plus(app.SizeOf(c), 1)):
+	}
+	size := app.WorkerSize()
+	if c.Ask == nil {
+		size = app.MasterSize()
+	}
+	switch {
+	case node == nil || node.State != wire.NodeState_NODE_STATE_RUNNING || !SizeOf(node.Capacity).Holds(node.Used.Plus(size, 1)):
 		return fmt.Errorf("%w: the node has no room", ErrRefused)
 	case c.Ask == nil && app.Master != nil, c.Ask != nil && (!app.Attending() || app.ByAsk[c.Ask.Id] != nil):
 		return fmt.Errorf("%w: the container is not wanted", ErrRefused)
 	case c.Ask == nil:
 		app.Attempts = append(app.Attempts, &wire.Attempt{NodeAddress: node.Address, Started: s.now})
+		if app.Spec.IsDriver() { // which never calls
+			app.State = wire.ApplicationState_APPLICATION_STATE_RUNNING
+		}
 	}
 	attempt := app.Attempts[len(app.Attempts)-1]
 	attempt.Containers++
-	c.Id = ids.Container(app.Id, len(app.Attempts), attempt.Containers)
+	c.Id, c.Size, c.Started = ids.Container(app.Id, len(app.Attempts), attempt.Containers), size.Wire(), s.now
+	s.house(app, node)
+	s.addContainer(c)
+	return nil
+}
+
+// house makes an application a node's tenant.
+func (s *State) house(app *App, node *Node) {
 	if !app.nodes[node.Id] {
 		app.nodes[node.Id], app.Nodes = true, append(app.Nodes, node.Id)
 	}
-	node.Tenants[app.Id] = app
-	s.addContainer(c)
-	return nil
+	node.Tenants[app.Id], s.changes.Nodes[node.Id] = app, true
 }
 
 func (s *State) addContainer(c *wire.Container) {
@@ -61,7 +76,7 @@ func (s *State) addContainer(c *wire.Container) {
 // account takes a container's room, or with -1 gives it back.
 func (s *State) account(c *wire.Container, sign int64) {
 	app, node := s.Apps[c.Application], s.Nodes[c.Node]
-	size := app.SizeOf(c)
+	size := SizeOf(c.Size)
 	app.Allocated, node.Used = app.Allocated.Plus(size, sign), node.Used.Plus(size, sign)
 	if c.Ask == nil {
 		node.Masters += sign * size.MemoryMB
@@ -113,38 +128,4 @@ func (s *State) end(c *wire.Container, exit *wire.Exit) {
 	if c.Ask == nil {
 		s.endAttempt(app, c)
 	}
-}
-
-func (s *State) updateNode(record *wire.Node) {
-	node := s.Nodes[record.Id]
-	if node == nil {
-		node = s.addNode(&wire.Node{Id: record.Id, State: wire.NodeState_NODE_STATE_LOST})
-	}
-	old, wasActive := node.Node, node.Active()
-	if node.Node, record.Since = record, old.Since; record.State != old.State || old.Since == 0 {
-		record.Since = s.now
-	}
-	s.changes.Nodes[node.Id] = true
-	if !wasActive {
-		s.departed = slices.DeleteFunc(s.departed, func(n *Node) bool { return n == node })
-	}
-	var reason string
-	switch {
-	case !node.Active():
-		record.Since, s.departed = s.now, append(s.departed, node)
-		reason = map[bool]string{true: "was lost", false: "shut down"}[record.State == wire.NodeState_NODE_STATE_LOST]
-	case old.Incarnation != record.Incarnation || !SizeOf(record.Capacity).Holds(node.Used):
-		reason = "restarted"
-	default:
-		return
-	}
-	for _, id := range slices.Sorted(maps.Keys(node.Live)) {
-		s.end(node.Live[id], &wire.Exit{Status: wire.ExitAborted, Diagnostics: fmt.Sprintf("its node %s %s", old.Address, reason)})
-	}
-}
-
-func (s *State) addNode(record *wire.Node) *Node {
-	node := &Node{Node: record, Live: map[string]*wire.Container{}, Tenants: map[string]*App{}}
-	s.Nodes[node.Id] = node
-	return node
 }

@@ -33,18 +33,24 @@ var (
 
 // State is a cluster. Callers read its records, and never change them.
 type State struct {
-	// Cluster is the time of its founding, or 0 before that.
-	Cluster int64
+	// Origin is the time of its founding, or 0 before that. Cluster, which is in
+	// its applications' IDs, is that too, or the time of its last restoring.
+	Origin, Cluster int64
+	Membership      *Membership
 	// Index is that of the last entry applied.
 	Index uint64
 
-	Apps       map[string]*App
+	Apps map[string]*App
+	// Active are the applications that have not ended.
+	Active     map[string]*App
 	Containers map[string]*wire.Container
 	Nodes      map[string]*Node
 	Tokens     map[string]*wire.Token
 
 	// Reserved is the highest application number given out, and forgotten the highest dropped from history.
 	reserved, forgotten int64
+	ordered             []*App // by number
+	ended               map[wire.ApplicationState]int
 	finished            []*App  // the earliest first
 	departed            []*Node // likewise
 	byKey               map[userKey]*App
@@ -102,10 +108,13 @@ func (s Size) Holds(other Size) bool { return other.MemoryMB <= s.MemoryMB && ot
 // New returns the state of a cluster that has not been founded.
 func New() *State {
 	return &State{
-		Apps: map[string]*App{}, Containers: map[string]*wire.Container{}, Nodes: map[string]*Node{},
+		Apps: map[string]*App{}, Active: map[string]*App{}, ended: map[wire.ApplicationState]int{}, Containers: map[string]*wire.Container{}, Nodes: map[string]*Node{},
 		Tokens: map[string]*wire.Token{}, byKey: map[userKey]*App{}, accounts: map[string]int32{},
 	}
 }
+
+// Lineage tells this cluster from others, and from its own past.
+func (s *State) Lineage() *wire.Lineage { return &wire.Lineage{Origin: s.Origin, Epoch: s.Cluster} }
 
 // Changes is what an entry did.
 type Changes struct {
@@ -115,8 +124,8 @@ type Changes struct {
 	Apps, Nodes map[string]bool
 	Revoked     []string
 	Concluded   []*App
-	// Added are the items of content that the state has come to need, and Secrets those to destroy.
-	Added, Secrets []Item
+	// Added are the items of content that the state has come to need, and Dropped those to destroy.
+	Added, Dropped []Item
 }
 
 // A Result is a command's outcome.
@@ -152,6 +161,16 @@ func (s *State) Apply(index uint64, entry *Entry) *Changes {
 			r.Err = s.finish(c.Finish)
 		case *Command_Expire:
 			r.Err = s.expire(c.Expire)
+		case *Command_Yield:
+			r.Err = s.yield(c.Yield)
+		case *Command_Checkpoint:
+			r.Err = s.checkpoint(c.Checkpoint)
+		case *Command_Resize:
+			s.resize(c.Resize)
+		case *Command_Bequeath:
+			s.bequeath(c.Bequeath)
+		case *Command_Membership:
+			s.Membership = c.Membership
 		case *Command_UpdateNode:
 			s.updateNode(c.UpdateNode)
 		case *Command_Grant:

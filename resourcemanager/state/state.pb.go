@@ -156,6 +156,11 @@ type Command struct {
 	//	*Command_AddToken
 	//	*Command_RevokeToken
 	//	*Command_Expire
+	//	*Command_Yield
+	//	*Command_Checkpoint
+	//	*Command_Resize
+	//	*Command_Bequeath
+	//	*Command_Membership
 	Kind          isCommand_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -324,6 +329,51 @@ func (x *Command) GetExpire() *MasterRef {
 	return nil
 }
 
+func (x *Command) GetYield() *MasterRef {
+	if x != nil {
+		if x, ok := x.Kind.(*Command_Yield); ok {
+			return x.Yield
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetCheckpoint() *Checkpoint {
+	if x != nil {
+		if x, ok := x.Kind.(*Command_Checkpoint); ok {
+			return x.Checkpoint
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetResize() *Resize {
+	if x != nil {
+		if x, ok := x.Kind.(*Command_Resize); ok {
+			return x.Resize
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetBequeath() *Bequeath {
+	if x != nil {
+		if x, ok := x.Kind.(*Command_Bequeath); ok {
+			return x.Bequeath
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetMembership() *Membership {
+	if x != nil {
+		if x, ok := x.Kind.(*Command_Membership); ok {
+			return x.Membership
+		}
+	}
+	return nil
+}
+
 type isCommand_Kind interface {
 	isCommand_Kind()
 }
@@ -384,6 +434,26 @@ type Command_Expire struct {
 	Expire *MasterRef `protobuf:"bytes,14,opt,name=expire,proto3,oneof"`
 }
 
+type Command_Yield struct {
+	Yield *MasterRef `protobuf:"bytes,15,opt,name=yield,proto3,oneof"`
+}
+
+type Command_Checkpoint struct {
+	Checkpoint *Checkpoint `protobuf:"bytes,16,opt,name=checkpoint,proto3,oneof"`
+}
+
+type Command_Resize struct {
+	Resize *Resize `protobuf:"bytes,17,opt,name=resize,proto3,oneof"`
+}
+
+type Command_Bequeath struct {
+	Bequeath *Bequeath `protobuf:"bytes,18,opt,name=bequeath,proto3,oneof"`
+}
+
+type Command_Membership struct {
+	Membership *Membership `protobuf:"bytes,19,opt,name=membership,proto3,oneof"`
+}
+
 func (*Command_Found) isCommand_Kind() {}
 
 func (*Command_Reserve) isCommand_Kind() {}
@@ -411,6 +481,16 @@ func (*Command_AddToken) isCommand_Kind() {}
 func (*Command_RevokeToken) isCommand_Kind() {}
 
 func (*Command_Expire) isCommand_Kind() {}
+
+func (*Command_Yield) isCommand_Kind() {}
+
+func (*Command_Checkpoint) isCommand_Kind() {}
+
+func (*Command_Resize) isCommand_Kind() {}
+
+func (*Command_Bequeath) isCommand_Kind() {}
+
+func (*Command_Membership) isCommand_Kind() {}
 
 type MasterRef struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -620,6 +700,242 @@ func (x *BeginCommit) GetReport() string {
 	return ""
 }
 
+// A Checkpoint replaces an application's report, if that is still the one named.
+type Checkpoint struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Application   string                 `protobuf:"bytes,1,opt,name=application,proto3" json:"application,omitempty"`
+	Replaces      string                 `protobuf:"bytes,2,opt,name=replaces,proto3" json:"replaces,omitempty"`
+	Report        string                 `protobuf:"bytes,3,opt,name=report,proto3" json:"report,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Checkpoint) Reset() {
+	*x = Checkpoint{}
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Checkpoint) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Checkpoint) ProtoMessage() {}
+
+func (x *Checkpoint) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
+func (*Checkpoint) Descriptor() ([]byte, []int) {
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Checkpoint) GetApplication() string {
+	if x != nil {
+		return x.Application
+	}
+	return ""
+}
+
+func (x *Checkpoint) GetReplaces() string {
+	if x != nil {
+		return x.Replaces
+	}
+	return ""
+}
+
+func (x *Checkpoint) GetReport() string {
+	if x != nil {
+		return x.Report
+	}
+	return ""
+}
+
+type Resize struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Application    string                 `protobuf:"bytes,1,opt,name=application,proto3" json:"application,omitempty"`
+	WorkerMemoryMb int64                  `protobuf:"varint,2,opt,name=worker_memory_mb,json=workerMemoryMb,proto3" json:"worker_memory_mb,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Resize) Reset() {
+	*x = Resize{}
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Resize) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Resize) ProtoMessage() {}
+
+func (x *Resize) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Resize.ProtoReflect.Descriptor instead.
+func (*Resize) Descriptor() ([]byte, []int) {
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Resize) GetApplication() string {
+	if x != nil {
+		return x.Application
+	}
+	return ""
+}
+
+func (x *Resize) GetWorkerMemoryMb() int64 {
+	if x != nil {
+		return x.WorkerMemoryMb
+	}
+	return 0
+}
+
+// Bequeath names the heir of a draining node's map output, or says that the heir has it.
+type Bequeath struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Application   string                 `protobuf:"bytes,1,opt,name=application,proto3" json:"application,omitempty"`
+	Node          string                 `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	Heir          string                 `protobuf:"bytes,3,opt,name=heir,proto3" json:"heir,omitempty"`
+	Handed        bool                   `protobuf:"varint,4,opt,name=handed,proto3" json:"handed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Bequeath) Reset() {
+	*x = Bequeath{}
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Bequeath) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Bequeath) ProtoMessage() {}
+
+func (x *Bequeath) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Bequeath.ProtoReflect.Descriptor instead.
+func (*Bequeath) Descriptor() ([]byte, []int) {
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Bequeath) GetApplication() string {
+	if x != nil {
+		return x.Application
+	}
+	return ""
+}
+
+func (x *Bequeath) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Bequeath) GetHeir() string {
+	if x != nil {
+		return x.Heir
+	}
+	return ""
+}
+
+func (x *Bequeath) GetHanded() bool {
+	if x != nil {
+		return x.Handed
+	}
+	return false
+}
+
+// Membership is what operators have asked of the resource managers' group.
+type Membership struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// If it is 0, the leader's setting counts.
+	Size          int32    `protobuf:"varint,1,opt,name=size,proto3" json:"size,omitempty"`
+	Removed       []string `protobuf:"bytes,2,rep,name=removed,proto3" json:"removed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Membership) Reset() {
+	*x = Membership{}
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Membership) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Membership) ProtoMessage() {}
+
+func (x *Membership) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Membership.ProtoReflect.Descriptor instead.
+func (*Membership) Descriptor() ([]byte, []int) {
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Membership) GetSize() int32 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Membership) GetRemoved() []string {
+	if x != nil {
+		return x.Removed
+	}
+	return nil
+}
+
 type Finish struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Master        *MasterRef             `protobuf:"bytes,1,opt,name=master,proto3" json:"master,omitempty"`
@@ -633,7 +949,7 @@ type Finish struct {
 
 func (x *Finish) Reset() {
 	*x = Finish{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[7]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -645,7 +961,7 @@ func (x *Finish) String() string {
 func (*Finish) ProtoMessage() {}
 
 func (x *Finish) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[7]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -658,7 +974,7 @@ func (x *Finish) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finish.ProtoReflect.Descriptor instead.
 func (*Finish) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{7}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Finish) GetMaster() *MasterRef {
@@ -710,14 +1026,16 @@ type Snapshot struct {
 	// Users, in the order of their account numbers.
 	Accounts []string `protobuf:"bytes,9,rep,name=accounts,proto3" json:"accounts,omitempty"`
 	// The last entry that it includes.
-	Index         uint64 `protobuf:"varint,10,opt,name=index,proto3" json:"index,omitempty"`
+	Index         uint64      `protobuf:"varint,10,opt,name=index,proto3" json:"index,omitempty"`
+	Origin        int64       `protobuf:"varint,11,opt,name=origin,proto3" json:"origin,omitempty"`
+	Membership    *Membership `protobuf:"bytes,12,opt,name=membership,proto3" json:"membership,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[8]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -729,7 +1047,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[8]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -742,7 +1060,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{8}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Snapshot) GetVersion() uint32 {
@@ -815,6 +1133,20 @@ func (x *Snapshot) GetIndex() uint64 {
 	return 0
 }
 
+func (x *Snapshot) GetOrigin() int64 {
+	if x != nil {
+		return x.Origin
+	}
+	return 0
+}
+
+func (x *Snapshot) GetMembership() *Membership {
+	if x != nil {
+		return x.Membership
+	}
+	return nil
+}
+
 var File_bobbin_state_v1_state_proto protoreflect.FileDescriptor
 
 const file_bobbin_state_v1_state_proto_rawDesc = "" +
@@ -826,7 +1158,7 @@ const file_bobbin_state_v1_state_proto_rawDesc = "" +
 	"\ahistory\x18\x03 \x01(\x05R\ahistory\x124\n" +
 	"\bcommands\x18\x04 \x03(\v2\x18.bobbin.state.v1.CommandR\bcommands\"1\n" +
 	"\x05Found\x12(\n" +
-	"\x06tokens\x18\x01 \x03(\v2\x10.bobbin.v1.TokenR\x06tokens\"\xb2\x05\n" +
+	"\x06tokens\x18\x01 \x03(\v2\x10.bobbin.v1.TokenR\x06tokens\"\xd0\a\n" +
 	"\aCommand\x12.\n" +
 	"\x05found\x18\x01 \x01(\v2\x16.bobbin.state.v1.FoundH\x00R\x05found\x12,\n" +
 	"\areserve\x18\x02 \x01(\v2\x10.bobbin.v1.EmptyH\x00R\areserve\x120\n" +
@@ -843,7 +1175,16 @@ const file_bobbin_state_v1_state_proto_rawDesc = "" +
 	"\x06finish\x18\v \x01(\v2\x17.bobbin.state.v1.FinishH\x00R\x06finish\x12/\n" +
 	"\tadd_token\x18\f \x01(\v2\x10.bobbin.v1.TokenH\x00R\baddToken\x12#\n" +
 	"\frevoke_token\x18\r \x01(\tH\x00R\vrevokeToken\x124\n" +
-	"\x06expire\x18\x0e \x01(\v2\x1a.bobbin.state.v1.MasterRefH\x00R\x06expireB\x06\n" +
+	"\x06expire\x18\x0e \x01(\v2\x1a.bobbin.state.v1.MasterRefH\x00R\x06expire\x122\n" +
+	"\x05yield\x18\x0f \x01(\v2\x1a.bobbin.state.v1.MasterRefH\x00R\x05yield\x12=\n" +
+	"\n" +
+	"checkpoint\x18\x10 \x01(\v2\x1b.bobbin.state.v1.CheckpointH\x00R\n" +
+	"checkpoint\x121\n" +
+	"\x06resize\x18\x11 \x01(\v2\x17.bobbin.state.v1.ResizeH\x00R\x06resize\x127\n" +
+	"\bbequeath\x18\x12 \x01(\v2\x19.bobbin.state.v1.BequeathH\x00R\bbequeath\x12=\n" +
+	"\n" +
+	"membership\x18\x13 \x01(\v2\x1b.bobbin.state.v1.MembershipH\x00R\n" +
+	"membershipB\x06\n" +
 	"\x04kind\"G\n" +
 	"\tMasterRef\x12 \n" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x18\n" +
@@ -856,13 +1197,30 @@ const file_bobbin_state_v1_state_proto_rawDesc = "" +
 	"\x04exit\x18\x02 \x01(\v2\x0f.bobbin.v1.ExitR\x04exit\"Y\n" +
 	"\vBeginCommit\x122\n" +
 	"\x06master\x18\x01 \x01(\v2\x1a.bobbin.state.v1.MasterRefR\x06master\x12\x16\n" +
-	"\x06report\x18\x02 \x01(\tR\x06report\"\xce\x01\n" +
+	"\x06report\x18\x02 \x01(\tR\x06report\"b\n" +
+	"\n" +
+	"Checkpoint\x12 \n" +
+	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x1a\n" +
+	"\breplaces\x18\x02 \x01(\tR\breplaces\x12\x16\n" +
+	"\x06report\x18\x03 \x01(\tR\x06report\"T\n" +
+	"\x06Resize\x12 \n" +
+	"\vapplication\x18\x01 \x01(\tR\vapplication\x12(\n" +
+	"\x10worker_memory_mb\x18\x02 \x01(\x03R\x0eworkerMemoryMb\"l\n" +
+	"\bBequeath\x12 \n" +
+	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x12\n" +
+	"\x04node\x18\x02 \x01(\tR\x04node\x12\x12\n" +
+	"\x04heir\x18\x03 \x01(\tR\x04heir\x12\x16\n" +
+	"\x06handed\x18\x04 \x01(\bR\x06handed\":\n" +
+	"\n" +
+	"Membership\x12\x12\n" +
+	"\x04size\x18\x01 \x01(\x05R\x04size\x12\x18\n" +
+	"\aremoved\x18\x02 \x03(\tR\aremoved\"\xce\x01\n" +
 	"\x06Finish\x122\n" +
 	"\x06master\x18\x01 \x01(\v2\x1a.bobbin.state.v1.MasterRefR\x06master\x129\n" +
 	"\ffinal_status\x18\x02 \x01(\x0e2\x16.bobbin.v1.FinalStatusR\vfinalStatus\x12 \n" +
 	"\vdiagnostics\x18\x03 \x01(\tR\vdiagnostics\x12\x1b\n" +
 	"\texit_code\x18\x04 \x01(\x05R\bexitCode\x12\x16\n" +
-	"\x06report\x18\x05 \x01(\tR\x06report\"\xed\x02\n" +
+	"\x06report\x18\x05 \x01(\tR\x06report\"\xc2\x03\n" +
 	"\bSnapshot\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x18\n" +
 	"\acluster\x18\x02 \x01(\x03R\acluster\x12\x1a\n" +
@@ -876,7 +1234,11 @@ const file_bobbin_state_v1_state_proto_rawDesc = "" +
 	"\x06tokens\x18\b \x03(\v2\x10.bobbin.v1.TokenR\x06tokens\x12\x1a\n" +
 	"\baccounts\x18\t \x03(\tR\baccounts\x12\x14\n" +
 	"\x05index\x18\n" +
-	" \x01(\x04R\x05indexB3Z1github.com/bobbin-mr/bobbin/resourcemanager/stateb\x06proto3"
+	" \x01(\x04R\x05index\x12\x16\n" +
+	"\x06origin\x18\v \x01(\x03R\x06origin\x12;\n" +
+	"\n" +
+	"membership\x18\f \x01(\v2\x1b.bobbin.state.v1.MembershipR\n" +
+	"membershipB3Z1github.com/bobbin-mr/bobbin/resourcemanager/stateb\x06proto3"
 
 var (
 	file_bobbin_state_v1_state_proto_rawDescOnce sync.Once
@@ -890,7 +1252,7 @@ func file_bobbin_state_v1_state_proto_rawDescGZIP() []byte {
 	return file_bobbin_state_v1_state_proto_rawDescData
 }
 
-var file_bobbin_state_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_bobbin_state_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_bobbin_state_v1_state_proto_goTypes = []any{
 	(*Entry)(nil),            // 0: bobbin.state.v1.Entry
 	(*Found)(nil),            // 1: bobbin.state.v1.Found
@@ -899,44 +1261,54 @@ var file_bobbin_state_v1_state_proto_goTypes = []any{
 	(*Kill)(nil),             // 4: bobbin.state.v1.Kill
 	(*End)(nil),              // 5: bobbin.state.v1.End
 	(*BeginCommit)(nil),      // 6: bobbin.state.v1.BeginCommit
-	(*Finish)(nil),           // 7: bobbin.state.v1.Finish
-	(*Snapshot)(nil),         // 8: bobbin.state.v1.Snapshot
-	(*wire.Token)(nil),       // 9: bobbin.v1.Token
-	(*wire.Empty)(nil),       // 10: bobbin.v1.Empty
-	(*wire.Application)(nil), // 11: bobbin.v1.Application
-	(*wire.Node)(nil),        // 12: bobbin.v1.Node
-	(*wire.Container)(nil),   // 13: bobbin.v1.Container
-	(*wire.Exit)(nil),        // 14: bobbin.v1.Exit
-	(wire.FinalStatus)(0),    // 15: bobbin.v1.FinalStatus
+	(*Checkpoint)(nil),       // 7: bobbin.state.v1.Checkpoint
+	(*Resize)(nil),           // 8: bobbin.state.v1.Resize
+	(*Bequeath)(nil),         // 9: bobbin.state.v1.Bequeath
+	(*Membership)(nil),       // 10: bobbin.state.v1.Membership
+	(*Finish)(nil),           // 11: bobbin.state.v1.Finish
+	(*Snapshot)(nil),         // 12: bobbin.state.v1.Snapshot
+	(*wire.Token)(nil),       // 13: bobbin.v1.Token
+	(*wire.Empty)(nil),       // 14: bobbin.v1.Empty
+	(*wire.Application)(nil), // 15: bobbin.v1.Application
+	(*wire.Node)(nil),        // 16: bobbin.v1.Node
+	(*wire.Container)(nil),   // 17: bobbin.v1.Container
+	(*wire.Exit)(nil),        // 18: bobbin.v1.Exit
+	(wire.FinalStatus)(0),    // 19: bobbin.v1.FinalStatus
 }
 var file_bobbin_state_v1_state_proto_depIdxs = []int32{
 	2,  // 0: bobbin.state.v1.Entry.commands:type_name -> bobbin.state.v1.Command
-	9,  // 1: bobbin.state.v1.Found.tokens:type_name -> bobbin.v1.Token
+	13, // 1: bobbin.state.v1.Found.tokens:type_name -> bobbin.v1.Token
 	1,  // 2: bobbin.state.v1.Command.found:type_name -> bobbin.state.v1.Found
-	10, // 3: bobbin.state.v1.Command.reserve:type_name -> bobbin.v1.Empty
-	11, // 4: bobbin.state.v1.Command.submit:type_name -> bobbin.v1.Application
+	14, // 3: bobbin.state.v1.Command.reserve:type_name -> bobbin.v1.Empty
+	15, // 4: bobbin.state.v1.Command.submit:type_name -> bobbin.v1.Application
 	4,  // 5: bobbin.state.v1.Command.kill:type_name -> bobbin.state.v1.Kill
-	12, // 6: bobbin.state.v1.Command.update_node:type_name -> bobbin.v1.Node
-	13, // 7: bobbin.state.v1.Command.grant:type_name -> bobbin.v1.Container
+	16, // 6: bobbin.state.v1.Command.update_node:type_name -> bobbin.v1.Node
+	17, // 7: bobbin.state.v1.Command.grant:type_name -> bobbin.v1.Container
 	5,  // 8: bobbin.state.v1.Command.end:type_name -> bobbin.state.v1.End
 	3,  // 9: bobbin.state.v1.Command.register:type_name -> bobbin.state.v1.MasterRef
 	6,  // 10: bobbin.state.v1.Command.begin_commit:type_name -> bobbin.state.v1.BeginCommit
-	7,  // 11: bobbin.state.v1.Command.finish:type_name -> bobbin.state.v1.Finish
-	9,  // 12: bobbin.state.v1.Command.add_token:type_name -> bobbin.v1.Token
+	11, // 11: bobbin.state.v1.Command.finish:type_name -> bobbin.state.v1.Finish
+	13, // 12: bobbin.state.v1.Command.add_token:type_name -> bobbin.v1.Token
 	3,  // 13: bobbin.state.v1.Command.expire:type_name -> bobbin.state.v1.MasterRef
-	14, // 14: bobbin.state.v1.End.exit:type_name -> bobbin.v1.Exit
-	3,  // 15: bobbin.state.v1.BeginCommit.master:type_name -> bobbin.state.v1.MasterRef
-	3,  // 16: bobbin.state.v1.Finish.master:type_name -> bobbin.state.v1.MasterRef
-	15, // 17: bobbin.state.v1.Finish.final_status:type_name -> bobbin.v1.FinalStatus
-	11, // 18: bobbin.state.v1.Snapshot.applications:type_name -> bobbin.v1.Application
-	13, // 19: bobbin.state.v1.Snapshot.containers:type_name -> bobbin.v1.Container
-	12, // 20: bobbin.state.v1.Snapshot.nodes:type_name -> bobbin.v1.Node
-	9,  // 21: bobbin.state.v1.Snapshot.tokens:type_name -> bobbin.v1.Token
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	3,  // 14: bobbin.state.v1.Command.yield:type_name -> bobbin.state.v1.MasterRef
+	7,  // 15: bobbin.state.v1.Command.checkpoint:type_name -> bobbin.state.v1.Checkpoint
+	8,  // 16: bobbin.state.v1.Command.resize:type_name -> bobbin.state.v1.Resize
+	9,  // 17: bobbin.state.v1.Command.bequeath:type_name -> bobbin.state.v1.Bequeath
+	10, // 18: bobbin.state.v1.Command.membership:type_name -> bobbin.state.v1.Membership
+	18, // 19: bobbin.state.v1.End.exit:type_name -> bobbin.v1.Exit
+	3,  // 20: bobbin.state.v1.BeginCommit.master:type_name -> bobbin.state.v1.MasterRef
+	3,  // 21: bobbin.state.v1.Finish.master:type_name -> bobbin.state.v1.MasterRef
+	19, // 22: bobbin.state.v1.Finish.final_status:type_name -> bobbin.v1.FinalStatus
+	15, // 23: bobbin.state.v1.Snapshot.applications:type_name -> bobbin.v1.Application
+	17, // 24: bobbin.state.v1.Snapshot.containers:type_name -> bobbin.v1.Container
+	16, // 25: bobbin.state.v1.Snapshot.nodes:type_name -> bobbin.v1.Node
+	13, // 26: bobbin.state.v1.Snapshot.tokens:type_name -> bobbin.v1.Token
+	10, // 27: bobbin.state.v1.Snapshot.membership:type_name -> bobbin.state.v1.Membership
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_bobbin_state_v1_state_proto_init() }
@@ -959,6 +1331,11 @@ func file_bobbin_state_v1_state_proto_init() {
 		(*Command_AddToken)(nil),
 		(*Command_RevokeToken)(nil),
 		(*Command_Expire)(nil),
+		(*Command_Yield)(nil),
+		(*Command_Checkpoint)(nil),
+		(*Command_Resize)(nil),
+		(*Command_Bequeath)(nil),
+		(*Command_Membership)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -966,7 +1343,7 @@ func file_bobbin_state_v1_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bobbin_state_v1_state_proto_rawDesc), len(file_bobbin_state_v1_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -92,7 +92,7 @@ func checkInvariants(t *rapid.T, s *State, outcomes map[string]wire.FinalStatus)
 	used := map[string]Size{}
 	for _, c := range s.Containers {
 		if app := s.Apps[c.Application]; c.Exit == nil {
-			used[c.Node] = used[c.Node].Plus(app.SizeOf(c), 1)
+			used[c.Node] = used[c.Node].Plus(SizeOf(c.Size), 1)
 		} else if app.Over() {
 			t.Fatalf("%s is kept for a master that has gone", c.Id)
 		}

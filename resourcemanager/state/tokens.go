@@ -15,7 +15,7 @@ func (s *State) found(tokens []*wire.Token) {
 	if s.Cluster != 0 {
 		return
 	}
-	s.Cluster = s.now
+	s.Origin, s.Cluster = s.now, s.now
 	for _, token := range tokens {
 		s.Tokens[token.Id] = token
 	}

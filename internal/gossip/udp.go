@@ -1,0 +1,78 @@
+package gossip
+
+import (
+	"context"
+	"maps"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/memberlist"
+)
+
+// Gossip goes round a blocked path, by other members and by TCP, and so hides it
+// until those fail too. So each member tries the direct path to one other in turn.
+const (
+	udpEvery = 3 * time.Second
+	udpTries = 3
+)
+
+func (p *Pool) watchUDP(ctx context.Context) {
+	var turn []*memberlist.Node
+	for tick := time.Tick(udpEvery); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		if len(turn) == 0 {
+			turn = p.others()
+			rand.Shuffle(len(turn), func(i, j int) { turn[i], turn[j] = turn[j], turn[i] })
+		}
+		if len(turn) > 0 {
+			p.noteUDP(turn[0], p.blocksUDP(turn[0]))
+			turn = turn[1:]
+		}
+	}
+}
+
+func (p *Pool) others() []*memberlist.Node {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Collect(maps.Values(p.peers))
+}
+
+// blocksUDP reports whether a member answers by TCP and not by UDP.
+func (p *Pool) blocksUDP(peer *memberlist.Node) bool {
+	answers := func() bool {
+		_, err := p.list.Ping(peer.Name, &net.UDPAddr{IP: peer.Addr, Port: int(peer.Port)})
+		return err == nil
+	}
+	for range udpTries {
+		if answers() {
+			return false
+		}
+	}
+	// A process that is frozen still accepts connections, but cannot trade its state on one.
+	_, err := p.list.Join([]string{peer.Address()})
+	return err == nil && !answers()
+}
+
+func (p *Pool) noteUDP(peer *memberlist.Node, blocked bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if blocked = blocked && p.peers[peer.Name] != nil; blocked && !p.blocked[peer.Name] {
+		p.config.Logger.Warn("UDP is blocked to or from " + peer.Address() + ", which answers by TCP; open its gossip port and this daemon's for both")
+	}
+	if p.blocked[peer.Name] = true; !blocked {
+		delete(p.blocked, peer.Name)
+	}
+}
+
+// Blocked returns how many members were last found to answer by TCP and not by UDP.
+func (p *Pool) Blocked() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.blocked)
+}

@@ -1,0 +1,69 @@
+//go:build unix
+
+package keeper
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+)
+
+// memoryEvery is how often containers' memory is looked at, while there are any.
+const memoryEvery = 500 * time.Millisecond
+
+// A memoryWatch stops the containers that hold more than they may. One look at the machine's processes serves them all.
+type memoryWatch struct {
+	mu      sync.Mutex     // guards what follows
+	limits  map[int]*limit // by the ID of the keeper
+	looking bool
+}
+
+type limit struct {
+	bytes int64
+	stop  context.CancelCauseFunc
+}
+
+type excessError struct{ held, limit int64 }
+
+func (e excessError) Error() string {
+	return fmt.Sprintf("it was killed for holding %d MB of memory, where it had been granted %d MB", e.held>>20, e.limit>>20)
+}
+
+func (excessError) Unwrap() error { return ErrAtOnce }
+
+func (w *memoryWatch) watch(keeper int, bytes int64, stop context.CancelCauseFunc) (unwatch func()) {
+	if bytes == 0 {
+		return func() {}
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.looking {
+		w.looking, w.limits = true, map[int]*limit{}
+		go w.look()
+	}
+	w.limits[keeper] = &limit{bytes, stop}
+	return func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		delete(w.limits, keeper)
+	}
+}
+
+func (w *memoryWatch) look() {
+	for range time.Tick(memoryEvery) {
+		w.mu.Lock()
+		limits := maps.Clone(w.limits)
+		w.looking = len(limits) > 0
+		if w.mu.Unlock(); len(limits) == 0 {
+			return
+		}
+		family := readFamily()
+		for keeper, l := range limits {
+			if held := family.memoryBelow(keeper, l.bytes); held > l.bytes {
+				l.stop(excessError{held, l.bytes})
+			}
+		}
+	}
+}

@@ -1,0 +1,10 @@
+package keeper
+
+// WatchesMemory says that a Process's MaxMemory is not enforced on this system.
+const WatchesMemory = false
+
+type family struct{}
+
+func readFamily() family { return family{} }
+
+func (family) memoryBelow(int, int64) int64 { return 0 }

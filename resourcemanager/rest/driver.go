@@ -1,0 +1,111 @@
+package rest
+
+import (
+	"cmp"
+	"io"
+	"mime/multipart"
+	"net/http"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"connectrpc.com/connect"
+
+	"github.com/bobbin-mr/bobbin/internal/daemon"
+	"github.com/bobbin-mr/bobbin/internal/rpc"
+	"github.com/bobbin-mr/bobbin/internal/wire"
+)
+
+// runJob starts a job's driver in a container, as "bobbin jar" would on the caller's machine.
+func (a api) runJob(w http.ResponseWriter, r *http.Request) {
+	id, err := a.startDriver(r)
+	if err != nil {
+		daemon.Refuse(w, err)
+		return
+	}
+	if locate(w, r, id); strings.Contains(r.Header.Get("Accept"), eventStream) {
+		a.stream(w, r, id)
+	} else {
+		daemon.Reply(w, http.StatusAccepted, object{"application-id": id})
+	}
+}
+
+// A driverForm is what the fields of a form have said.
+type driverForm struct {
+	program Stored
+	// command starts the program, and args follow it.
+	command, args []string
+	jobName       string
+	spec          *wire.ApplicationSpec
+	room          int64 // for more text
+}
+
+func (a api) startDriver(r *http.Request) (string, error) {
+	parts, err := r.MultipartReader()
+	if err != nil {
+		return "", badRequest("the body is not a multipart form, such as curl -F job=wordcount -F arg=IN -F arg=OUT sends")
+	}
+	prepared, err := a.Prepare(r.Context(), &wire.PrepareRequest{})
+	if err != nil {
+		return "", err
+	}
+	f := &driverForm{room: maxSubmission / 2, spec: &wire.ApplicationSpec{
+		Type: wire.TypeDriver, Queue: wire.Queue, MaxAttempts: 1, Master: &wire.Launch{Size: &wire.Size{MemoryMb: 128}},
+	}}
+	for {
+		part, err := parts.NextPart()
+		if err == io.EOF { //nolint:errorlint // a form that is cut short wraps it
+			break
+		} else if err != nil {
+			return "", badRequest("the form is malformed: %v", err)
+		} else if err := a.readField(r, f, part); err != nil {
+			return "", err
+		}
+	}
+	if f.command == nil {
+		return "", badRequest("job: name a built-in job, or upload an executable as job=@FILE")
+	}
+	f.spec.Name, f.spec.Platform, f.spec.Master.Command = cmp.Or(f.spec.Name, f.jobName), f.program.Platform, append(f.command, f.args...)
+	f.spec.Files = []*wire.File{{Name: wire.ExecutableFile, Digest: f.program.Digest}}
+	return a.start(r, &wire.SubmitRequest{Application: prepared.Application, Spec: f.spec})
+}
+
+func (a api) readField(r *http.Request, f *driverForm, part *multipart.Part) (err error) {
+	name := part.FormName()
+	if name == "job" && f.command != nil {
+		return badRequest("job: give only one")
+	} else if name == "job" && part.FileName() != "" {
+		f.command, f.jobName = []string{"./" + wire.ExecutableFile}, wire.Text(part.FileName(), 256)
+		if f.program, err = a.Store(r.Context(), part); err == nil && f.program.Platform == "" {
+			err = badRequest("job: %.80q is not an executable that Go has built", part.FileName())
+		}
+		return err
+	}
+	text, err := io.ReadAll(io.LimitReader(part, f.room+1))
+	value := string(text)
+	switch f.room -= int64(len(text)) + 16; {
+	case err != nil:
+		return badRequest("the form is malformed: %v", err)
+	case f.room < 0:
+		return rpc.Errorf(connect.CodeResourceExhausted, "the form's text may not pass %d KiB", maxSubmission>>11)
+	case !utf8.Valid(text) || strings.Contains(value, "\x00"):
+		return badRequest("%.80s: it is not UTF-8 text", name)
+	case name == "job" && value != "":
+		f.command, f.jobName = []string{"./" + wire.ExecutableFile, "jar", value}, value
+		f.program, err = a.Bobbin(r.Context(), value)
+	case name == "job":
+	case name == "arg":
+		f.args = append(f.args, value)
+	case name == "name":
+		f.spec.Name = value
+	case name == "key":
+		f.spec.Key = value
+	case name == "memory":
+		if f.spec.Master.Size.MemoryMb, err = strconv.ParseInt(value, 10, 32); err != nil {
+			return badRequest("memory: %.80q is not a number of MB", value)
+		}
+	default:
+		return badRequest("there is no field %.80q; the fields are job, arg, name, key and memory", name)
+	}
+	return err
+}

@@ -1,0 +1,166 @@
+package rest
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"connectrpc.com/connect"
+
+	"github.com/bobbin-mr/bobbin/internal/daemon"
+	"github.com/bobbin-mr/bobbin/internal/rpc"
+	"github.com/bobbin-mr/bobbin/internal/wire"
+)
+
+const maxSubmission = 256 << 10
+
+func (a api) newApplication(r *http.Request) (any, error) {
+	prepared, err := a.Prepare(r.Context(), &wire.PrepareRequest{})
+	var memory, vcores int64
+	for _, s := range a.Nodes(r.Context()) {
+		if s.Node.Active() {
+			memory, vcores = max(memory, s.Node.Capacity.MemoryMb), max(vcores, s.Node.Capacity.Vcores)
+		}
+	}
+	return object{"application-id": prepared.GetApplication(), "maximum-resource-capability": object{"memory": memory, "vCores": vcores}}, err
+}
+
+// many is a list, which YARN's own examples write as its one item.
+type many[T any] []T
+
+func (m *many[T]) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' && string(data) != "null" {
+		data = slices.Concat([]byte("["), data, []byte("]"))
+	}
+	return json.Unmarshal(data, (*[]T)(m))
+}
+
+type entries[V any] struct {
+	Entry many[struct {
+		Key   string
+		Value V
+	}]
+}
+
+// A submission is YARN's. Its command runs once, as a command of "bobbin run" does.
+type submission struct {
+	ID          string `json:"application-id"`
+	Name        string `json:"application-name"`
+	Type        string `json:"application-type"`
+	Queue       string
+	MaxAttempts int  `json:"max-app-attempts"`
+	Unmanaged   bool `json:"unmanaged-AM"`
+	Resource    struct{ Memory, VCores int64 }
+	Tags        struct{ Tag many[string] } `json:"application-tags"`
+	Container   struct {
+		Commands    struct{ Command many[string] }
+		Environment entries[string]
+		Resources   entries[struct{ Resource, Type string }] `json:"local-resources"`
+	} `json:"am-container-spec"`
+}
+
+// storedScheme starts the URI of a file that has been uploaded.
+const storedScheme = "bobbin:"
+
+var (
+	logFile  = regexp.MustCompile(`<LOG_DIR>/[\w.-]*(stdout|stderr)\b`)
+	variable = regexp.MustCompile(`\{\{(\w+)\}\}`)
+)
+
+// shellLine does what a node of YARN's does to a command. A container's logs are its own two streams.
+func shellLine(commands []string) string {
+	line := variable.ReplaceAllString(logFile.ReplaceAllString(strings.Join(commands, " "), "/dev/$1"), "$${$1}")
+	return strings.NewReplacer("<LOG_DIR>", ".", "<CPS>", ":").Replace(line)
+}
+
+func (s *submission) spec() (*wire.ApplicationSpec, error) {
+	switch {
+	case s.Unmanaged:
+		return nil, badRequest("unmanaged-AM: every application runs in the cluster's containers")
+	case strings.TrimSpace(shellLine(s.Container.Commands.Command)) == "":
+		return nil, badRequest("am-container-spec.commands.command: give the command to run")
+	case s.MaxAttempts < 0 || s.MaxAttempts > 100:
+		return nil, badRequest("max-app-attempts: give from 1 to 100")
+	case s.Type == wire.TypeMapReduce || s.Type == wire.TypeDriver:
+		return nil, badRequest("application-type: %s is for jobs, which are posted to /ws/v1/bobbin/jobs", s.Type)
+	}
+	spec := &wire.ApplicationSpec{
+		Name: cmp.Or(s.Name, "N/A"), Type: cmp.Or(s.Type, "YARN"), Queue: cmp.Or(s.Queue, wire.Queue), Tags: s.Tags.Tag,
+		MaxAttempts: 1, Master: wire.CommandMaster(1, max(s.MaxAttempts-1, 0)),
+		Worker: &wire.Launch{
+			Command: []string{"sh", "-c", shellLine(s.Container.Commands.Command)}, Env: map[string]string{},
+			Size: &wire.Size{MemoryMb: cmp.Or(s.Resource.Memory, 1024), Vcores: cmp.Or(s.Resource.VCores, 1)},
+		},
+	}
+	for _, e := range s.Container.Environment.Entry {
+		spec.Worker.Env[e.Key] = strings.ReplaceAll(e.Value, "<CPS>", ":")
+	}
+	for _, e := range s.Container.Resources.Entry {
+		uri, ours := strings.CutPrefix(e.Value.Resource, storedScheme)
+		digest, name, _ := strings.Cut(uri, "/")
+		file := &wire.File{Name: e.Key, Digest: digest}
+		if e.Value.Type == "ARCHIVE" {
+			file.Archive = wire.ArchiveFormat(name)
+		}
+		switch {
+		case !ours:
+			return nil, badRequest("local-resources: %.200q is not an upload; post the file to /ws/v1/bobbin/files, and give the resource that comes back", e.Value.Resource)
+		case file.Archive == "" && cmp.Or(e.Value.Type, "FILE") != "FILE":
+			return nil, badRequest("local-resources: %.80q is not a FILE, or an ARCHIVE whose resource ends in one of %v", e.Key, wire.ArchiveFormats)
+		}
+		spec.Files = append(spec.Files, file)
+	}
+	return spec, nil
+}
+
+func (a api) submit(w http.ResponseWriter, r *http.Request) {
+	id, err := a.submitCommand(r)
+	if err != nil {
+		daemon.Refuse(w, err)
+		return
+	}
+	locate(w, r, id)
+	w.WriteHeader(http.StatusAccepted)
+}
+
+func locate(w http.ResponseWriter, r *http.Request, id string) {
+	w.Header().Set("Location", siteOf(r)+"/ws/v1/cluster/apps/"+id)
+}
+
+func (a api) submitCommand(r *http.Request) (string, error) {
+	s := new(submission)
+	if err := readJSON(r, maxSubmission, `{"application-id":"ID","am-container-spec":{"commands":{"command":"date"}}}`, s); err != nil {
+		return "", err
+	}
+	spec, err := s.spec()
+	if err != nil {
+		return "", err
+	}
+	master, err := a.Bobbin(r.Context(), "")
+	if err != nil {
+		return "", err
+	}
+	spec.Platform, spec.Files = master.Platform, append(spec.Files, &wire.File{Name: wire.CommandMasterFile, Digest: master.Digest, MasterOnly: true})
+	return a.start(r, &wire.SubmitRequest{Application: s.ID, Spec: spec})
+}
+
+// start submits. Whatever the cluster will not take is the request's fault.
+func (a api) start(r *http.Request, request *wire.SubmitRequest) (string, error) {
+	status, err := a.Submit(r.Context(), request)
+	if code := connect.CodeOf(err); code == connect.CodeResourceExhausted || code == connect.CodeDataLoss || code == connect.CodeFailedPrecondition {
+		err = badRequest("%s", rpc.Message(err))
+	}
+	return status.GetApplication().GetId(), err
+}
+
+func (a api) upload(r *http.Request) (any, error) {
+	if r.ContentLength > wire.MaxItem {
+		return nil, connect.NewError(connect.CodeResourceExhausted, errors.New("a file may not pass 4 GiB"))
+	}
+	stored, err := a.Store(r.Context(), r.Body)
+	return object{"resource": storedScheme + stored.Digest + "/" + cmp.Or(r.URL.Query().Get("name"), "file")}, err
+}

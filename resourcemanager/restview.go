@@ -1,0 +1,131 @@
+package resourcemanager
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+
+	"connectrpc.com/connect"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/launch"
+	"github.com/bobbin-mr/bobbin/internal/rpc"
+	"github.com/bobbin-mr/bobbin/internal/wire"
+	"github.com/bobbin-mr/bobbin/resourcemanager/rest"
+	"github.com/bobbin-mr/bobbin/resourcemanager/state"
+)
+
+// restView is the cluster as the REST API's caller may see it.
+type restView struct {
+	clientService
+	adminService
+}
+
+func (restView) Caller(ctx context.Context) *wire.Token { return callerOf(ctx).token }
+
+func (restView) Overview(ctx context.Context) rest.Overview {
+	c := callerOf(ctx)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.overview()
+}
+
+func (restView) Nodes(ctx context.Context) []*wire.NodeStatus { return callerOf(ctx).listNodes() }
+
+func (restView) Applications(ctx context.Context, matches func(*wire.Application) bool, limit int) []*wire.ApplicationStatus {
+	return callerOf(ctx).listApplications(matches, limit)
+}
+
+func (restView) Follow(ctx context.Context, id string, send func(*wire.ApplicationStatus) error) error {
+	return callerOf(ctx).follow(ctx, id, send)
+}
+
+func (restView) MayRead(ctx context.Context, id, what string) error {
+	c := callerOf(ctx)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_, err := c.find(id, "read the "+what+" of", c.owns)
+	return err
+}
+
+func (restView) Attempts(ctx context.Context, id string) ([]*wire.TaskAttempt, error) {
+	return callerOf(ctx).attempts(ctx, id)
+}
+
+func (restView) ReadLogs(ctx context.Context, request *wire.LogsRequest, send func(*wire.LogChunk) error) error {
+	return callerOf(ctx).logs(ctx, request, send)
+}
+
+func (restView) WebURLs(ctx context.Context) map[string]string {
+	c, urls := callerOf(ctx), map[string]string{}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, node := range c.state.Nodes {
+		if node.Active() || urls[node.Address] == "" {
+			urls[node.Address] = node.WebUrl
+		}
+	}
+	return urls
+}
+
+func (restView) Containers(ctx context.Context, id string) (containers []rest.Container, err error) {
+	c := callerOf(ctx)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	app, err := c.find(id, "read", c.sees)
+	if err != nil {
+		return nil, err
+	}
+	for _, live := range app.Live {
+		containers = append(containers, rest.Container{ID: live.Id, Size: state.SizeOf(live.Size), Started: live.Started, Node: c.state.Nodes[live.Node].Node})
+	}
+	slices.SortFunc(containers, func(a, b rest.Container) int { return cmp.Compare(a.ID, b.ID) })
+	return containers, nil
+}
+
+func (restView) Settings(ctx context.Context, id string) ([]*wire.Setting, error) {
+	c := callerOf(ctx)
+	item, err := c.jobFile(id, wire.SpecFile)
+	if err != nil {
+		return nil, err
+	}
+	spec := new(wire.JobSpec)
+	data, err := c.content.read(ctx, item)
+	if err == nil {
+		err = proto.Unmarshal(data, spec)
+	}
+	for _, s := range spec.Settings {
+		if conf.Sensitive(string(s.Key)) {
+			s.Value = []byte(conf.Redacted)
+		}
+	}
+	return spec.Settings, err
+}
+
+func (restView) Store(ctx context.Context, content io.Reader) (rest.Stored, error) {
+	c := callerOf(ctx)
+	if err := c.maySubmit(); err != nil {
+		return rest.Stored{}, err
+	}
+	item, err := c.content.Put(state.Item{User: c.token.User}, content)
+	if err != nil {
+		return rest.Stored{}, c.content.explain(err)
+	}
+	path, _ := c.content.Path(item)        // it is there
+	platform, _ := launch.PlatformOf(path) // most files are not Go programs
+	return rest.Stored{Digest: item.Digest, Platform: platform}, nil
+}
+
+func (restView) Bobbin(ctx context.Context, job string) (rest.Stored, error) {
+	c := callerOf(ctx)
+	if err := c.maySubmit(); err != nil {
+		return rest.Stored{}, err
+	}
+	if job != "" && !slices.Contains(c.builtIns, job) {
+		return rest.Stored{}, rpc.Errorf(connect.CodeInvalidArgument, "job: %.80q is not one of the built-in jobs, %v; upload an executable as job=@FILE", job, c.builtIns)
+	}
+	item, err := c.content.putBobbin(c.token.User)
+	return rest.Stored{Digest: item.Digest, Platform: wire.Platform}, err
+}
