@@ -32,14 +32,26 @@ func (c *cursor) next() (bool, error) {
 		}
 	}
 	b := c.records
+	if len(b) < 2 {
+		return false, c.spool.store.explain(ErrDamaged)
+	}
 	keyLen, valueLen, header := uint64(b[0]), uint64(b[1]), 2
 	if keyLen|valueLen >= 0x80 {
 		var n int
 		keyLen, header = binary.Uvarint(b)
-		valueLen, n = binary.Uvarint(b[header:])
+		if header > 0 {
+			valueLen, n = binary.Uvarint(b[header:])
+		}
+		if n <= 0 {
+			return false, c.spool.store.explain(ErrDamaged)
+		}
 		header += n
 	}
 	b = b[header:]
+	// A right checksum does not vouch for the process that wrote an imported block.
+	if keyLen > uint64(len(b)) || valueLen > uint64(len(b))-keyLen {
+		return false, c.spool.store.explain(ErrDamaged)
+	}
 	c.key, c.value, c.records = b[:keyLen], b[keyLen:keyLen+valueLen], b[keyLen+valueLen:]
 	return true, nil
 }
