@@ -11,7 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+	"regexp"
 
 	"github.com/klauspost/compress/gzip"
 )
@@ -21,6 +21,9 @@ const (
 	maxUnpackedBytes   = 16 << 30
 	maxUnpackedEntries = 1_000_000
 )
+
+// climbsAfterName matches a path in which ".." follows a name, which "..." is too.
+var climbsAfterName = regexp.MustCompile(`(?s)([^./]|\.\.\.).*/\.\.(/|$)`)
 
 // An unpacker writes an archive's entries under a root that none can leave.
 type unpacker struct {
@@ -54,7 +57,7 @@ func unpack(archive, format, dir string) (err error) {
 	for _, link := range u.links {
 		_, statErr := u.root.Stat(link[0])
 		// A link to nothing is harmless, unless it would climb once what it passes through exists.
-		harmless := errors.Is(statErr, fs.ErrNotExist) && !strings.Contains(strings.TrimLeft(link[1], "./")+"/", "/../")
+		harmless := errors.Is(statErr, fs.ErrNotExist) && !climbsAfterName.MatchString(link[1])
 		if err == nil && statErr != nil && !harmless {
 			err = fmt.Errorf("the link %s, to %s, leads outside the archive's folder", link[0], link[1])
 		}
