@@ -3,8 +3,10 @@ package conf
 import (
 	"errors"
 	"net"
+	"net/netip"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // DefaultPort is where resource managers take calls.
@@ -127,7 +129,10 @@ func addresses(port int) kind[[]string] {
 			if _, _, err := net.SplitHostPort(item); err != nil {
 				items[i] = net.JoinHostPort(strings.Trim(item, "[]"), strconv.Itoa(port))
 			}
-			if _, err := listenAddress.parse(items[i]); err != nil || strings.ContainsAny(item, "/ ") {
+			host, _, _ := net.SplitHostPort(items[i]) // a failure shows below
+			_, notIP := netip.ParseAddr(host)
+			badHost := strings.Contains(host, ":") && notIP != nil || strings.Contains(host, "/") || strings.ContainsFunc(host, unicode.IsSpace)
+			if _, err := listenAddress.parse(items[i]); err != nil || badHost {
 				return nil, errors.New("want " + accepts)
 			}
 		}

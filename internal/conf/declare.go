@@ -113,7 +113,7 @@ func ParseInt(s string) (int64, error) {
 		base = 0
 	}
 	n, err := strconv.ParseInt(s, base, 64)
-	if err != nil {
+	if err != nil || strings.Contains(s, "_") { // which Go allows after 0x
 		return 0, errors.New("want a whole number")
 	}
 	return n, nil
