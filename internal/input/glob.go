@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -17,11 +18,16 @@ import (
 
 const globChars = `*?[{\`
 
+// manyStars matches an escape, or three or more stars. Those mean what one does,
+// but at the end of a pattern the matcher would have them take a character.
+var manyStars = regexp.MustCompile(`(\\.)|(\*)\*\*+`)
+
 // addGlob adds what a pattern matches. As in Hadoop, a folder that matches is
 // read whole, and a match is hidden by its last name alone. A pattern with **
 // matches only files.
 func (l *lister) addGlob(typed string) error {
 	base, pattern := l.splitGlob(filepath.ToSlash(typed))
+	pattern = manyStars.ReplaceAllString(pattern, "$1$2")
 	noMatch := fmt.Errorf("%w: the pattern %s matches 0 files", ErrMissing, typed)
 	if !doublestar.ValidatePattern(pattern) {
 		return fmt.Errorf("%w: %s, and it is not a valid pattern", ErrMissing, typed)
