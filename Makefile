@@ -1,8 +1,9 @@
 GOLANGCI_LINT ?= golangci-lint
 BUF ?= buf
+FUZZTIME ?= 10s
 PLATFORMS = linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: help build test race vet lint test-interop test-faults test-portable cross bench docs generate
+.PHONY: help build test race fuzz vet lint test-interop test-faults test-portable cross bench docs generate
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' Makefile
@@ -15,6 +16,15 @@ test: ## Run the tests that need only Go
 
 race: ## Run them under the race detector, which needs a C compiler
 	go test -race ./...
+
+# Go fuzzes one function at a time, and by default may spend a minute shrinking one input.
+fuzz: ## Run every fuzz test for FUZZTIME, by default 10s
+	set -e; for dir in $$(go list -f '{{.Dir}}' ./...); do \
+		for name in $$(grep -hs '^func Fuzz' "$$dir"/*_test.go | sed 's/^func //; s/(.*//'); do \
+			echo "$$name"; \
+			CGO_ENABLED=0 go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x "$$dir"; \
+		done; \
+	done
 
 vet: ## Run go vet, and check that go.mod is tidy
 	go vet -tags interop,faults ./...
