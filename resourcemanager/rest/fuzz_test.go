@@ -30,11 +30,13 @@ func FuzzQuery(f *testing.F) {
 		}
 		q := &query{Values: values}
 		states := q.choice(appStates, "states")
-		picked := q.pick(slices.Clone(all), func(s *wire.ApplicationStatus) bool { return states.allows(s.Application.Id) })
+		matches, limit := q.filter(), q.number("limit", 1, 100)
 		if q.err != nil {
-			testkit.Equal(t, []any{connect.CodeOf(q.err), len(picked)}, []any{connect.CodeInvalidArgument, 0})
+			testkit.Equal(t, connect.CodeOf(q.err), connect.CodeInvalidArgument)
 			return
 		}
+		picked := slices.DeleteFunc(slices.Clone(all), func(s *wire.ApplicationStatus) bool { return !matches(s.Application) || !states.allows(s.Application.Id) })
+		picked = picked[max(len(picked)-limit, 0):]
 		is := func(name, value string) bool { return values.Get(name) == "" || values.Get(name) == value }
 		number := func(name string, fallback int64) int64 {
 			if is(name, "") {

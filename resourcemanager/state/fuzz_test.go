@@ -18,6 +18,7 @@ func FuzzUnmarshal(f *testing.F) {
 		f.Add(data)
 		f.Add(data[:len(data)-1])
 	}
+	f.Add([]byte("\b\x012\aB\x0500000"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		first, err := Unmarshal(data)
 		if err != nil {
