@@ -16,6 +16,8 @@ import (
 	"github.com/bobbin-mr/bobbin/mapreduce/text"
 )
 
+var unixJobs []*mr.Job
+
 func main() {
 	mr.Main(slices.Concat([]*mr.Job{
 		mr.Define("count", mr.Reduce(mr.Map(mr.Lines(), obey), mr.Sum), mr.About("Counts words, with no combiner.")),
@@ -23,7 +25,7 @@ func main() {
 		mr.Define("dawdle", mr.ReducePartition(mr.Map(mr.Lines(), obey), dawdle)),
 		mr.Define("keep", mr.MapSplit(mr.Lines(), keep)),
 		mr.Define("hotkey", mr.Reduce(mr.Map(mr.Lines(), underOneKey), measure)),
-	}, typedJobs)...)
+	}, typedJobs, unixJobs)...)
 }
 
 // obey emits words, and fails where the input tells it to.
@@ -60,14 +62,19 @@ var gate = mr.NewFlag("stall.gate", "", "a file that is created on stalling; the
 // stall sums, and at the word STALL waits, deaf to cancellation, for its gate to open.
 func stall(word mr.Group[string, int64], out *mr.Emitter[string, int64]) error {
 	if path := gate.Get(out.Task().Settings()); word.Key == "STALL" {
-		if err := os.WriteFile(path, nil, 0o666); err != nil {
+		if err := await(path); err != nil {
 			return err
-		}
-		for _, err := os.Stat(path + ".open"); err != nil; _, err = os.Stat(path + ".open") {
-			time.Sleep(5 * time.Millisecond)
 		}
 	}
 	return mr.Sum(word, out)
+}
+
+func await(gate string) error {
+	err := os.WriteFile(gate, nil, 0o666)
+	for _, closed := os.Stat(gate + ".open"); closed != nil && err == nil; _, closed = os.Stat(gate + ".open") {
+		time.Sleep(5 * time.Millisecond)
+	}
+	return err
 }
 
 // dawdle takes a while over each partition.
