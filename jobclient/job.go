@@ -80,6 +80,17 @@ func (c Counters) Lookup(group, name string) (int64, bool) { return c.set.Find(g
 // MarshalJSON writes the counters as a list.
 func (c Counters) MarshalJSON() ([]byte, error) { return json.Marshal(append([]Counter{}, c.All()...)) }
 
+// UnmarshalJSON reads what MarshalJSON writes.
+func (c *Counters) UnmarshalJSON(data []byte) error {
+	var all []Counter
+	err := json.Unmarshal(data, &all)
+	c.set = counters.Set{}
+	for _, counter := range all {
+		c.set[counters.Key{Group: counter.Group, Name: counter.Name}] = counter.Value
+	}
+	return err
+}
+
 // All returns every counter, in the order in which they print.
 func (c Counters) All() (all []Counter) {
 	for _, key := range c.set.Keys() {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
+	"github.com/bobbin-mr/bobbin/resourcemanager/replica"
 	"github.com/bobbin-mr/bobbin/resourcemanager/state"
 )
 
@@ -87,8 +88,24 @@ func (c caller) status(ctx context.Context, id string) (*wire.ApplicationStatus,
 	return s, nil
 }
 
+// GetApplication makes sure of an answer that could still change, since a leader
+// that has been paused or cut off does not know at once that another has the lead.
 func (clientService) GetApplication(ctx context.Context, ref *wire.ApplicationRef) (*wire.ApplicationStatus, error) {
-	c, id := callerOf(ctx), ref.Id
+	c := callerOf(ctx)
+	status, err := c.lookUp(ctx, ref)
+	if !status.GetApplication().Over() && replica.Wait(ctx, c.replica.VerifyLeader()) != nil {
+		return nil, rpc.NotLeader("")
+	}
+	return status, err
+}
+
+// GetApplication does not, so that polling costs the other members nothing.
+func (restView) GetApplication(ctx context.Context, ref *wire.ApplicationRef) (*wire.ApplicationStatus, error) {
+	return callerOf(ctx).lookUp(ctx, ref)
+}
+
+func (c caller) lookUp(ctx context.Context, ref *wire.ApplicationRef) (*wire.ApplicationStatus, error) {
+	id := ref.Id
 	if ref.Key != "" {
 		c.mu.Lock()
 		app := c.state.ByKey(c.token.User, ref.Key)

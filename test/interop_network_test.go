@@ -3,7 +3,6 @@
 package test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -13,33 +12,6 @@ import (
 
 	"github.com/bobbin-mr/bobbin/internal/testkit"
 )
-
-// A network is hosts in namespaces of the test's own, on a bridge in another. It needs root.
-type network struct {
-	t      *testing.T
-	prefix string
-}
-
-func newNetwork(t *testing.T, hosts ...string) *network {
-	n := &network{t, fmt.Sprintf("bobbin%d-", os.Getpid())}
-	ip := func(format string, args ...any) {
-		command(t, "/", "ip", strings.Fields(fmt.Sprintf(format, args...))...).exits(t, 0)
-	}
-	for i, host := range append([]string{"switch"}, hosts...) {
-		name, bridge := n.prefix+host, n.prefix+"switch"
-		ip("netns add %s", name)
-		t.Cleanup(func() { ip("netns delete %s", name) })
-		if i == 0 {
-			ip("-n %s link add name bridge0 up type bridge", name)
-			continue
-		}
-		ip("-n %s link add name port%d up master bridge0 type veth peer name eth0 netns %s", bridge, i, name)
-		ip("-n %s address add 192.0.2.%d/24 dev eth0", name, i)
-		ip("-n %s link set eth0 up", name)
-		ip("-n %s link set lo up", name)
-	}
-	return n
-}
 
 // sh runs a line of the manual on a host.
 func (n *network) sh(host, dir, line string) *process {
