@@ -15,6 +15,7 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 	"github.com/bobbin-mr/bobbin/resourcemanager/rest"
+	"github.com/bobbin-mr/bobbin/resourcemanager/ui"
 )
 
 // web is what the web port serves. A member that does not lead relays to the leader's
@@ -29,6 +30,7 @@ func (m *manager) web() daemon.Web {
 		for _, path := range []string{"/ws/v1/history", "/ws/v1/history/info"} {
 			router.HandleFunc(path, m.info(func(founded int64, _ bool) any { return rest.HistoryInfo(founded) })).Methods(http.MethodGet)
 		}
+		ui.Routes(router)
 		m.leaderRoutes(router, leader)
 	}}
 }
