@@ -51,11 +51,12 @@ export function orRefusal(answer) {
 }
 
 /**
- * Keeps a token only if the cluster knows it, so a bad link signs no one out. This call needs no leader.
+ * Keeps a token only if the cluster knows it, so a bad link signs no one out.
+ * The leader is asked, since another member may not yet have heard of a new token.
  * @param {string} secret
  */
 export async function signIn(secret) {
-  await request(`${yarn}/info`, {}, secret);
+  await request(`${own}/caller`, {}, secret);
   keepToken(secret);
 }
 

@@ -76,8 +76,10 @@ function poll() {
 /** @param {string} trouble */
 function show(trouble) {
   document.title = page ? `${page.title} · Bobbin` : 'Bobbin';
+  const moved = shownPath !== location.pathname;
+  if (moved) getSelection()?.removeAllRanges(); // or the selected text of the last page would be kept
   render(root, frame(caller, trouble, page?.body));
-  if (shownPath === location.pathname) return;
+  if (!moved) return;
   shownPath = location.pathname;
   scrollTo(0, 0);
   if (document.activeElement === document.body) document.getElementById('main')?.focus({ preventScroll: true });

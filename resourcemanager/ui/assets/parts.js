@@ -36,7 +36,7 @@ export const gauge = (value, label, text = percent(value)) => h('div.gauge', nul
 
 /** @param {string} label @param {Child} figure @param {Child} unit @param {Child[]} children */
 export const tile = (label, figure, unit, ...children) =>
-  h('section.tile', { 'aria-label': label }, h('h2', null, label), h('p.figure', null, h('b', null, figure), ' ', unit), children);
+  h('section.tile', { 'aria-label': label }, h('h2', null, label), h('p.figure', null, h('b', null, figure), ' ', h('span', null, unit)), children);
 
 /** Lists those that have a value. @param {Record<string, Child>} values */
 export const facts = (values) =>

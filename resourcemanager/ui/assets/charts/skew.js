@@ -11,10 +11,10 @@ const heavy = 1.5;
 
 /** @param {Skew} skew @param {boolean} owned */
 export function skewCards(skew, owned) {
-  if (skew.finished === 0) return null;
-  return h('div', { class: owned && 'pair even' },
+  if (skew.records === 0) return null;
+  return h('div', { class: owned && 'pair' },
     card('Records per reducer', skew.finished < skew.reducers && `${count(skew.finished)} of ${count(skew.reducers)} finished`, padded(chart(skew))),
-    owned && card('Largest key groups', null, skew.largestGroups.length ? groups(skew) : empty('None were recorded.')));
+    owned && card('Largest key groups', null, skew.largestGroups.length ? groups(skew) : empty('No key has had more than one record.')));
 }
 
 /** @param {Skew} skew */
@@ -28,9 +28,9 @@ function chart({ bars, reducers, reducersPerBar, records, finished }) {
   /** @param {number} n */
   const top = (n) => `${100 - percentOf(n, largest.records)}%`;
   const labelled = Array.from({ length: slots }, (_, i) => i * reducersPerBar).filter((_, i) => i % Math.ceil(slots / (reducers > 100 ? 5 : 12)) === 0);
-  const verdict = finished < 2 || !mean
+  const verdict = finished < 2
     ? `Reducer ${largest.reducer} read ${plural(largest.records, 'record')}.`
-    : `Reducer ${largest.reducer} read the most: ${plural(largest.records, 'record')}, ${(largest.records / mean).toFixed(1)} times the mean.`;
+    : `Reducer ${largest.reducer} read the most: ${plural(largest.records, 'record')}, ${short(largest.records / mean)} times the mean.`;
   return [
     h('p', null, verdict, reducersPerBar > 1 && h('span.muted', null, ` Each bar is the largest of ${count(reducersPerBar)} reducers.`)),
     h('div.skew', null, h('svg', { role: 'img', 'aria-label': verdict },

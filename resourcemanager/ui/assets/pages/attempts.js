@@ -32,7 +32,7 @@ export async function attemptsTab({ job, owned }) {
       table(attempts, (a) => a.id, [
         ['Attempt', 'main', (a) => [
           link(attemptPath(a.id), attemptName(a.id)), a.speculative && h('span.muted', null, ' speculative'),
-          a.diagnostics && h('div.muted.name', null, a.diagnostics.slice(0, 300)),
+          a.diagnostics && h('div.muted.name', null, a.diagnostics.replace(`on ${a.nodeId}: `, '').slice(0, 300)),
         ]],
         ['State', '', (a) => h('div.state', null, badge(a.state), h('span.muted.wide', null, doing(a)))],
         ['Node', 'wide mono muted', (a) => a.nodeId],
@@ -46,16 +46,20 @@ export async function attemptsTab({ job, owned }) {
     pager(from, size, total));
 }
 
-/** What a failed attempt last wrote, and how to run it again. @param {Attempt} attempt */
-export const failureDetails = (attempt) => [
+/** Why an attempt failed, what it last wrote, and how to run it again. @param {string} cause @param {Attempt} attempt */
+export const failureDetails = (cause, attempt) => [
+  output((attempt.stderrTail ? cause.split('\nThe end of its standard error:')[0] : cause) || 'No cause was given.', 'Diagnostics'),
   attempt.stderrTail && [h('h3', null, 'The end of its standard error'), output(attempt.stderrTail, 'Standard error')],
   h('h3', null, 'Run it again on your machine'),
   command(`bobbin job -replay ${attempt.id}`),
 ];
 
+/** Returns the API's path for the attempts of an attempt's task. @param {string} job @param {string} id */
+export const attemptsOfTask = (job, id) => `${jobs}/${job}/tasks/${id.replace(/^attempt(.*)_\d+$/, 'task$1')}/attempts`;
+
 /** @param {Subject} subject @param {string} id */
 export async function attemptTab({ job, owned }, id) {
-  const path = `${jobs}/${job}/tasks/${id.replace(/^attempt(.*)_\d+$/, 'task$1')}/attempts`;
+  const path = attemptsOfTask(job, id);
   /** @type {[{taskAttempt: Attempt}, {taskAttempts: {taskAttempt: Attempt[]}}, any]} */
   const [{ taskAttempt: a }, { taskAttempts }, counters] = await Promise.all([get(`${path}/${id}`), get(path), owned && get(`${path}/${id}/counters`)]);
   const others = taskAttempts.taskAttempt.filter((other) => other.id !== a.id);
@@ -68,10 +72,10 @@ export async function attemptTab({ job, owned }, id) {
       Time: duration(a.elapsedTime),
       Progress: doing(a),
       Speculative: a.speculative && 'A second copy of a slow task',
-      'Other attempts': others.length > 0 && others.map((other, i) => [i > 0 && ', ', link(attemptPath(other.id), `${other.id.split('_').at(-1)} (${other.state.toLowerCase()})`)]),
+      'Other attempts': others.length > 0 && others.map((other, i) => [i > 0 && ', ', link(attemptPath(other.id), `Attempt ${other.id.split('_').at(-1)} (${other.state.toLowerCase()})`)]),
     }))),
     owned && (failed || a.diagnostics) &&
-      notice(failed ? 'bad' : 'plain', failed ? 'Why it failed' : 'Diagnostics', output(a.diagnostics || 'No cause was given.', 'Diagnostics'), failed && failureDetails(a)),
+      notice(failed ? 'bad' : 'plain', failed ? 'Why it failed' : 'Diagnostics', failed ? failureDetails(a.diagnostics, a) : output(a.diagnostics, 'Diagnostics')),
     card('Time by stage', null, padded(stageChart(a.stageTimes))),
     counters && attemptCounters(counters.jobTaskAttemptCounters.taskAttemptCounterGroup),
   ];

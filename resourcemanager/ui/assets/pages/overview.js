@@ -29,7 +29,6 @@ function capacity(m) {
   /** @param {Record<string, number>} figures */
   const some = (figures) => Object.entries(figures).filter(([, n]) => n).map(([what, n]) => `${count(n)} ${what}`).join(' · ');
   const ailing = some({ unhealthy: m.unhealthyNodes, lost: m.lostNodes, draining: m.decommissioningNodes, 'shut down': m.shutdownNodes });
-  const ended = [['good', m.appsCompleted], ['bad', m.appsFailed], ['plain', m.appsKilled]];
   return h('div.tiles', null,
     tile('Memory', memory(m.allocatedMB).replace(/^0 B$/, '0'), `of ${memory(m.totalMB)}`, meter(percentOf(m.allocatedMB, m.totalMB), 'Memory in use'),
       h('p.muted', null, m.pendingMB ? `${memory(m.pendingMB)} more asked for` : `${memory(m.availableMB)} free`)),
@@ -37,9 +36,8 @@ function capacity(m) {
       h('p.muted', null, m.pendingVirtualCores ? `${count(m.pendingVirtualCores)} more asked for` : `${count(m.availableVirtualCores)} free`)),
     tile('Nodes', count(m.activeNodes), `of ${count(m.totalNodes)} healthy`, meter(percentOf(m.activeNodes, m.totalNodes), 'Healthy nodes', ailing ? 'warn' : 'good'),
       h('p.muted', null, ailing ? link('/cluster/nodes?state=other', ailing) : `${plural(m.containersAllocated, 'container')} running`)),
-    tile('Jobs', count(m.appsRunning), m.appsPending ? `running, ${count(m.appsPending)} waiting` : 'running',
-      h('div.stack.thin', { 'aria-hidden': 'true' }, ended.map(([tone, n]) => n !== 0 && h('div', { class: tone, css: { 'flex-grow': n } }))),
-      h('p.muted', null, some({ finished: m.appsCompleted, failed: m.appsFailed, killed: m.appsKilled }) || 'None has ended')));
+    tile('Jobs', count(m.appsRunning), 'running', meter(percentOf(m.appsRunning, m.appsRunning + m.appsPending), 'Share of unfinished jobs that are running'),
+      h('p.muted', null, `${count(m.appsPending)} waiting · ${count(m.appsCompleted + m.appsFailed + m.appsKilled)} ended`)));
 }
 
 /** @param {Queue[]} queues */

@@ -23,7 +23,7 @@ export async function settingsTab({ job }) {
     settings.length === 0 ? empty('No settings match.') : table(settings.slice(from, from + size), (s) => s.name, [
       ['Key', 'mono', (s) => s.name],
       ['Value', 'mono', (s) => h('div.lines', null, s.value)],
-      ['Set by', 'wide muted', (s) => s.source.join(', ')],
+      ['Set by', 'wide muted', (s) => h('span', { title: s.source[0] }, s.source[0].split(/[/\\]/).at(-1))],
     ]),
     pager(from, size, settings.length));
 }

@@ -11,9 +11,10 @@ import { h } from '../dom.js';
 import { attemptName, count, duration, memory, percent, plural, time } from '../format.js';
 import { card, empty, link, meter, notice, output, padded, table, tile } from '../parts.js';
 import { appsTable, isOver } from './apps.js';
-import { failureDetails } from './attempts.js';
+import { attemptsOfTask, failureDetails } from './attempts.js';
 
 const maxRows = 20;
+const replayHint = /\n.*-replay (attempt_\d+_\d+_[mr]_\d+_\d+)$/;
 
 /** @param {Subject} subject */
 export async function summaryTab(subject) {
@@ -43,13 +44,11 @@ async function jobSummary(subject) {
   ];
 }
 
-/** Returns the attempt that failed the job: the last to fail of the task that its diagnostics name. @param {Subject} subject */
+/** Returns the attempt that a failed job's diagnostics say to replay. @param {Subject} subject @returns {Promise<Attempt | undefined>} */
 async function findCulprit({ app, job }) {
-  const named = /(?:\b|_)([mr]_\d{6,9})/.exec(app.diagnostics);
-  const answer = named && (await orRefusal(get(`${jobs}/${job}/tasks/${job.replace('job', 'task')}_${named[1]}/attempts`)));
-  /** @type {Attempt[]} */
-  const attempts = answer?.taskAttempts?.taskAttempt ?? [];
-  return attempts.findLast((a) => a.state === 'FAILED');
+  const id = replayHint.exec(app.diagnostics)?.[1];
+  if (!id || attemptPath(id) !== `${appPath(app.id)}/attempts/${id}`) return undefined;
+  return (await orRefusal(get(`${attemptsOfTask(job, id)}/${id}`))).taskAttempt;
 }
 
 /** @param {Subject} subject @param {Attempt} [culprit] */
@@ -58,15 +57,17 @@ function outcome({ app, owned }, culprit) {
   if (!failed && (!app.diagnostics || app.diagnostics === app.waiting)) return null;
   if (!owned) return notice('plain', 'Why it failed', h('p', null, 'The cause is shown only to the owner and to admins.'));
   return notice(failed ? 'bad' : 'plain', failed ? 'Why it failed' : app.finalStatus === 'KILLED' ? 'Why it was killed' : 'Diagnostics',
-    output(app.diagnostics || 'No cause was given.', 'Diagnostics'),
-    culprit && failureDetails(culprit),
+    culprit ? failureDetails(app.diagnostics.replace(replayHint, ''), culprit) : output(app.diagnostics || 'No cause was given.', 'Diagnostics'),
     failed && h('p.actions', null,
       h('a.button', { href: culprit ? logPath(culprit.assignedContainerId) : `${appPath(app.id)}/logs` }, 'Open the log'),
       culprit && h('a.button', { href: attemptPath(culprit.id) }, attemptName(culprit.id))));
 }
 
-/** @param {App} app */
-const warnings = (app) => app.warnings && notice('warn', 'Warnings', app.warnings.slice(0, maxRows).map((text) => h('p', null, text)));
+/** Leaves out the lines about failed attempts, which the tiles count and link to. @param {App} app */
+function warnings(app) {
+  const lines = app.warnings?.filter((text) => !text.startsWith('Task Id : ')) ?? [];
+  return lines.length > 0 && notice('warn', 'Warnings', lines.slice(-maxRows).map((text) => h('p', null, text)));
+}
 
 /** @param {App} app @param {Job} job @param {'map' | 'reduce'} name @param {'Map' | 'Reduce'} title */
 function phase(app, job, name, title) {
@@ -103,7 +104,7 @@ async function otherSummary(subject, master) {
 const containersCard = (containers, owned) =>
   containers.length > 0 && card('Running containers', containers.length > maxRows && `The first ${maxRows} of ${count(containers.length)}`,
     table(containers.slice(0, maxRows), (c) => c.containerId, [
-      ['Container', 'main mono', (c) => c.containerId],
+      ['Container', 'main mono', (c) => [h('span.wide', null, c.containerId.replace(/\d+_\d+$/, '')), c.containerId.split('_').slice(-2).join('_')]],
       ['Node', 'wide mono', (c) => c.nodeId],
       ['Memory', 'num wide', (c) => memory(c.allocatedMB)],
       ['Vcores', 'num wide', (c) => count(c.allocatedVCores)],
