@@ -137,7 +137,10 @@ func (a api) readLogs(r *http.Request, request *wire.LogsRequest, send func(*wir
 	if _, err := a.authorize(r.Context(), rpc.Token(r), request.Application); err != nil {
 		return err
 	}
-	return a.logs(r.Context(), request, send)
+	if err := a.logs(r.Context(), request, send); connect.CodeOf(err) != connect.CodeNotFound {
+		return err
+	}
+	return nil // the caller says which container's are missing
 }
 
 func (a api) logList(r *http.Request) (_ any, err error) {

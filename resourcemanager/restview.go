@@ -3,6 +3,7 @@ package resourcemanager
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"slices"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/launch"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
+	"github.com/bobbin-mr/bobbin/resourcemanager/content"
 	"github.com/bobbin-mr/bobbin/resourcemanager/rest"
 	"github.com/bobbin-mr/bobbin/resourcemanager/state"
 )
@@ -42,11 +44,11 @@ func (restView) Follow(ctx context.Context, id string, send func(*wire.Applicati
 	return callerOf(ctx).follow(ctx, id, send)
 }
 
-func (restView) MayRead(ctx context.Context, id, what string) error {
+func (restView) May(ctx context.Context, doing, id string) error {
 	c := callerOf(ctx)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	_, err := c.find(id, "read the "+what+" of", c.owns)
+	_, err := c.find(id, doing, c.owns)
 	return err
 }
 
@@ -104,14 +106,35 @@ func (restView) Settings(ctx context.Context, id string) ([]*wire.Setting, error
 	return spec.Settings, err
 }
 
-func (restView) Store(ctx context.Context, content io.Reader) (rest.Stored, error) {
+// An upload tells the sender's faults from the store's.
+type upload struct{ io.Reader }
+
+func (u upload) Read(p []byte) (int, error) {
+	n, err := u.Reader.Read(p)
+	if err != nil && err != io.EOF { //nolint:errorlint // only the bare one ends a file
+		err = rpc.Errorf(connect.CodeInvalidArgument, "the file was cut short: %v", err)
+	}
+	return n, err
+}
+
+// storeFailure calls a file too large only if it is, and not if the disk is full.
+func (c caller) storeFailure(err error) error {
+	if err = c.content.explain(err); connect.CodeOf(err) == connect.CodeResourceExhausted && !errors.Is(err, content.ErrTooLarge) {
+		return rpc.Errorf(connect.CodeUnavailable, "%s", rpc.Message(err))
+	}
+	return err
+}
+
+func (restView) Store(ctx context.Context, file io.Reader) (rest.Stored, error) {
 	c := callerOf(ctx)
 	if err := c.maySubmit(); err != nil {
 		return rest.Stored{}, err
 	}
-	item, err := c.content.Put(state.Item{User: c.token.User}, content)
-	if err != nil {
-		return rest.Stored{}, c.content.explain(err)
+	item, err := c.content.Put(state.Item{User: c.token.User}, upload{file})
+	if ctx.Err() != nil {
+		return rest.Stored{}, rpc.Ended(ctx)
+	} else if err != nil {
+		return rest.Stored{}, c.storeFailure(err)
 	}
 	path, _ := c.content.Path(item)        // it is there
 	platform, _ := launch.PlatformOf(path) // most files are not Go programs
@@ -127,5 +150,5 @@ func (restView) Bobbin(ctx context.Context, job string) (rest.Stored, error) {
 		return rest.Stored{}, rpc.Errorf(connect.CodeInvalidArgument, "job: %.80q is not one of the built-in jobs, %v; upload an executable as job=@FILE", job, c.builtIns)
 	}
 	item, err := c.content.putBobbin(c.token.User)
-	return rest.Stored{Digest: item.Digest, Platform: wire.Platform}, err
+	return rest.Stored{Digest: item.Digest, Platform: wire.Platform}, c.storeFailure(err)
 }

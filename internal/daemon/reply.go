@@ -78,8 +78,11 @@ func ReplyLog(w http.ResponseWriter, r *http.Request, read func(request *wire.Lo
 		Refuse(w, rpc.Errorf(connect.CodeInvalidArgument, "size: %.80q is not a whole number", r.URL.Query().Get("size")))
 		return
 	}
-	request.Files[0] = wire.Text(request.Files[0], 80)
-	found, missing := false, "there is no such log; a container has stdout and stderr"
+	if file := request.Files[0]; file != "stdout" && file != "stderr" {
+		Refuse(w, rpc.Errorf(connect.CodeNotFound, "there is no log %.80q; a container has stdout and stderr", file))
+		return
+	}
+	found, missing := false, "found no logs of "+request.Container
 	err = read(request, func(chunk *wire.LogChunk) error {
 		if chunk.Missing != "" {
 			missing = "the logs are missing from " + chunk.NodeAddress + ": " + chunk.Missing

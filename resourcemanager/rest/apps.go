@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gorilla/mux"
+
 	"github.com/bobbin-mr/bobbin/internal/daemon"
 	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/wire"
@@ -38,10 +40,26 @@ type app struct {
 	TrackingUI  string   `json:"trackingUI"`
 	TrackingURL string   `json:"trackingUrl"`
 	Unmanaged   bool     `json:"unmanagedApplication"`
+	Aggregation string   `json:"logAggregationStatus"`
+	MasterLogs  string   `json:"amContainerLogs,omitempty"`
+	Timeouts    object   `json:"timeouts,omitempty"`
 	Waiting     string   `json:"waiting,omitempty"`
 	Warnings    []string `json:"warnings,omitempty"`
 	Driver      string   `json:"driver,omitempty"`
 	Submitted   []string `json:"submitted,omitempty"`
+}
+
+// No application has a time limit.
+var (
+	lifetime = object{"type": "LIFETIME", "expiryTime": "UNLIMITED", "remainingTimeInSeconds": -1}
+	timeouts = object{"timeout": []object{lifetime}}
+)
+
+func oneTimeout(r *http.Request, _ *wire.ApplicationStatus) (any, error) {
+	if kind := mux.Vars(r)["timeout"]; !strings.EqualFold(kind, "LIFETIME") {
+		return nil, badRequest("%.80q is not a type of timeout; the only one is LIFETIME", kind)
+	}
+	return object{"timeout": lifetime}, nil
 }
 
 func appOf(r *http.Request, s *wire.ApplicationStatus) app {
@@ -52,10 +70,10 @@ func appOf(r *http.Request, s *wire.ApplicationStatus) app {
 		Started: a.Submitted, Finished: a.Finished, Elapsed: elapsed(a),
 		MemoryMB: s.Allocated.GetMemoryMb(), VCores: s.Allocated.GetVcores(), Containers: s.Containers, Waiting: s.Waiting,
 		Tags: strings.Join(a.Spec.Tags, ","), TrackingUI: "ApplicationMaster", TrackingURL: siteOf(r) + "/cluster/app/" + a.Id,
-		Warnings: s.Report.GetNotices(), Driver: a.Parent, Submitted: a.Children,
+		Warnings: s.Report.GetNotices(), Driver: a.Parent, Submitted: a.Children, Aggregation: "DISABLED", Timeouts: timeouts,
 	}
 	if view.Cluster, _, _ = ids.ParseApplication(a.Id); len(a.Attempts) > 0 {
-		view.Launched = a.Attempts[0].Started
+		view.Launched, view.MasterLogs = a.Attempts[0].Started, logURL(r, ids.Container(a.Id, len(a.Attempts), 1))
 	}
 	if a.Over() {
 		view.Progress, view.MemoryMB, view.VCores, view.Containers, view.TrackingUI = 100, -1, -1, -1, "History"
@@ -89,21 +107,34 @@ func (q *query) appFilter() func(*wire.Application) bool {
 	}
 }
 
-func appsOf(r *http.Request, list []*wire.ApplicationStatus) []app {
+// deselected reads the fields to leave out. Of those that YARN allows, Bobbin has only timeouts.
+func (q *query) deselected() choice {
+	return q.choice(strings.Fields("RESOURCEREQUESTS TIMEOUTS APPNODELABELEXPRESSION AMNODELABELEXPRESSION RESOURCEINFO"), "deSelects")
+}
+
+func appsOf(r *http.Request, without choice, list ...*wire.ApplicationStatus) []app {
 	apps := make([]app, len(list))
 	for i, s := range list {
-		apps[i] = appOf(r, s)
+		if apps[i] = appOf(r, s); without["TIMEOUTS"] {
+			apps[i].Timeouts = nil
+		}
 	}
 	return apps
 }
 
+func oneApp(r *http.Request, s *wire.ApplicationStatus) (any, error) {
+	q := query{Values: r.URL.Query()}
+	without := q.deselected()
+	return object{"app": appsOf(r, without, s)[0]}, q.err
+}
+
 func (a api) apps(r *http.Request) (any, error) {
 	q := query{Values: r.URL.Query()}
-	matches, limit := q.appFilter(), q.number("limit", 1, math.MaxInt32)
+	matches, limit, without := q.appFilter(), q.number("limit", 1, math.MaxInt32), q.deselected()
 	if q.err != nil {
 		return nil, q.err
 	}
-	return daemon.List("apps", "app", appsOf(r, a.Applications(r.Context(), matches, limit))), nil
+	return daemon.List("apps", "app", appsOf(r, without, a.Applications(r.Context(), matches, limit)...)), nil
 }
 
 // search gives a page of applications, the newest first.
@@ -126,7 +157,7 @@ func (a api) search(r *http.Request) (any, error) {
 		return total > offset && total-offset <= limit
 	}, math.MaxInt32)
 	slices.Reverse(list)
-	return object{"total": total, "apps": appsOf(r, list)}, nil
+	return object{"total": total, "apps": appsOf(r, nil, list...)}, nil
 }
 
 func (a api) statistics(r *http.Request) (any, error) {
@@ -151,7 +182,10 @@ func (a api) statistics(r *http.Request) (any, error) {
 
 // wantsKill reads the body that asks for a state, of which only KILLED and the present one can be had.
 func wantsKill(r *http.Request, now string) (kill bool, reason string, err error) {
-	var wanted struct{ State, Diagnostics string }
+	var wanted struct {
+		State       string `json:"state"`
+		Diagnostics string `json:"diagnostics"`
+	}
 	if err = readJSON(r, maxBody, `{"state":"KILLED"}`, &wanted); err == nil && wanted.State != "KILLED" && wanted.State != now {
 		err = badRequest("state: only KILLED can be asked for, and not %.80q", wanted.State)
 	}

@@ -2,7 +2,9 @@ package rest
 
 import (
 	"errors"
+	"net"
 	"net/http"
+	"regexp"
 	"time"
 
 	"github.com/gorilla/mux"
@@ -33,14 +35,20 @@ func (a api) masters(outer, inner string) appView {
 	}
 }
 
+var appAttemptID = regexp.MustCompile(`^appattempt(_\d{1,18}){3}$`)
+
 // masterNumber returns the attempt that the path names, from 1.
 func masterNumber(r *http.Request, app *wire.Application) (int, error) {
+	id := mux.Vars(r)["appattempt"]
+	if !appAttemptID.MatchString(id) {
+		return 0, badRequest("%.80q is not an ID such as %s", id, ids.AppAttempt(app.Id, 1))
+	}
 	for n := 1; n <= len(app.Attempts); n++ {
-		if mux.Vars(r)["appattempt"] == ids.AppAttempt(app.Id, n) {
+		if id == ids.AppAttempt(app.Id, n) {
 			return n, nil
 		}
 	}
-	return 0, notFound("%s has no attempt %.80q; the first would be %s", app.Id, mux.Vars(r)["appattempt"], ids.AppAttempt(app.Id, 1))
+	return 0, notFound("%s has no attempt %s", app.Id, id)
 }
 
 func (api) master(r *http.Request, s *wire.ApplicationStatus) (any, error) {
@@ -56,8 +64,9 @@ func (api) master(r *http.Request, s *wire.ApplicationStatus) (any, error) {
 	case app.State == wire.ApplicationState_APPLICATION_STATE_ACCEPTED:
 		state = "LAUNCHED"
 	}
+	host, _, _ := net.SplitHostPort(attempt.NodeAddress)
 	return object{
-		"appAttemptId": ids.AppAttempt(app.Id, n), "appAttemptState": state, "host": attempt.NodeAddress, "amContainerId": ids.Container(app.Id, n, 1),
+		"appAttemptId": ids.AppAttempt(app.Id, n), "appAttemptState": state, "host": host, "amContainerId": ids.Container(app.Id, n, 1),
 		"trackingUrl": appOf(r, s).TrackingURL, "diagnosticsInfo": attempt.Diagnostics,
 	}, nil
 }
@@ -68,8 +77,11 @@ func (a api) containers(r *http.Request, s *wire.ApplicationStatus) (any, error)
 	if err != nil {
 		return nil, err
 	}
-	live, err := a.Containers(r.Context(), s.Application.Id)
 	wanted, one := mux.Vars(r)["container"]
+	if _, _, err := ids.ParseContainer(wire.Text(wanted, 80)); one && err != nil {
+		return nil, badRequest("%w", err)
+	}
+	live, err := a.Containers(r.Context(), s.Application.Id)
 	var containers []object
 	for _, c := range live {
 		if _, attempt, _ := ids.ParseContainer(c.ID); attempt == n && (!one || c.ID == wanted) {

@@ -45,9 +45,8 @@ func (a api) startDriver(r *http.Request) (string, error) {
 	if err != nil {
 		return "", badRequest("the body is not a multipart form, such as curl -F job=wordcount -F arg=IN -F arg=OUT sends")
 	}
-	prepared, err := a.Prepare(r.Context(), &wire.PrepareRequest{})
-	if err != nil {
-		return "", err
+	if r.ContentLength > wire.MaxItem+maxSubmission {
+		return "", errTooLarge
 	}
 	f := &driverForm{room: maxSubmission / 2, spec: &wire.ApplicationSpec{
 		Type: wire.TypeDriver, Queue: wire.Queue, MaxAttempts: 1, Master: &wire.Launch{Size: &wire.Size{MemoryMb: 128}},
@@ -65,16 +64,23 @@ func (a api) startDriver(r *http.Request) (string, error) {
 	if f.command == nil {
 		return "", badRequest("job: name a built-in job, or upload an executable as job=@FILE")
 	}
+	prepared, err := a.Prepare(r.Context(), &wire.PrepareRequest{})
+	if err != nil {
+		return "", err
+	}
 	f.spec.Name, f.spec.Platform, f.spec.Master.Command = cmp.Or(f.spec.Name, f.jobName), f.program.Platform, append(f.command, f.args...)
 	f.spec.Files = []*wire.File{{Name: wire.ExecutableFile, Digest: f.program.Digest}}
 	return a.start(r, &wire.SubmitRequest{Application: prepared.Application, Spec: f.spec})
 }
 
+var errTwoJobs = badRequest("job: give only one")
+
 func (a api) readField(r *http.Request, f *driverForm, part *multipart.Part) (err error) {
 	name := part.FormName()
-	if name == "job" && f.command != nil {
-		return badRequest("job: give only one")
-	} else if name == "job" && part.FileName() != "" {
+	if name == "job" && part.FileName() != "" {
+		if f.command != nil {
+			return errTwoJobs
+		}
 		f.command, f.jobName = []string{"./" + wire.ExecutableFile}, wire.Text(part.FileName(), 256)
 		if f.program, err = a.Store(r.Context(), part); err == nil && f.program.Platform == "" {
 			err = badRequest("job: %.80q is not an executable that Go has built", part.FileName())
@@ -90,10 +96,12 @@ func (a api) readField(r *http.Request, f *driverForm, part *multipart.Part) (er
 		return rpc.Errorf(connect.CodeResourceExhausted, "the form's text may not pass %d KiB", maxSubmission>>11)
 	case !utf8.Valid(text) || strings.Contains(value, "\x00"):
 		return badRequest("%.80s: it is not UTF-8 text", name)
-	case name == "job" && value != "":
+	case name == "job" && value == "": // a browser's form sends the input that was left empty
+	case name == "job" && f.command != nil:
+		return errTwoJobs
+	case name == "job":
 		f.command, f.jobName = []string{"./" + wire.ExecutableFile, "jar", value}, value
 		f.program, err = a.Bobbin(r.Context(), value)
-	case name == "job":
 	case name == "arg":
 		f.args = append(f.args, value)
 	case name == "name":
@@ -101,8 +109,8 @@ func (a api) readField(r *http.Request, f *driverForm, part *multipart.Part) (er
 	case name == "key":
 		f.spec.Key = value
 	case name == "memory":
-		if f.spec.Master.Size.MemoryMb, err = strconv.ParseInt(value, 10, 32); err != nil {
-			return badRequest("memory: %.80q is not a number of MB", value)
+		if f.spec.Master.Size.MemoryMb, err = strconv.ParseInt(value, 10, 32); err != nil || f.spec.Master.Size.MemoryMb < 1 {
+			return badRequest("memory: %.80q is not a positive number of MB", value)
 		}
 	default:
 		return badRequest("there is no field %.80q; the fields are job, arg, name, key and memory", name)

@@ -35,7 +35,9 @@ func FuzzQuery(f *testing.F) {
 			testkit.Equal(t, connect.CodeOf(q.err), connect.CodeInvalidArgument)
 			return
 		}
-		picked := slices.DeleteFunc(slices.Clone(all), func(s *wire.ApplicationStatus) bool { return !matches(s.Application) || !states.allows(s.Application.Id) })
+		picked := slices.DeleteFunc(slices.Clone(all), func(s *wire.ApplicationStatus) bool {
+			return !matches(s.Application) || !states.allows(s.Application.Id)
+		})
 		picked = picked[max(len(picked)-limit, 0):]
 		is := func(name, value string) bool { return values.Get(name) == "" || values.Get(name) == value }
 		number := func(name string, fallback int64) int64 {

@@ -35,12 +35,12 @@ func jobOf(r *http.Request, s *wire.ApplicationStatus) object {
 	}
 	if report := s.Report.GetJob(); report != nil {
 		for name, phase := range map[string]*wire.PhaseReport{"map": report.Maps, "reduce": report.Reduces} {
-			running := phase.GetRunning()
+			running, pending := phase.GetRunning(), phase.GetTasks()-phase.GetDone()-phase.GetRunning()
 			if s.Application.Over() {
-				running = 0
+				running, pending = 0, 0
 			}
 			job[name+"Progress"], job[name+"sTotal"], job[name+"sCompleted"] = percent(phase.GetProgress()), phase.GetTasks(), phase.GetDone()
-			job[name+"sRunning"], job[name+"sPending"] = running, phase.GetTasks()-phase.GetDone()-running
+			job[name+"sRunning"], job[name+"sPending"] = running, pending
 			title := strings.ToUpper(name[:1]) + name[1:]
 			job["failed"+title+"Attempts"], job["killed"+title+"Attempts"] = phase.GetFailedAttempts(), phase.GetKilledAttempts()
 			job["successful"+title+"Attempts"], job["running"+title+"Attempts"], job["avg"+title+"Time"] = phase.GetDone(), running, phase.GetMeanMs()
@@ -68,6 +68,9 @@ func stageTimesOf(micros []int64) stageTimes {
 
 func masterInfo(r *http.Request, s *wire.ApplicationStatus) (any, error) {
 	a := appOf(r, s)
+	if !isJob(s.Application) {
+		return nil, notFound("%s is not a MapReduce job", a.ID)
+	}
 	return object{"info": object{"appId": a.ID, "name": a.Name, "user": a.User, "startedOn": a.Started, "elapsedTime": a.Elapsed}}, nil
 }
 
@@ -117,7 +120,7 @@ func (a api) jobCounters(r *http.Request, s *wire.ApplicationStatus) (any, error
 	total, maps, reduces := wire.CounterSet(job.GetCounters()), job.GetMapCounters().Packed().Unpack(), job.GetReduceCounters().Packed().Unpack()
 	return object{"jobCounters": object{"id": ids.JobOf(s.Application.Id), "counterGroup": counterGroups(total, func(key counters.Key) object {
 		return object{"totalCounterValue": total[key], "mapCounterValue": maps[key], "reduceCounterValue": reduces[key]}
-	})}}, a.MayRead(r.Context(), s.Application.Id, "counters")
+	})}}, a.May(r.Context(), "read the counters of", s.Application.Id)
 }
 
 func (a api) jobSettings(r *http.Request, s *wire.ApplicationStatus) (any, error) {

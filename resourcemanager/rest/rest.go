@@ -40,8 +40,8 @@ type Cluster interface {
 	// Attempts returns a job's task attempts, by phase, task and number.
 	Attempts(ctx context.Context, id string) ([]*wire.TaskAttempt, error)
 
-	// MayRead fails unless the caller owns the application, as the next four do.
-	MayRead(ctx context.Context, id, what string) error
+	// May fails unless the caller owns the application, as the next four do. Doing is for the message.
+	May(ctx context.Context, doing, id string) error
 	Settings(ctx context.Context, id string) ([]*wire.Setting, error)
 	ReadLogs(ctx context.Context, request *wire.LogsRequest, send func(*wire.LogChunk) error) error
 	ProbeJob(context.Context, *wire.ProbeRequest) (*wire.Findings, error)
@@ -93,7 +93,10 @@ func Routes(router *mux.Router, cluster Cluster) {
 	get(root+"/apps", a.apps)
 	router.HandleFunc(root+"/apps", a.submit).Methods(http.MethodPost)
 	router.HandleFunc(root+"/apps/new-application", daemon.Answer(a.newApplication)).Methods(http.MethodPost)
-	get(app, a.about(func(r *http.Request, s *wire.ApplicationStatus) (any, error) { return object{"app": appOf(r, s)}, nil }))
+	get(app, a.about(oneApp))
+	get(app+"/priority", a.about(func(*http.Request, *wire.ApplicationStatus) (any, error) { return object{"priority": 0}, nil }))
+	get(app+"/timeouts", a.about(func(*http.Request, *wire.ApplicationStatus) (any, error) { return object{"timeouts": timeouts}, nil }))
+	get(app+"/timeouts/{timeout}", a.about(oneTimeout))
 	get(app+"/queue", a.about(func(_ *http.Request, s *wire.ApplicationStatus) (any, error) {
 		return object{"queue": s.Application.Spec.Queue}, nil
 	}))
@@ -127,6 +130,9 @@ func Routes(router *mux.Router, cluster Cluster) {
 	get(own+"/caller", a.caller)
 	get(own+"/managers", a.managers)
 	get(own+"/apps", a.search)
+	get(own+"/apps/{app}/waiting", a.about(func(_ *http.Request, s *wire.ApplicationStatus) (any, error) {
+		return object{"waiting": s.Waiting}, nil
+	}))
 	get(own+"/apps/{app}/logs", a.about(a.logs))
 	router.HandleFunc(own+"/apps/{app}/events", a.events).Methods(http.MethodGet)
 	router.HandleFunc(own+"/containers/{container}/logs/{file}", a.log).Methods(http.MethodGet)
@@ -189,9 +195,14 @@ func notFound(format string, args ...any) error {
 
 // readJSON decodes a request's body, which should be like the example.
 func readJSON(r *http.Request, limit int64, example string, into any) error {
-	err := json.NewDecoder(http.MaxBytesReader(nil, r.Body, limit)).Decode(into)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+	body, err := io.ReadAll(io.LimitReader(r.Body, limit+1))
+	if int64(len(body)) > limit {
 		return rpc.Errorf(connect.CodeResourceExhausted, "the body may not pass %d KiB", limit>>10)
+	} else if err == nil {
+		err = json.Unmarshal(body, into)
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return badRequest("%s: it cannot be a JSON %.80s", wrong.Field, wrong.Value)
 	} else if err != nil {
 		return badRequest("the body is not JSON such as %s: %w", example, err)
 	}

@@ -1,9 +1,9 @@
 package rest
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"regexp"
 	"slices"
@@ -12,6 +12,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/bobbin-mr/bobbin/internal/daemon"
+	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
@@ -39,26 +40,45 @@ func (m *many[T]) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*[]T)(m))
 }
 
+// loose is a number or a boolean, which YARN also takes in quotes.
+type loose[T int | int64 | bool] struct{ value T }
+
+func (l *loose[T]) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(bytes.Trim(data, `"`), &l.value) == nil {
+		return nil
+	}
+	return json.Unmarshal(data, &l.value)
+}
+
 type entries[V any] struct {
 	Entry many[struct {
-		Key   string
-		Value V
-	}]
+		Key   string `json:"key"`
+		Value V      `json:"value"`
+	}] `json:"entry"`
 }
 
 // A submission is YARN's. Its command runs once, as a command of "bobbin run" does.
 type submission struct {
-	ID          string `json:"application-id"`
-	Name        string `json:"application-name"`
-	Type        string `json:"application-type"`
-	Queue       string
-	MaxAttempts int  `json:"max-app-attempts"`
-	Unmanaged   bool `json:"unmanaged-AM"`
-	Resource    struct{ Memory, VCores int64 }
-	Tags        struct{ Tag many[string] } `json:"application-tags"`
-	Container   struct {
-		Commands    struct{ Command many[string] }
-		Environment entries[string]
+	ID          string      `json:"application-id"`
+	Name        string      `json:"application-name"`
+	Type        string      `json:"application-type"`
+	Queue       string      `json:"queue"`
+	MaxAttempts loose[int]  `json:"max-app-attempts"`
+	Unmanaged   loose[bool] `json:"unmanaged-AM"`
+	Label       string      `json:"app-node-label-expression"`
+	MasterLabel string      `json:"am-container-node-label-expression"`
+	Resource    struct {
+		Memory loose[int64] `json:"memory"`
+		VCores loose[int64] `json:"vCores"`
+	} `json:"resource"`
+	Tags struct {
+		Tag many[string] `json:"tag"`
+	} `json:"application-tags"`
+	Container struct {
+		Commands struct {
+			Command many[string] `json:"command"`
+		} `json:"commands"`
+		Environment entries[string]                          `json:"environment"`
 		Resources   entries[struct{ Resource, Type string }] `json:"local-resources"`
 	} `json:"am-container-spec"`
 }
@@ -67,7 +87,7 @@ type submission struct {
 const storedScheme = "bobbin:"
 
 var (
-	logFile  = regexp.MustCompile(`<LOG_DIR>/[\w.-]*(stdout|stderr)\b`)
+	logFile  = regexp.MustCompile(`<LOG_DIR>/[\w.-]*(stdout|stderr)[\w.-]*`)
 	variable = regexp.MustCompile(`\{\{(\w+)\}\}`)
 )
 
@@ -79,21 +99,27 @@ func shellLine(commands []string) string {
 
 func (s *submission) spec() (*wire.ApplicationSpec, error) {
 	switch {
-	case s.Unmanaged:
+	case !ids.IsApplication(s.ID):
+		return nil, badRequest("application-id: %.80q is not an ID that new-application gave", s.ID)
+	case s.Label != "" || s.MasterLabel != "":
+		return nil, badRequest("a node-label-expression cannot be met, since nodes have no labels")
+	case s.Resource.Memory.value < 0 || s.Resource.VCores.value < 0:
+		return nil, badRequest("resource: memory and vCores may not be negative")
+	case s.Unmanaged.value:
 		return nil, badRequest("unmanaged-AM: every application runs in the cluster's containers")
 	case strings.TrimSpace(shellLine(s.Container.Commands.Command)) == "":
 		return nil, badRequest("am-container-spec.commands.command: give the command to run")
-	case s.MaxAttempts < 0 || s.MaxAttempts > 100:
+	case s.MaxAttempts.value < 0 || s.MaxAttempts.value > 100:
 		return nil, badRequest("max-app-attempts: give from 1 to 100")
-	case s.Type == wire.TypeMapReduce || s.Type == wire.TypeDriver:
+	case strings.EqualFold(s.Type, wire.TypeMapReduce) || strings.EqualFold(s.Type, wire.TypeDriver): // as filters compare them
 		return nil, badRequest("application-type: %s is for jobs, which are posted to /ws/v1/bobbin/jobs", s.Type)
 	}
 	spec := &wire.ApplicationSpec{
 		Name: cmp.Or(s.Name, "N/A"), Type: cmp.Or(s.Type, "YARN"), Queue: cmp.Or(s.Queue, wire.Queue), Tags: s.Tags.Tag,
-		MaxAttempts: 1, Master: wire.CommandMaster(1, max(s.MaxAttempts-1, 0)),
+		MaxAttempts: 1, Master: wire.CommandMaster(1, max(s.MaxAttempts.value-1, 0)),
 		Worker: &wire.Launch{
 			Command: []string{"sh", "-c", shellLine(s.Container.Commands.Command)}, Env: map[string]string{},
-			Size: &wire.Size{MemoryMb: cmp.Or(s.Resource.Memory, 1024), Vcores: cmp.Or(s.Resource.VCores, 1)},
+			Size: &wire.Size{MemoryMb: cmp.Or(s.Resource.Memory.value, 1024), Vcores: cmp.Or(s.Resource.VCores.value, 1)},
 		},
 	}
 	for _, e := range s.Container.Environment.Entry {
@@ -157,9 +183,13 @@ func (a api) start(r *http.Request, request *wire.SubmitRequest) (string, error)
 	return status.GetApplication().GetId(), err
 }
 
+var errTooLarge = rpc.Errorf(connect.CodeResourceExhausted, "a file may not pass %d GiB", wire.MaxItem>>30)
+
 func (a api) upload(r *http.Request) (any, error) {
 	if r.ContentLength > wire.MaxItem {
-		return nil, connect.NewError(connect.CodeResourceExhausted, errors.New("a file may not pass 4 GiB"))
+		return nil, errTooLarge
+	} else if strings.HasPrefix(r.Header.Get("Content-Type"), "multipart/") {
+		return nil, badRequest("the body is a form; send the file itself, as curl --data-binary @FILE does")
 	}
 	stored, err := a.Store(r.Context(), r.Body)
 	return object{"resource": storedScheme + stored.Digest + "/" + cmp.Or(r.URL.Query().Get("name"), "file")}, err

@@ -56,7 +56,7 @@ func (t *taskSet) narrow(task, attempt string) (err error) {
 		return nil
 	}
 	var application string
-	if application, t.task, err = ids.ParseTask(task); err != nil {
+	if application, t.task, err = ids.ParseTask(wire.Text(task, 80)); err != nil {
 		return badRequest("%w", err)
 	} else if application != t.Application.Id || t.task.Index >= t.count(t.task.Phase) {
 		return notFound("%s has no task %s", t.job, task)
@@ -64,7 +64,7 @@ func (t *taskSet) narrow(task, attempt string) (err error) {
 	if t.attempts = slices.DeleteFunc(t.attempts, func(a *wire.TaskAttempt) bool { return a.Ref.ID().Task != t.task }); attempt == "" {
 		return nil
 	}
-	application, id, err := ids.ParseAttempt(attempt)
+	application, id, err := ids.ParseAttempt(wire.Text(attempt, 80))
 	if err != nil {
 		return badRequest("%w", err)
 	}
@@ -216,7 +216,10 @@ func attemptState(t *taskSet) (any, error) { return object{"state": t.attempts[0
 func (a api) killAttempt(t *taskSet) (any, error) {
 	target := t.attempts[0]
 	kill, _, err := wantsKill(t.Request, target.State.Name())
-	if !kill || target.State != running {
+	if kill {
+		err = a.May(t.Context(), "kill the tasks of", t.Application.Id)
+	}
+	if err != nil || !kill || target.State != running {
 		return object{"state": target.State.Name()}, err
 	}
 	found, err := a.ProbeJob(t.Context(), &wire.ProbeRequest{Application: t.Application.Id, Probe: &wire.Probe{Kind: wire.Probe_KIND_KILL, Attempt: target.Ref}})
@@ -229,7 +232,7 @@ func (a api) killAttempt(t *taskSet) (any, error) {
 func (a api) countersOf(t *taskSet, outer, id, inner string) (any, error) {
 	set := decisive(t.attempts).GetCounters().Packed().Unpack()
 	groups := counterGroups(set, func(key counters.Key) object { return object{"value": set[key]} })
-	return object{outer: object{"id": id, inner: groups}}, a.MayRead(t.Context(), t.Application.Id, "counters")
+	return object{outer: object{"id": id, inner: groups}}, a.May(t.Context(), "read the counters of", t.Application.Id)
 }
 
 func (a api) taskCounters(t *taskSet) (any, error) {
