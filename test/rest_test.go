@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -19,37 +20,56 @@ import (
 	"github.com/bobbin-mr/bobbin/jobclient"
 )
 
-// A site is a web port, and a token to show it.
+const (
+	appsPath = "/ws/v1/cluster/apps"
+	jobsPath = "/ws/v1/history/mapreduce/jobs"
+)
+
+// A site is a web port, and a token to show it. Every reply is checked against the OpenAPI document.
 type site struct {
 	t          *testing.T
 	url, token string
+	header     http.Header
 }
 
 func (c *cluster) site(matches func(localcluster.Daemon) bool) site {
 	daemons := c.daemons()
-	return site{c.t, daemons[slices.IndexFunc(daemons, matches)].URL, c.bobbin("token").text(c.t)}
+	return site{t: c.t, url: daemons[slices.IndexFunc(daemons, matches)].URL, token: c.bobbin("token").text(c.t)}
 }
 
 func follower(d localcluster.Daemon) bool { return d.Role == "resourcemanager" && !d.Leader }
 
-func (s site) as(token string) site { return site{s.t, s.url, token} }
+func (s site) as(token string) site { return site{s.t, s.url, token, s.header} }
+
+func (s site) with(name, value string) site {
+	header := http.Header{name: {value}}
+	maps.Copy(header, s.header)
+	return site{s.t, s.url, s.token, header}
+}
 
 func (s site) open(method, path, body string) *http.Response {
 	request, err := http.NewRequestWithContext(s.t.Context(), method, s.url+path, strings.NewReader(body))
 	testkit.Must(s.t, err)
-	if s.token != "" {
+	if maps.Copy(request.Header, s.header); s.token != "" {
 		request.Header.Set("Authorization", "Bearer "+s.token)
 	}
 	response, err := http.DefaultTransport.RoundTrip(request)
 	testkit.Must(s.t, err)
+	response.Body = &checkedBody{t: s.t, response: response, ReadCloser: response.Body}
 	return response
 }
 
 func (s site) call(method, path, body string) (int, string) {
 	response := s.open(method, path, body)
+	return response.StatusCode, finish(s.t, response)
+}
+
+// finish reads a reply to its end.
+func finish(t *testing.T, response *http.Response) string {
+	t.Helper()
 	text, err := io.ReadAll(response.Body)
-	testkit.Must(s.t, errors.Join(err, response.Body.Close()))
-	return response.StatusCode, string(text)
+	testkit.Must(t, errors.Join(err, response.Body.Close()))
+	return string(text)
 }
 
 // answers checks a reply's status, and that it has some phrases.
@@ -71,13 +91,18 @@ func (s site) get(path string, status int, phrases ...string) string {
 // fields returns the values, joined by spaces, at dotted names under one of a reply.
 func (s site) fields(path, under string, names ...string) string {
 	s.t.Helper()
-	decoder, values := json.NewDecoder(strings.NewReader(s.get(path, http.StatusOK))), []string{}
+	return fields(s.t, s.get(path, http.StatusOK), under, names...)
+}
+
+func fields(t *testing.T, text, under string, names ...string) string {
+	t.Helper()
+	decoder, values := json.NewDecoder(strings.NewReader(text)), []string{}
 	var reply any
 	decoder.UseNumber()
-	testkit.Must(s.t, decoder.Decode(&reply))
+	testkit.Must(t, decoder.Decode(&reply))
 	for _, name := range names {
 		value := reply
-		for step := range strings.SplitSeq(under+"."+name, ".") {
+		for step := range strings.SplitSeq(strings.TrimPrefix(under+"."+name, "."), ".") {
 			switch v := value.(type) {
 			case map[string]any:
 				value = v[step]
@@ -92,6 +117,23 @@ func (s site) fields(path, under string, names ...string) string {
 		values = append(values, fmt.Sprint(value))
 	}
 	return strings.Join(values, " ")
+}
+
+// becomes waits until fields gives what is wanted.
+func (s site) becomes(want, path, under string, names ...string) {
+	s.t.Helper()
+	eventually(s.t, fmt.Sprintf("%s has %v of %q", path, names, want), func() bool { return s.fields(path, under, names...) == want })
+}
+
+func (s site) kill(path string, status int, phrases ...string) {
+	s.t.Helper()
+	s.answers(http.MethodPut, path+"/state", `{"state":"KILLED"}`, status, phrases...)
+}
+
+// idOf turns an application's ID or a job's into that of one of its parts.
+func idOf(kind, id, suffix string) string {
+	_, numbers, _ := strings.Cut(id, "_")
+	return kind + "_" + numbers + suffix
 }
 
 func TestRESTFollowsAJobFromAnyMember(t *testing.T) {
@@ -121,6 +163,7 @@ func TestRESTFollowsAJobFromAnyMember(t *testing.T) {
 	second := c.bobbin("run", "-detach", "--", "true").text(t)
 	c.until(second, "waits", func(a jobclient.Application) bool { return a.State == "RUNNING" && a.Waiting != "" })
 	s.get("/ws/v1/cluster/apps/"+second, 200, `"waiting":"no node has room`)
+	s.get("/ws/v1/bobbin/apps/"+second+"/waiting", 200, `{"waiting":"no node has room`)
 	testkit.Equal(t, s.fields("/ws/v1/cluster/metrics", "clusterMetrics", "appsRunning", "totalMB", "containersAllocated", "containersPending", "pendingMB", "activeNodes"), "2 4096 3 1 256 1")
 	testkit.Equal(t, s.fields("/ws/v1/cluster/scheduler", "scheduler.schedulerInfo.queues.queue.0", "queueName", "usedCapacity", "numApplications"), "default 100 2")
 	for range 2 {
@@ -130,14 +173,13 @@ func TestRESTFollowsAJobFromAnyMember(t *testing.T) {
 
 	events := s.open(http.MethodGet, "/ws/v1/bobbin/apps/"+job+"/events", "") // whose head comes with the first event
 	resume()
-	text, err := io.ReadAll(events.Body)
-	testkit.Must(t, errors.Join(err, events.Body.Close()))
-	first, last, _ := strings.Cut(string(text), "event: end\n")
+	first, last, _ := strings.Cut(finish(t, events), "event: end\n")
 	testkit.Fails(t, errors.New(first), "event: progress\ndata: {", `"state":"RUNNING"`)
 	testkit.Fails(t, errors.New(last), `"finalStatus":"SUCCEEDED"`)
 
 	p.exits(t, 0)
 	testkit.Equal(t, s.fields(app, "app", "state", "finalStatus", "progress", "runningContainers"), "FINISHED SUCCEEDED 100 -1")
+	testkit.Equal(t, s.fields(app, "app.timeouts", "timeout.#")+s.fields(app+"?deSelects=timeouts,resourceRequests", "app", "timeouts"), "1<nil>")
 	for _, jobs := range []string{live, past} {
 		testkit.Equal(t, s.fields(jobs, "jobs.job", "#", "0.id"), "1 "+job)
 		testkit.Equal(t, s.fields(jobs+"/"+job, "job", "state", "mapsTotal", "mapsCompleted", "reducesCompleted", "reducesRunning"), "SUCCEEDED 1 1 1 0")
@@ -165,16 +207,24 @@ func TestRESTRefusesAndSaysWhy(t *testing.T) {
 	const apps, jobs = "/ws/v1/cluster/apps", "/ws/v1/history/mapreduce/jobs/"
 	for path, phrase := range map[string]string{
 		"/nonsense": "is not an ID", "?states=asleep": "states: ", "?limit=0": "limit: ", "?limit=x": "limit: ", "?name=100%": "malformed", "?queue=other": "no queue",
-		"?startedTimeBegin=2&startedTimeEnd=1": "is after", "?finishedTimeEnd=-1": "finishedTimeEnd: ",
+		"?startedTimeBegin=2&startedTimeEnd=1": "is after", "?finishedTimeEnd=-1": "finishedTimeEnd: ", "?deSelects=name": "deSelects: ",
+		"/" + command + "/timeouts/BEDTIME": "LIFETIME", "/" + command + "/appattempts/1": "is not an ID",
+		"/" + job + "/appattempts/" + idOf("appattempt", job, "_000001") + "/containers/1": "is not an ID",
 	} {
 		s.get(apps+path, 400, `{"RemoteException":{"exception":"BadRequestException"`, phrase)
 	}
-	for _, path := range []string{apps + "/application_1_0001", jobs + command, jobs + command + "/conf", "/proxy/" + command + "/ws/v1/mapreduce/jobs/" + job, "/ws/v1/cluster/nodes/a:1", "/ws/v2"} {
+	for _, path := range []string{apps + "/application_1_0001", jobs + command, jobs + command + "/conf", "/proxy/" + command + "/ws/v1/mapreduce/jobs/" + job, "/ws/v1/cluster/nodes/a:1", "/ws/v2",
+		"/proxy/" + command + "/ws/v1/mapreduce/info", apps + "/" + job + "/appattempts/" + idOf("appattempt", job, "_000002")} {
 		s.get(path, 404, "NotFoundException")
 	}
 	state := apps + "/" + command + "/state"
 	s.answers(http.MethodPut, state, `{"state":"FAILED"}`, 400, "only KILLED")
 	s.answers(http.MethodPut, state, `state=KILLED`, 400, "not JSON")
+	s.answers(http.MethodPut, state, `{"state":"KILLED"} and more`, 400, "not JSON")
+	s.answers(http.MethodPut, state, `{"state":9}`, 400, "state: it cannot be a JSON number")
+	foreign := s.with("Sec-Fetch-Site", "cross-site")
+	foreign.kill(apps+"/"+command, 403, "another site")
+	foreign.post(403, "job=wordcount")
 	s.answers(http.MethodPut, state, `{"state":"KILLED","diagnostics":"`+strings.Repeat("x", 70_000)+`"}`, 413, "64 KiB")
 	s.answers(http.MethodPost, state, `{"state":"KILLED"}`, 405, "does not take POST")
 
@@ -188,10 +238,14 @@ func TestRESTRefusesAndSaysWhy(t *testing.T) {
 		other.get(jobs+job+"/conf", 403)
 		other.answers(http.MethodPut, state, `{"state":"KILLED"}`, 403)
 	}
+	passing := c.token("passing", "viewer")
+	events := s.as(passing).open(http.MethodGet, "/ws/v1/bobbin/apps/"+command+"/events", "")
+	c.bobbin("token", "revoke", strings.Fields(strings.Split(as(passing, c.bobbin("token", "list")).text(t), "\n")[1])[0]).exits(t, 0)
+	testkit.Fails(t, errors.New(finish(t, events)), "event: interrupted\n", "revoked")
 	s.answers(http.MethodPut, state, `{"state":"KILLED","diagnostics":"private words"}`, 200)
 	s.get(apps, 200, "private words")
 	testkit.Equal(t, strings.Contains(viewer.get(apps, 200, command), "private words"), false)
-	for _, path := range []string{apps, "/ws/v1/cluster/info", "/metrics", "/ws/v1/bobbin/prometheus/nodes"} {
+	for _, path := range []string{apps, "/ws/v1/cluster/info", "/metrics", "/ws/v1/bobbin/prometheus/nodes", "/ws/v1/bobbin/openapi.json"} {
 		s.as("").get(path, 401, "needs a token")
 		s.as("forged").get(path, 401, "damaged")
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"mime/multipart"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -53,7 +54,7 @@ func (a api) startDriver(r *http.Request) (string, error) {
 	}}
 	for {
 		part, err := parts.NextPart()
-		if err == io.EOF { //nolint:errorlint // a form that is cut short wraps it
+		if err == io.EOF { // a form that is cut short wraps it
 			break
 		} else if err != nil {
 			return "", badRequest("the form is malformed: %v", err)
@@ -68,7 +69,7 @@ func (a api) startDriver(r *http.Request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	f.spec.Name, f.spec.Platform, f.spec.Master.Command = cmp.Or(f.spec.Name, f.jobName), f.program.Platform, append(f.command, f.args...)
+	f.spec.Name, f.spec.Platform, f.spec.Master.Command = cmp.Or(f.spec.Name, f.jobName), f.program.Platform, slices.Concat(f.command, f.args)
 	f.spec.Files = []*wire.File{{Name: wire.ExecutableFile, Digest: f.program.Digest}}
 	return a.start(r, &wire.SubmitRequest{Application: prepared.Application, Spec: f.spec})
 }

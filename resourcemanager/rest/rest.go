@@ -17,6 +17,7 @@ import (
 
 	"github.com/bobbin-mr/bobbin/internal/daemon"
 	"github.com/bobbin-mr/bobbin/internal/ids"
+	"github.com/bobbin-mr/bobbin/internal/openapi"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 	"github.com/bobbin-mr/bobbin/resourcemanager/state"
@@ -127,6 +128,7 @@ func Routes(router *mux.Router, cluster Cluster) {
 	}
 
 	const own = "/ws/v1/bobbin"
+	get(own+"/openapi.json", func(*http.Request) (any, error) { return openapi.Document() })
 	get(own+"/caller", a.caller)
 	get(own+"/managers", a.managers)
 	get(own+"/apps", a.search)
