@@ -33,9 +33,10 @@ vet: ## Run go vet, and check that go.mod is tidy
 lint: ## Run golangci-lint
 	$(GOLANGCI_LINT) run
 
-test-interop: ## Work with real Hadoop and Prometheus, and span hosts; needs Debian, a JDK, Maven and root
+test-interop: ## Work with real Hadoop, Prometheus and yarn-api-client, and span hosts; needs Debian, a JDK, Maven, Python and root
 	test/hadoop/hadoop >/dev/null
 	test/prometheus/install
+	test/yarnclient/install
 	CGO_ENABLED=0 go test -count=1 -tags interop -run Interop ./test
 
 test-faults: ## Fill disks, freeze nodes and run as other users, which needs Linux and root
