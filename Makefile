@@ -1,9 +1,10 @@
 GOLANGCI_LINT ?= golangci-lint
 BUF ?= buf
+TSC ?= tsc
 FUZZTIME ?= 10s
 PLATFORMS = linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: help build test race fuzz vet lint test-interop test-faults test-portable cross bench docs generate
+.PHONY: help build test race fuzz vet lint typecheck test-interop test-faults chaos soak recovery test-portable cross bench docs generate
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' Makefile
@@ -33,14 +34,28 @@ vet: ## Run go vet, and check that go.mod is tidy
 lint: ## Run golangci-lint
 	$(GOLANGCI_LINT) run
 
-test-interop: ## Work with real Hadoop, Prometheus and yarn-api-client, and span hosts; needs Debian, a JDK, Maven, Python and root
+typecheck: ## Check the types of the web UI, which needs TypeScript
+	$(TSC) --noEmit -p resourcemanager/ui/jsconfig.json
+
+test-interop: ## Work with real Hadoop, Prometheus, Chromium and yarn-api-client, and span hosts; needs Debian, a JDK, Maven, Python and root
 	test/hadoop/hadoop >/dev/null
 	test/prometheus/install
 	test/yarnclient/install
 	CGO_ENABLED=0 go test -count=1 -tags interop -run Interop ./test
 
-test-faults: ## Fill disks, freeze nodes and run as other users, which needs Linux and root
-	CGO_ENABLED=0 go test -count=1 -tags faults -run Fault ./test
+FAULTS = CGO_ENABLED=0 go test ./test -count=1 -tags faults -timeout 1h -parallel 4
+
+test-faults: ## Kill, freeze and cut off daemons, fill disks and run as other users, which needs Linux and root
+	$(FAULTS) -run Fault
+
+chaos: ## Run jobs under 16 minutes of faults; SEED=n picks them
+	$(FAULTS) -v -run FaultChaos -chaos 16m -chaos.seed $(or $(SEED),1)
+
+soak: ## Check for 20 minutes that no daemon grows
+	$(FAULTS) -v -run Soak
+
+recovery: ## Time the recovery from each fault
+	$(FAULTS) -v -run FaultRecovery -rounds 3
 
 test-portable: ## Test the twins of the assembly, and run on arm64 under qemu-user
 	CGO_ENABLED=0 go test -tags purego ./internal/scan ./internal/shuffle ./mapreduce/text

@@ -61,7 +61,7 @@ func (l *launch) run(ctx context.Context) *wire.Exit {
 	}
 	ended := l.node.keepers.Run(ctx, process)
 	exit := &wire.Exit{Status: int32(ended.Status), Diagnostics: wire.Text(ended.Diagnostics, 1024)}
-	if exit.Status == wire.ExitExcessLogs && l.node.updateHealth() != "" { // its output met a full disk
+	if (exit.Status == wire.ExitExcessLogs || l.Ask == nil && exit.Status == 1) && l.node.updateHealth() != "" { // it met a full disk
 		exit.Status = wire.ExitDiskFailed
 	}
 	if exit.Status != 0 {

@@ -79,7 +79,7 @@ func Run(ctx context.Context, settings *conf.Settings, logger *slog.Logger) erro
 	})
 	select {
 	case <-ctx.Done():
-		if context.Cause(ctx) == (daemon.Signal{Signal: syscall.SIGTERM}) {
+		if errors.Is(context.Cause(ctx), daemon.Signal{Signal: syscall.SIGTERM}) {
 			n.drain(running, 0)
 		}
 	case deadline := <-n.dismissed:

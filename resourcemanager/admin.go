@@ -103,8 +103,9 @@ func (adminService) AddMember(ctx context.Context, ref *wire.MemberRef) (*wire.E
 		return &wire.Empty{}, err
 	case voters >= maxMembers:
 		return nil, refused("a cluster has at most %d resource managers", maxMembers)
-	case !c.replica.Fits(ctx, &wire.Member{Id: m.Id, Address: m.Address}, c.wishes().Epoch):
-		return nil, refused("%s does not answer, or has another cluster's log; start it on an empty folder", m.Address)
+	}
+	if err := c.replica.Fit(ctx, &wire.Member{Id: m.Id, Address: m.Address}, c.wishes().Epoch); err != nil {
+		return nil, refused("%s cannot be added: %v", m.Address, err)
 	}
 	if m.Role == roleWaiting && !slices.Contains(c.wishes().Removed, m.Id) { // so that no other that waits is taken first
 		if err := replica.Wait(ctx, c.replica.AddNonvoter(raft.ServerID(m.Id), raft.ServerAddress(m.Id), 0, 0)); err != nil {

@@ -187,9 +187,14 @@ func (c *replicatedContent) spread(ctx context.Context, items []state.Item) erro
 	return nil
 }
 
+// write stores what a job cannot go on without. If it cannot, the caller should try again, with another leader.
 func (c *replicatedContent) write(user string, data []byte) (state.Item, error) {
 	item, err := c.Put(state.Item{User: user}, bytes.NewReader(data))
-	return item, c.explain(err)
+	if err != nil {
+		go c.m.replica.StepDown()
+		err = connect.NewError(connect.CodeUnavailable, errors.Unwrap(c.explain(err)))
+	}
+	return item, err
 }
 
 // explain says whose disk has failed.

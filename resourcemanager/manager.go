@@ -69,7 +69,7 @@ func Run(ctx context.Context, settings *conf.Settings, logger *slog.Logger, buil
 		return err
 	}
 	defer context.AfterFunc(ctx, func() {
-		if context.Cause(ctx) == (daemon.Signal{Signal: syscall.SIGTERM}) {
+		if errors.Is(context.Cause(ctx), daemon.Signal{Signal: syscall.SIGTERM}) {
 			m.replica.StepDown()
 		}
 		fail(nil)

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"time"
 
 	"connectrpc.com/connect"
 	"github.com/gorilla/mux"
@@ -69,15 +70,20 @@ func (m *manager) known(secret string) (*wire.Token, error) {
 	if err != nil {
 		return nil, err
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	switch token := m.state.Tokens[id]; {
-	case token != nil:
-		return token, nil
-	case m.state.Cluster == 0:
-		return nil, rpc.NotLeader("")
+	// The cluster has signed it, and a follower hears of a new one up to a second late.
+	for start := time.Now(); ; time.Sleep(50 * time.Millisecond) {
+		m.mu.Lock()
+		token, blank, leads := m.state.Tokens[id], m.state.Cluster == 0, m.leader != nil
+		m.mu.Unlock()
+		switch {
+		case token != nil:
+			return token, nil
+		case blank:
+			return nil, rpc.NotLeader("")
+		case leads || time.Since(start) > 1200*time.Millisecond:
+			return nil, errRevoked
+		}
 	}
-	return nil, errRevoked
 }
 
 func (nodeService) Authorize(ctx context.Context, request *wire.AuthorizeRequest) (_ *wire.Token, err error) {

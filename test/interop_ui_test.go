@@ -70,7 +70,7 @@ func TestInteropUISignsInAndOut(t *testing.T) {
 	b.shows(".caller", "ada")
 	b.shows("[role=alert]", "expired")
 
-	anyone := site{t, b.origin, ""}
+	anyone := site{t: t, url: b.origin, token: ""}
 	anyone.get("/cluster/app/application_1_0001", 200, "<title>Bobbin")
 	anyone.get("/cluster/assets/absent.js", 404)
 	response := anyone.open(http.MethodGet, "/cluster", "")

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/netip"
 	"strconv"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -160,5 +161,5 @@ func addresses(port int) kind[[]string] {
 
 // ClientSite returns the site file of a client of the resource managers.
 func ClientSite(addresses []string) []byte {
-	return SiteFile(Framework.Name, "yarn", ResourceManagers.Name, strings.Join(addresses, ","))
+	return SiteFile(Framework.Name, "yarn", ResourceManagers.Name, strings.Join(slices.Compact(slices.Sorted(slices.Values(addresses))), ","))
 }

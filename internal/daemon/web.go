@@ -59,6 +59,13 @@ func (d *Daemon) webRoutes(web Web) http.Handler {
 		Refuse(w, rpc.Errorf(connect.CodeNotFound, "a %s has nothing at %.200q", d.kind.Role, r.URL.Path))
 	})
 	router.MethodNotAllowedHandler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut} {
+			other := r.Clone(r.Context())
+			other.Method = method
+			if match := new(mux.RouteMatch); router.Match(other, match) && match.MatchErr == nil {
+				w.Header().Add("Allow", method)
+			}
+		}
 		Refuse(w, rpc.Errorf(connect.CodeUnimplemented, "%.200q does not take %.20s", r.URL.Path, r.Method))
 	})
 	requests := d.Metrics.Counter("http_requests_total", "Requests to the web port.", "route", "code")

@@ -50,6 +50,7 @@ func NewClient(config *tls.Config, token string) *Client {
 	return &Client{token: token, transport: &http.Transport{
 		TLSClientConfig: config, Protocols: &protocols, HTTP2: &liveness,
 		DialContext: (&net.Dialer{Timeout: DialTimeout}).DialContext, TLSHandshakeTimeout: DialTimeout, IdleConnTimeout: time.Minute,
+		ExpectContinueTimeout: 10 * time.Second, // so that a relayed upload is refused before it is sent
 	}}
 }
 

@@ -2,10 +2,12 @@ package replica
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"connectrpc.com/connect"
 	"github.com/hashicorp/raft"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
@@ -17,14 +19,14 @@ import (
 func (r *Replica) Blank() bool { return r.LastIndex() == 0 && r.CurrentTerm() == 0 }
 
 // describe asks a member that gossip has named, which proves that it is one.
-func (r *Replica) describe(ctx context.Context, m *wire.Member) *wire.Peer {
+func (r *Replica) describe(ctx context.Context, m *wire.Member) (*wire.Peer, error) {
 	ctx, cancel := context.WithTimeout(ctx, rpc.DialTimeout)
 	defer cancel()
 	peer, err := rpc.Stub(wire.NewPeerServiceClient, r.Peers, m.Address).Describe(ctx, &wire.Empty{})
-	if err != nil || peer.Id != m.Id {
-		return nil
+	if err == nil && peer.Id != m.Id {
+		return nil, errors.New("another daemon answers there")
 	}
-	return peer
+	return peer, err
 }
 
 func server(id string) raft.Server {
@@ -43,15 +45,19 @@ func (r *Replica) Bootstrap(ctx context.Context, size int) error {
 	for start := time.Now(); r.Blank() && ctx.Err() == nil; {
 		changed := r.daemon.Gossip.Changed()
 		var group raft.Configuration
-		founded := false
+		founded, refusal := false, ""
 		for _, m := range r.daemon.Gossip.Managers() {
-			if peer := r.describe(ctx, m); peer != nil {
+			if peer, err := r.describe(ctx, m); err == nil {
 				group.Servers, founded = append(group.Servers, server(m.Id)), founded || !peer.Blank
+			} else if connect.CodeOf(err) == connect.CodeFailedPrecondition {
+				refusal = err.Error()
 			}
 		}
 		const advice = `; if the others are gone for good, see "bobbin rmadmin -help"`
 		waiting := fmt.Sprintf("Waiting to found the cluster: %s is %d, and %d have been found", conf.Members.Name, size, len(group.Servers))
 		switch used, seasoned := r.daemon.Bundle.Used(), r.daemon.Gossip.Seasoned(); {
+		case refusal != "":
+			waiting = "Waiting for members that this build can work with: " + refusal
 		case founded:
 			waiting = "Waiting for the cluster's leader to add this member"
 		case seasoned != "":
@@ -129,23 +135,26 @@ func (r *Replica) mendOnce(ctx context.Context, w Wishes) (raft.Future, string) 
 		switch {
 		case candidate >= 0 && servers[candidate].ID == s.ID && r.caughtUp(ctx, m, w.Index):
 			return r.AddVoter(s.ID, s.Address, 0, 0), "Made a voter of " + m.Id + " at " + m.Address
-		case candidate < 0 && !slices.Contains(servers, s) && !slices.Contains(w.Removed, m.Id) && r.Fits(ctx, m, w.Epoch):
+		case candidate < 0 && !slices.Contains(servers, s) && !slices.Contains(w.Removed, m.Id) && r.Fit(ctx, m, w.Epoch) == nil:
 			return r.AddNonvoter(s.ID, s.Address, 0, 0), "Added the candidate " + m.Id + " at " + m.Address
 		}
 	}
 	return nil, ""
 }
 
-// Fits reports whether a daemon is a resource manager with no log, or with part of this epoch's.
-func (r *Replica) Fits(ctx context.Context, m *wire.Member, epoch int64) bool {
-	peer := r.describe(ctx, m)
-	return peer != nil && (peer.Lineage == nil || peer.Lineage.Epoch == epoch)
+// Fit refuses a daemon unless it is a resource manager with no log, or with part of this epoch's.
+func (r *Replica) Fit(ctx context.Context, m *wire.Member, epoch int64) error {
+	peer, err := r.describe(ctx, m)
+	if err == nil && peer.Lineage != nil && peer.Lineage.Epoch != epoch {
+		return errors.New("it has another cluster's log; start it on an empty folder")
+	}
+	return err
 }
 
 // caughtUp gives a candidate a moment to get the log and the content up to an index.
 func (r *Replica) caughtUp(ctx context.Context, m *wire.Member, index uint64) bool {
 	for range 20 {
-		if r.describe(ctx, m).GetComplete() >= index {
+		if peer, err := r.describe(ctx, m); err == nil && peer.Complete >= index {
 			return true
 		}
 		time.Sleep(50 * time.Millisecond)

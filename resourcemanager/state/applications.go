@@ -180,6 +180,9 @@ func (s *State) forget(history int) {
 		app := s.finished[0]
 		s.finished, s.forgotten = s.finished[1:], max(s.forgotten, app.Number)
 		s.dropKey(app)
+		if app.Report != "" {
+			s.changes.Dropped = append(s.changes.Dropped, Item{app.User, app.Report})
+		}
 		delete(s.Apps, app.Id)
 		s.ended[app.State]--
 		s.ordered = slices.Delete(s.ordered, s.placeOf(app), s.placeOf(app)+1)

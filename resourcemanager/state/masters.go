@@ -86,7 +86,7 @@ func (s *State) dismiss(master *MasterRef, reason string, doubtful bool) error {
 const (
 	// commitAttempts are added for an application that has begun to publish, which should only go forward.
 	commitAttempts = 5
-	// maxDoubtful ends an application whose every master is killed or falls silent.
+	// maxDoubtful ends an application whose every master is killed, falls silent or meets a bad disk.
 	maxDoubtful = 20
 	// A master that outgrows its memory gets up to maxGrowth times as much.
 	maxGrowth = 16
@@ -104,7 +104,7 @@ func (s *State) endAttempt(app *App, master *wire.Container) {
 			s.conclude(app, wire.ApplicationState_APPLICATION_STATE_FINISHED, wire.FinalStatus_FINAL_STATUS_SUCCEEDED, "")
 			return
 		}
-		attempt.Doubtful, attempt.Diagnostics = exit.Status == wire.ExitKilled, wire.WithTail(exit.Cause(), exit.StderrTail)
+		attempt.Doubtful, attempt.Diagnostics = exit.Status == wire.ExitKilled || exit.Status == wire.ExitDiskFailed, wire.WithTail(exit.Cause(), exit.StderrTail)
 		attempt.Failed = exit.Blames() && !attempt.Doubtful && (exit.Status != wire.ExitExcessRSS || !s.growMaster(app, master))
 	}
 	s.stopAll(app)
