@@ -23,6 +23,7 @@ type suite struct {
 var suites = []suite{
 	{"prose", prose}, {"source", source}, {"files", smallFiles}, {"start", startUp},
 	{"cluster-small", smallJobs}, {"cluster-large", largeJob}, {"cluster-containers", containers}, {"cluster-idle", idleDaemons},
+	{"status", status},
 }
 
 // A bench is one run of the benchmark, from the top of the repository.
