@@ -17,7 +17,7 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
-// ReplayArgument, before a folder that [Client.FetchTask] has filled, has a job's executable run that one task and exit.
+// ReplayArgument has a job's executable run one task and exit. It precedes a folder that [Client.FetchTask] has filled.
 const ReplayArgument = yarn.ReplayArgument
 
 // FetchTask puts what an attempt's task needs in a folder, but for its input files and secrets.

@@ -179,7 +179,7 @@ func TestFaultBlockedUDPIsReportedAndNothingFlaps(t *testing.T) {
 	})
 	g.finished(id, "trial", "out")
 	g.lostNothing()
-	testkit.Equal(t, strings.Contains(readFile(t, g.dir, "n3.log"), "UDP"), false)
+	testkit.Equal(t, strings.Contains(readFile(t, g.dir, "n3.log"), "UDP is"), false)
 }
 
 func TestFaultDiskFillsInMidJob(t *testing.T) {

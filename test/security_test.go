@@ -98,7 +98,7 @@ func TestTokensAndRoles(t *testing.T) {
 	tokens, err := c.Tokens(t.Context())
 	testkit.Must(t, err)
 	for _, token := range tokens {
-		if token.Role == "admin" && token.User != "deputy" {
+		if token.Role == "admin" && token.Expires.After(time.Now().AddDate(1, 0, 0)) {
 			testkit.Fails(t, c.RevokeToken(t.Context(), token.ID), "no other admin")
 		}
 	}

@@ -36,7 +36,8 @@ func checkTrial(t testkit.T, dir, out, program string, job *jobclient.JobInfo) {
 	counts, lines, emitted := map[string]int{}, 0, 0
 	for _, text := range testkit.Read(t, filepath.Join(dir, "in")) {
 		for line := range strings.Lines(text) {
-			words := strings.Fields(line[:strings.Index(line, "#")])
+			before, _, _ := strings.Cut(line, "#")
+			words := strings.Fields(before)
 			if lines++; program == "scatter" {
 				words = words[:1]
 			}

@@ -84,7 +84,7 @@ func (m *master) ask(c *instance) {
 	m.pending++
 }
 
-func (m *master) Granted(grant *wire.Grant) {
+func (m *master) Granted(*wire.Grant) {
 	m.pending--
 	m.fill()
 }

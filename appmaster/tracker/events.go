@@ -13,6 +13,12 @@ type (
 	// Start is the first event. It brings the attempts of the job's earlier masters, in order.
 	Start struct{ Earlier []Past }
 
+	// WorkerComing says that a worker is starting, and will join or be lost.
+	WorkerComing struct {
+		Worker Worker
+		Node   string
+	}
+
 	// WorkerJoined offers an idle worker.
 	WorkerJoined struct {
 		Worker   Worker
@@ -71,6 +77,7 @@ type (
 )
 
 func (Start) event()            {}
+func (WorkerComing) event()     {}
 func (WorkerJoined) event()     {}
 func (WorkerLost) event()       {}
 func (Retire) event()           {}

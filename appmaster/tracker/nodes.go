@@ -14,7 +14,27 @@ const (
 	maxLosses = 10
 	// shunTicks after its last failure, a node is tried again.
 	shunTicks = 60
+	// comingTicks is how long a retry may wait for a worker that is starting elsewhere.
+	comingTicks = 30
 )
+
+type newcomer struct {
+	node  string
+	ticks int
+}
+
+// expectsElsewhere reports whether a task that has failed can soon be tried on another node.
+// A broken node fails tasks at once, and could use up their attempts before a sound one had its files.
+func (t *Tracker) expectsElsewhere(task *task) bool {
+	if task.failures > 0 {
+		for _, w := range t.coming {
+			if !slices.Contains(task.failedOn, w.node) {
+				return true
+			}
+		}
+	}
+	return false
+}
 
 // A reputation is how the job's tasks have fared on a node.
 type reputation struct {
@@ -40,7 +60,11 @@ func (t *Tracker) avoid(task *task, node string) {
 	}
 }
 
-func (t *Tracker) forgive() {
+func (t *Tracker) age() {
+	maps.DeleteFunc(t.coming, func(_ Worker, w *newcomer) bool {
+		w.ticks++
+		return w.ticks >= comingTicks
+	})
 	for _, r := range t.nodes {
 		if r.quiet++; r.quiet >= shunTicks {
 			r.streak = 0

@@ -158,6 +158,9 @@ func (t *Tracker) workerFor(p *phase, task *task, shunned []string) int {
 			return -1
 		}
 	}
+	if t.expectsElsewhere(task) {
+		return -1
+	}
 	return slices.IndexFunc(t.idle, able)
 }
 

@@ -64,6 +64,7 @@ type Tracker struct {
 	counters      counters.Set
 
 	workers map[Worker]*worker
+	coming  map[Worker]*newcomer
 	idle    []*worker
 	busy    map[ids.Attempt]*worker
 	nodes   map[string]*reputation
@@ -126,7 +127,7 @@ type Result struct {
 func New(config Config) *Tracker {
 	t := &Tracker{
 		config: config, counters: counters.Set{}, workers: map[Worker]*worker{}, busy: map[ids.Attempt]*worker{},
-		nodes: map[string]*reputation{}, memory: config.MemoryMB,
+		coming: map[Worker]*newcomer{}, nodes: map[string]*reputation{}, memory: config.MemoryMB,
 		maps:    phase{Tasks: config.Maps, kind: ids.Map, launched: counters.LaunchedMaps, failed: counters.FailedMaps, killed: counters.KilledMaps},
 		reduces: phase{Tasks: config.Reduces, kind: ids.Reduce, launched: counters.LaunchedReduces, failed: counters.FailedReduces, killed: counters.KilledReduces},
 	}
@@ -181,12 +182,16 @@ func (t *Tracker) Step(event Event) []Effect {
 	switch e := event.(type) {
 	case Start:
 		t.recall(e.Earlier)
+	case WorkerComing:
+		t.coming[e.Worker] = &newcomer{node: e.Node}
 	case WorkerJoined:
+		delete(t.coming, e.Worker)
 		if t.workers[e.Worker] == nil {
 			t.workers[e.Worker] = &worker{name: e.Worker, node: e.Node, memory: e.MemoryMB}
 			t.idle, t.patience = append(t.idle, t.workers[e.Worker]), 0
 		}
 	case WorkerLost:
+		delete(t.coming, e.Worker)
 		t.loseWorker(t.workers[e.Worker])
 	case Retire:
 		t.retire(t.workers[e.Worker])
@@ -196,7 +201,7 @@ func (t *Tracker) Step(event Event) []Effect {
 		t.limit = e
 	case Tick:
 		t.patience = max(t.patience-1, 0)
-		t.forgive()
+		t.age()
 	case Straggling:
 		t.speculate(e.Attempt)
 	case KillAttempt:

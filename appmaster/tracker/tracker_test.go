@@ -36,6 +36,8 @@ func parseEvent(t *testing.T, d *datadriven.TestData, tracker *Tracker) Event {
 		joined := WorkerJoined{Worker: Worker(first), Node: first[:1]}
 		d.MaybeScanArgs(t, "memory", &joined.MemoryMB)
 		return joined
+	case "expect":
+		return WorkerComing{Worker: Worker(first), Node: first[:1]}
 	case "retire":
 		return Retire{Worker: Worker(first)}
 	case "leave":

@@ -166,6 +166,7 @@ func (p *pool) Granted(grant *wire.Grant) {
 	if r := p.remotes[ask]; r != nil {
 		r.grant = grant
 		p.pending--
+		p.master.Tell(tracker.WorkerComing{Worker: r.name(), Node: node})
 		p.join(r)
 		time.AfterFunc(slowStart, func() {
 			p.mu.Lock()

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"net"
 	"net/netip"
-	"strconv"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 )

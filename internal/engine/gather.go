@@ -120,7 +120,8 @@ func (g *gathering) fetch(ctx context.Context, n int, copyFrom func(MapOutput) e
 		}
 		var pause <-chan time.Time
 		if !from.Lost {
-			err, unfetched := copyFrom(from), false
+			var unfetched bool
+			err := copyFrom(from)
 			if failure, unfetched = errors.AsType[*FetchError](err); !unfetched || ctx.Err() != nil {
 				return err
 			}

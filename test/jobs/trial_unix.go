@@ -111,9 +111,10 @@ func spin(task *mr.Task) {
 }
 
 func endure(word mr.Group[string, int64], out *mr.Emitter[string, int64]) error {
-	if word.Key == "BALK" {
+	switch word.Key {
+	case "BALK":
 		return errors.New("told to balk")
-	} else if word.Key == "HOT" {
+	case "HOT":
 		time.Sleep(3500 * time.Millisecond)
 	}
 	dally(out.Task(), linger)

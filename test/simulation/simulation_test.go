@@ -117,11 +117,12 @@ func (w *world) act() {
 	case 0:
 		w.leader.turn()
 	case 1:
-		if !n.frozen {
+		switch {
+		case !n.frozen:
 			n.report()
-		} else if w.IntN(4) == 0 {
+		case w.IntN(4) == 0:
 			w.leader.lose(n)
-		} else if w.IntN(6) == 0 {
+		case w.IntN(6) == 0:
 			n.frozen = false
 		}
 	case 2, 3, 4:
@@ -208,7 +209,7 @@ func run(t *testing.T, seed uint64) (trace string) {
 	}
 	data, err := w.state.Marshal()
 	testkit.Must(t, err)
-	return fmt.Sprint(w.now, data)
+	return fmt.Sprintf("%v %x", w.now, data)
 }
 
 func TestThePromisesHold(t *testing.T) {
