@@ -22,7 +22,6 @@ type account struct{ uid, gid int }
 const (
 	// Below firstOrdinary are the system's accounts and groups, and near nobody its shared ones.
 	firstOrdinary, nobody = 1000, 65534
-	rangeSize             = 1_000_000
 )
 
 func accountFor(settings *conf.Settings, app *wire.Tenant) (account, error) {
@@ -32,8 +31,8 @@ func accountFor(settings *conf.Settings, app *wire.Tenant) (account, error) {
 		return self, nil
 	case self.uid != 0:
 		return account{}, errors.New("this node manager is not root, so it serves only admins")
-	case app.Account < 0 || app.Account >= rangeSize:
-		return account{}, fmt.Errorf("the cluster has had over %d users", rangeSize)
+	case app.Account < 0 || app.Account >= wire.Accounts:
+		return account{}, fmt.Errorf("the cluster has had over %d users", wire.Accounts)
 	}
 	assigned := int(conf.FirstUID.Get(settings)) + int(app.Account)
 	found, err := user.Lookup(app.User)

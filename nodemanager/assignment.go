@@ -185,7 +185,7 @@ func (n *node) start(l *launch) {
 		defer l.tenant.containers.Done()
 		defer stop(nil)
 		exit := l.run(ctx)
-		if errors.Is(context.Cause(ctx), errDrained) && exit.Status != 0 {
+		if errors.Is(context.Cause(ctx), errDrained) { // whatever its exit code, since it was told to stop
 			exit = &wire.Exit{Status: wire.ExitAborted, Diagnostics: errDrained.Error()}
 		}
 		n.metrics.ended(exit, ctx.Err() != nil)

@@ -104,8 +104,8 @@ func (l *launch) prepare(ctx context.Context) (*keeper.Process, error) {
 		memory = l.Size.GetMemoryMb() << 20
 	}
 	return &keeper.Process{
-		MaxMemory: memory,
-		Dir:       dir, Args: spec.Command, Env: l.environment(spec), Marker: "CONTAINER_ID=" + l.Id, UID: user.uid, GID: user.gid,
+		MaxMemory: memory, Abrupt: l.app.Spec.IsDriver(), // which takes SIGTERM for its user's wish to kill its job
+		Dir: dir, Args: spec.Command, Env: l.environment(spec), Marker: "CONTAINER_ID=" + l.Id, UID: user.uid, GID: user.gid,
 		Stdout: filepath.Join(logs, "stdout"), Stderr: filepath.Join(logs, "stderr"), MaxLogBytes: conf.ContainerLogSize.Get(l.node.Settings) << 20,
 	}, user.give(dir)
 }

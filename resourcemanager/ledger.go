@@ -7,6 +7,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/bobbin-mr/bobbin/internal/counters"
 	"github.com/bobbin-mr/bobbin/internal/journal"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 	"github.com/bobbin-mr/bobbin/resourcemanager/state"
@@ -187,9 +188,15 @@ func (l *leader) attemptsOf(ctx context.Context, ledger *ledger, stored state.It
 
 // withheld returns an attempt without what may quote the job's data. Of the counters, those that show skew stay.
 func withheld(a *wire.TaskAttempt) *wire.TaskAttempt {
+	counted, shown := a.Counters.Packed(), counters.Set{}
+	for _, key := range []counters.Key{counters.ReduceInputRecords, counters.ShuffleBytes} {
+		if n := counted.Get(key); n != 0 {
+			shown[key] = n
+		}
+	}
 	return &wire.TaskAttempt{
 		Ref: a.Ref, State: a.State, Master: a.Master, Container: a.Container, NodeAddress: a.NodeAddress, Started: a.Started, Finished: a.Finished,
 		Progress: a.Progress, Times: a.Times, Stage: a.Stage, Speculative: a.Speculative,
-		Counters: &wire.Counters{BuiltIn: a.Counters.GetBuiltIn(), Values: a.Counters.GetValues()},
+		Counters: wire.CountersOf(shown.Pack()),
 	}
 }

@@ -4,6 +4,7 @@ package test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -20,13 +21,14 @@ func TestFaultJobsRunAsAccountsOfTheirOwn(t *testing.T) {
 	identity := func(token string) string {
 		return as(token, c.bobbin("run", "--", "sh", "-c", "echo $(id -u) $(id -G) $(grep NoNewPrivs /proc/self/status)")).text(t)
 	}
-	testkit.Equal(t, identity(weaver), "1900000000 1900000000 NoNewPrivs: 1")
-	testkit.Equal(t, identity(dyer), "1900000001 1900000001 NoNewPrivs: 1")
+	weavers, dyers := identity(weaver)[:10], identity(dyer)[:10]
+	testkit.Equal(t, identity(weaver), weavers+" "+weavers+" NoNewPrivs: 1")
+	testkit.Equal(t, []any{weavers[:4], dyers[:4], weavers == dyers}, []any{"1900", "1900", false})
 	// The system's accounts are never a job's, whatever its user is called.
 	for _, name := range []string{"root", "daemon", "nobody"} {
 		_, err := user.Lookup(name)
 		testkit.Must(t, err)
-		testkit.Equal(t, identity(c.token(name, "user"))[:7], "1900000")
+		testkit.Equal(t, identity(c.token(name, "user"))[:4], "1900")
 	}
 
 	testkit.Files{"in": "warp\n", "private": "the weaver's"}.Write(t, c.work)
@@ -51,11 +53,11 @@ func TestFaultJobsRunAsAccountsOfTheirOwn(t *testing.T) {
 	testkit.Equal(t, testkit.Names(t, c.work), []string{"in", "out", "private"})
 	info, err := os.Stat(filepath.Join(c.work, "out", "part-r-00000"))
 	testkit.Must(t, err)
-	testkit.Equal(t, info.Sys().(*syscall.Stat_t).Uid, 1900000001)
+	testkit.Equal(t, fmt.Sprint(info.Sys().(*syscall.Stat_t).Uid), dyers)
 
 	testkit.Must(t, errors.Join(os.Chmod(filepath.Join(c.work, "private"), 0o600), os.Mkdir(filepath.Join(c.work, "roots"), 0o755)))
-	as(dyer, c.bobbin("jar", "wordcount", "private", "new")).exits(t, 1, "private at byte offset 0: permission denied (the job runs as OS user 1900000001)")
-	as(dyer, c.bobbin("jar", "wordcount", "in", "roots/new")).exits(t, 1, "as OS user 1900000001, cannot write the output")
+	as(dyer, c.bobbin("jar", "wordcount", "private", "new")).exits(t, 1, "private at byte offset 0: permission denied (the job runs as OS user "+dyers+")")
+	as(dyer, c.bobbin("jar", "wordcount", "in", "roots/new")).exits(t, 1, "as OS user "+dyers+", cannot write the output")
 
 	testkit.Must(t, os.Chmod(c.dir, 0o700))
 	as(dyer, c.bobbin("run", "--", "sh", "-c", "touch $HOME/new")).exits(t, 1, c.dir+", which other users cannot pass through")

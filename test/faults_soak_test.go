@@ -22,11 +22,15 @@ import (
 
 var soakTime = flag.Duration("soak", 20*time.Minute, "how long the soak lasts")
 
+// diskUse counts a file once, though each container that runs has a link to it.
 func diskUse(dir string) (bytes float64) {
+	seen := map[uint64]bool{}
 	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error { // files come and go
 		if err == nil {
 			if info, err := entry.Info(); err == nil {
-				bytes += float64(info.Sys().(*syscall.Stat_t).Blocks * 512)
+				if stat := info.Sys().(*syscall.Stat_t); !seen[stat.Ino] {
+					seen[stat.Ino], bytes = true, bytes+float64(stat.Blocks*512)
+				}
 			}
 		}
 		return nil

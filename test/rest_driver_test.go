@@ -144,6 +144,24 @@ func TestRESTDriverReachesOnlyItsOwnJobsWhichEndWithIt(t *testing.T) {
 	inside.get(appsPath, 401)
 }
 
+func TestRESTDriverMovesOffADrainingNodeAndKeepsItsJob(t *testing.T) {
+	c := startCluster(t, 1, 1, "-Dbobbin.nodemanager.drain.seconds=2")
+	s := c.site(named("rm"))
+	driver, job, resume := c.stalledDriver(s)
+	c.start("-nodemanagers", "2")
+	c.bobbin("rmadmin", "-drain", c.port("nm1", "port")).exits(t, 0)
+	eventually(t, "the node has exited", func() bool { return !c.daemons()[1].Running })
+	resume()
+	testkit.Equal(t, fields(t, s.end(driver), "app", "finalStatus", "submitted.#", "submitted.0"), "SUCCEEDED 1 "+job)
+}
+
+func TestRESTKeyOfAJobIsNotADrivers(t *testing.T) {
+	c := startCluster(t, 1, 1)
+	testkit.Files{"in": "weft\n"}.Write(t, c.work)
+	c.bobbin("jar", "wordcount", "-key", "k", "in", "out").exits(t, 0)
+	c.site(named("rm")).post(400, "job=wordcount", "key=k", c.arg("in"), c.arg("other"))
+}
+
 func TestRESTDriversLeaveRoomForTheirJobs(t *testing.T) {
 	c := startCluster(t, 1, 1, oneCore, "-Dyarn.nodemanager.resource.memory-mb=2048")
 	s := c.site(named("rm"))

@@ -78,6 +78,32 @@ func TestNextMasterKeepsFinishedWork(t *testing.T) {
 	testkit.Equal(t, testkit.Names(t, c.work), []string{"in", "out"})
 }
 
+func TestNextMasterFetchesFromNodesWhereItHasNoContainer(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 1, 4, oneCore)
+	writeTrial(t, c.work, 4, "")
+	p, open := c.gated("scatter", append(frail, "-Dmapreduce.job.reduces=2", "-pace=1000")...)
+	id := p.jobID(t)
+	c.seen(id, "_r_", "SUCCEEDED", 1)
+	signalAll(t, containerProcesses(masterOf(id, 1)), syscall.SIGKILL)
+	c.until(id, "has its next master", func(a jobclient.Application) bool { return a.Attempts == 2 })
+	open()
+	testkit.Equal(t, len(those(c.finished(p, "scatter"), "_m_", "SUCCEEDED")), 4)
+}
+
+func TestCommandThatADrainCutsShortRunsAgain(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 1, 1, "-Dbobbin.nodemanager.drain.seconds=2")
+	log := filepath.Join(c.work, "log")
+	testkit.Files{"log": ""}.Write(t, c.work)
+	id := c.bobbin("run", "-detach", "--", "sh", "-c", "trap 'exit 0' TERM; echo start >>"+log+"; [ $(wc -l <"+log+") -ge 2 ] || { sleep 600 & wait; }; echo done >>"+log).text(t)
+	eventually(t, "it runs", func() bool { return readFile(t, log) != "" })
+	c.start("-nodemanagers", "2")
+	c.bobbin("rmadmin", "-drain", c.port("nm1", "port")).exits(t, 0)
+	c.bobbin("job", "-wait", id).exits(t, 0)
+	testkit.Equal(t, strings.HasSuffix(readFile(t, log), "start\ndone\n"), true)
+}
+
 func TestNextMasterOfACommandRunsOnlyWhatHadNotEnded(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 1, 1, oneCore)

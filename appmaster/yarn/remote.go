@@ -193,7 +193,7 @@ func (r *remote) failure(ctx context.Context, task engine.Task, outcome *wire.At
 		failure.kind, status = engine.DiskError{Err: errors.New(cause)}, "KILLED"
 	} else if outcome == nil && exit.Status == wire.ExitExcessRSS {
 		failure.kind = tracker.ErrOutOfMemory
-		cause += fmt.Sprintf("; set %s to more than %d", conf.MapMemory.Name, r.grant.MemoryMb)
+		cause += fmt.Sprintf("; set %s to more than %d, and above what it held, or raise %s", conf.MapMemory.Name, r.grant.MemoryMb, conf.MaxTaskMemory.Name)
 	}
 	r.pool.notices.Add(id, fmt.Sprintf("Task Id : %s, Status : %s on %s: %s", id, status, node, firstLine(cause)))
 	failure.message = fmt.Sprintf("on %s: %s", node, cause)

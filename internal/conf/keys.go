@@ -49,7 +49,7 @@ var (
 	MinSplit = declare("mapreduce.input.fileinputformat.split.minsize", integer[int64](0, unlimited), "0",
 		"The least bytes in a split, but for the last of a file.", "mapred.min.split.size")
 	MaxSplit = declare("mapreduce.input.fileinputformat.split.maxsize", orAuto(integer[int64](1, unlimited)), "auto",
-		"The most bytes in a split. auto is 32 MiB without reducers, and 4 to 32 MiB, by input size, with them.",
+		"The most bytes in a split. auto is 32 MiB without reducers, and 4 to 32 MiB, by input size, with them. A map task reads one or more splits.",
 		"mapred.max.split.size")
 	MaxLine = declare("mapreduce.input.linerecordreader.line.maxlength", integer(1, 1<<31-1), "268435456",
 		"The most bytes in a line. A longer one fails the job, where Hadoop would drop it.", "mapred.linerecordreader.maxlength")

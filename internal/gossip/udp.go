@@ -56,7 +56,9 @@ func (p *Pool) blocksUDP(peer *memberlist.Node) bool {
 	}
 	// A process that is frozen still accepts connections, but cannot trade its state on one.
 	_, err := p.list.Join([]string{peer.Address()})
-	return err == nil && !answers()
+	// A daemon that has started again on the same port answers to another name.
+	replaced := slices.ContainsFunc(p.list.Members(), func(n *memberlist.Node) bool { return n.Name != peer.Name && n.Address() == peer.Address() })
+	return err == nil && !replaced && !answers()
 }
 
 func (p *Pool) noteUDP(peer *memberlist.Node, blocked bool) {

@@ -52,6 +52,8 @@ const (
 	ManagersFile = "../../managers"
 	// ClientDir is a driver's client folder, with a token that acts for it.
 	ClientDir = ".client"
+	// Accounts is how many account numbers there are for users.
+	Accounts = 1_000_000
 	// DriverVariable holds the ID of a driver's application, in its environment.
 	DriverVariable = "BOBBIN_DRIVER"
 )

@@ -32,6 +32,8 @@ type Process struct {
 	MaxLogBytes    int64
 	// MaxMemory, unless it is 0, is the most bytes that it and all that it starts may hold.
 	MaxMemory int64
+	// Abrupt has it killed with no SIGTERM first.
+	Abrupt bool
 }
 
 // A request starts a process, or stops the one that runs.

@@ -63,7 +63,7 @@ func (p *Pool) Run(ctx context.Context, process *Process) Exit {
 	cancelStop := context.AfterFunc(ctx, func() {
 		defer close(stopped)
 		stop := request{Grace: Grace}
-		if errors.Is(context.Cause(ctx), ErrAtOnce) {
+		if process.Abrupt || errors.Is(context.Cause(ctx), ErrAtOnce) {
 			stop.Grace = 0
 		}
 		_ = k.requests.Encode(stop) // a failure shows in the reply

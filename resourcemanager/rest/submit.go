@@ -179,6 +179,8 @@ func (a api) start(r *http.Request, request *wire.SubmitRequest) (string, error)
 	status, err := a.Submit(r.Context(), request)
 	if code := connect.CodeOf(err); code == connect.CodeResourceExhausted || code == connect.CodeDataLoss || code == connect.CodeFailedPrecondition {
 		err = badRequest("%s", rpc.Message(err))
+	} else if found := status.GetApplication(); err == nil && request.Spec.Key != "" && found.Spec.Type != request.Spec.Type {
+		err = badRequest("key: it is that of %s, which is not a driver", found.Id)
 	}
 	return status.GetApplication().GetId(), err
 }

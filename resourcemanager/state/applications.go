@@ -99,10 +99,7 @@ func (s *State) submit(record *wire.Application) (id string, err error) {
 		}
 		parent.Children, s.changes.Apps[parent.Id] = append(parent.Children, record.Id), true
 	}
-	if _, known := s.accounts[record.User]; !known {
-		s.accounts[record.User] = int32(len(s.accounts))
-	}
-	record.Account, record.Submitted = s.accounts[record.User], s.now
+	record.Account, record.Submitted = s.accounts.numberOf(record.User), s.now
 	app := s.addApp(record)
 	s.changes.Apps[app.Id] = true
 	s.changes.Added = append(s.changes.Added, app.Items()...)

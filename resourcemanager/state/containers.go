@@ -39,6 +39,7 @@ func (s *State) grant(c *wire.Container) error {
 		return fmt.Errorf("%w: the container is not wanted", ErrRefused)
 	case c.Ask == nil:
 		app.Attempts = append(app.Attempts, &wire.Attempt{NodeAddress: node.Address, Started: s.now})
+		s.tellNodes(app)         // of the new token, which opens the map output that they hold
 		if app.Spec.IsDriver() { // which never calls
 			app.State = wire.ApplicationState_APPLICATION_STATE_RUNNING
 		}
@@ -107,6 +108,10 @@ func (s *State) stopAll(app *App) {
 		s.release(c)
 	}
 	s.changes.Apps[app.Id] = true
+	s.tellNodes(app)
+}
+
+func (s *State) tellNodes(app *App) {
 	for _, id := range app.Nodes {
 		s.changes.Nodes[id] = true
 	}

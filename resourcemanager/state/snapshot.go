@@ -17,16 +17,13 @@ import (
 func (s *State) Marshal() ([]byte, error) {
 	snapshot := &Snapshot{
 		Version: Version, Origin: s.Origin, Cluster: s.Cluster, Membership: s.Membership, Index: s.Index, Reserved: s.reserved, Forgotten: s.forgotten,
-		Containers: byID(s.Containers), Tokens: byID(s.Tokens), Accounts: make([]string, len(s.accounts)),
+		Containers: byID(s.Containers), Tokens: byID(s.Tokens), Accounts: slices.Clone(s.accounts.users),
 	}
 	for _, app := range slices.Concat(s.finished, byID(s.Active)) {
 		snapshot.Applications = append(snapshot.Applications, app.Application)
 	}
 	for _, node := range slices.Concat(s.departed, slices.DeleteFunc(byID(s.Nodes), func(n *Node) bool { return !n.Active() })) {
 		snapshot.Nodes = append(snapshot.Nodes, node.Node)
-	}
-	for user, n := range s.accounts {
-		snapshot.Accounts[n] = user
 	}
 	return proto.MarshalOptions{Deterministic: true}.Marshal(snapshot)
 }
@@ -78,11 +75,11 @@ func Unmarshal(data []byte) (*State, error) {
 	for _, token := range snapshot.Tokens {
 		s.Tokens[token.Id] = token
 	}
-	for n, user := range snapshot.Accounts {
-		if _, repeated := s.accounts[user]; repeated {
+	for _, user := range snapshot.Accounts {
+		if _, repeated := s.accounts.numbers[user]; repeated {
 			return nil, fmt.Errorf("the snapshot is damaged: the user %q has two accounts", user)
 		}
-		s.accounts[user] = int32(n)
+		s.accounts.numberOf(user)
 	}
 	return s, nil
 }
@@ -94,7 +91,7 @@ func (s *State) NewEpoch(now int64, held func(Item) bool) {
 	s.now, s.changes = max(now, s.Cluster+1), &Changes{Apps: map[string]bool{}, Nodes: map[string]bool{}}
 	for _, app := range slices.Backward(byID(s.Active)) { // jobs before their drivers
 		s.conclude(app, wire.ApplicationState_APPLICATION_STATE_FAILED, wire.FinalStatus_FINAL_STATUS_FAILED,
-			"the cluster was restored to a time at which it had not ended; if its output exists it is whole, and otherwise submit it again")
+			"the cluster was restored to a time at which it had not ended; submit it again, unless its output exists and is newer than the job")
 	}
 	for _, node := range byID(s.Nodes) {
 		if left := proto.CloneOf(node.Node); node.Active() {

@@ -54,7 +54,7 @@ type State struct {
 	finished            []*App  // the earliest first
 	departed            []*Node // likewise
 	byKey               map[userKey]*App
-	accounts            map[string]int32
+	accounts            accounts
 
 	now     int64
 	changes *Changes
@@ -109,7 +109,7 @@ func (s Size) Holds(other Size) bool { return other.MemoryMB <= s.MemoryMB && ot
 func New() *State {
 	return &State{
 		Apps: map[string]*App{}, Active: map[string]*App{}, ended: map[wire.ApplicationState]int{}, Containers: map[string]*wire.Container{}, Nodes: map[string]*Node{},
-		Tokens: map[string]*wire.Token{}, byKey: map[userKey]*App{}, accounts: map[string]int32{},
+		Tokens: map[string]*wire.Token{}, byKey: map[userKey]*App{},
 	}
 }
 

@@ -1023,7 +1023,7 @@ type Snapshot struct {
 	Containers   []*wire.Container   `protobuf:"bytes,6,rep,name=containers,proto3" json:"containers,omitempty"`
 	Nodes        []*wire.Node        `protobuf:"bytes,7,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	Tokens       []*wire.Token       `protobuf:"bytes,8,rep,name=tokens,proto3" json:"tokens,omitempty"`
-	// Users, in the order of their account numbers.
+	// Users, in the order in which they were given account numbers.
 	Accounts []string `protobuf:"bytes,9,rep,name=accounts,proto3" json:"accounts,omitempty"`
 	// The last entry that it includes.
 	Index         uint64      `protobuf:"varint,10,opt,name=index,proto3" json:"index,omitempty"`
