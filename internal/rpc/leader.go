@@ -90,8 +90,8 @@ func (c *Cluster) Call(ctx context.Context, patience time.Duration, call func(*T
 				c.remember(try.Address)
 				return plain(err)
 			}
-			if try.heard {
-				since, pause = time.Now(), 10*time.Millisecond
+			if try.heard { // which may have been long ago, so members that were tried before may lead by now
+				since, pause, tried = time.Now(), 10*time.Millisecond, map[string]bool{"": true}
 			}
 			tried[try.Address], failures[try.Address], alive = true, explain(failure), alive || connect.IsWireError(err)
 			if hint := failure.Meta().Get(leaderHeader); hint != "" {

@@ -82,6 +82,7 @@ func (c *Cluster) watchOthers(t *Try, end context.CancelCauseFunc) {
 			go func() {
 				if leads, err := Stub(wire.NewLeaderServiceClient, c.Client, address).AwaitLeading(t.ctx, &wire.Term{Term: c.term.Load()}); err == nil {
 					c.term.Store(leads.Term) // it may be the same member, under another name
+					c.remember(address)
 					end(NotLeader(address))
 					return
 				}
