@@ -55,7 +55,7 @@ soak: ## Check for 20 minutes that no daemon grows
 	$(FAULTS) -v -run Soak
 
 recovery: ## Time the recovery from each fault
-	$(FAULTS) -v -run FaultRecovery -rounds 3
+	$(FAULTS) -v -run FaultRecovery -rounds 5
 
 test-portable: ## Test the twins of the assembly, and run on arm64 under qemu-user
 	CGO_ENABLED=0 go test -tags purego ./internal/scan ./internal/shuffle ./mapreduce/text

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -61,23 +62,23 @@ func status(b *bench) {
 	const finished, tasks = 10000, 50000
 	c := b.startCluster(1, "-Dyarn.resourcemanager.max-completed-applications=20000", "-Dyarn.nodemanager.resource.cpu-vcores=8")
 	defer c.stop()
-	count := func(out string, args ...string) string {
-		id := run(c.bobbin, slices.Concat([]string{"jar", "wordcount", c.config(), "-detach"}, args, []string{b.input("1kb"), filepath.Join(b.scratch, out)})...)
-		run(c.bobbin, "job", c.config(), "-wait", id)
-		return id
+	count := func(out string, args ...string) {
+		run(c.bobbin, slices.Concat([]string{"jar", "wordcount", c.config()}, args, []string{b.input("1kb"), filepath.Join(b.scratch, "status", out)})...)
 	}
-	jobs := make([]string, finished)
 	var clients errgroup.Group
-	clients.SetLimit(8)
-	for i := range jobs {
+	clients.SetLimit(16)
+	for i := range finished {
 		clients.Go(func() error {
-			jobs[i] = count(fmt.Sprintf("status/%d/%d", i/100, i))
+			count(fmt.Sprintf("%d/%d", i/100, i))
 			return nil
 		})
 	}
 	check(clients.Wait())
-	large := count("status/large", fmt.Sprint("-Dmapreduce.job.reduces=", tasks-1))
-	jobs = append(jobs, large)
+	count("large", fmt.Sprint("-Dmapreduce.job.reduces=", tasks-1))
+	jobs := slices.Compact(regexp.MustCompile(`job_\d+_\d+`).FindAllString(run(c.bobbin, "job", c.config(), "-list", "all"), -1))
+	if len(jobs) != finished+1 {
+		check(fmt.Errorf("%d jobs are listed", len(jobs)))
+	}
 
 	var daemons []struct {
 		Role, URL string
@@ -101,7 +102,7 @@ func status(b *bench) {
 		p99 := times[len(times)*99/100]
 		b.target("A job's status, from "+through+": 2 ms at the 99th percentile", p99 < 2*time.Millisecond, "%s; the median is %s", seconds(p99), seconds(median(times)))
 	}
-	b.pages(leader, large)
+	b.pages(leader, jobs[finished])
 
 	schedule := func() time.Duration {
 		start := time.Now()
@@ -109,14 +110,19 @@ func status(b *bench) {
 		return time.Since(start)
 	}
 	var alone, polled []time.Duration
-	for range 7 {
-		alone = append(alone, schedule())
+	// The order is shuffled, or Raft's snapshots could fall to one side each time.
+	for _, turn := range rand.Perm(24) {
+		if turn%2 == 0 {
+			alone = append(alone, schedule())
+			continue
+		}
 		stop := poll(ports, token, anyJob)
 		polled = append(polled, schedule())
 		stop()
 	}
 	slower := 100 * (float64(median(polled))/float64(median(alone)) - 1)
-	b.target("100 clients that poll each second: slow scheduling by under 10%", slower < 10, "%.1f%%", slower)
+	b.target("100 clients that poll each second: slow scheduling by under 10%", slower < 10, "%.1f%%; alone it takes from %s to %s",
+		slower, seconds(slices.Min(alone)), seconds(slices.Max(alone)))
 }
 
 // pages times all that each of the UI's pages asks for, and the longest of YARN's lists.
