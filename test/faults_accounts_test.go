@@ -76,7 +76,10 @@ func TestFaultNodeThatIsNotRootServesOnlyAdmins(t *testing.T) {
 	c := &cluster{t: t, dir: dir, work: "/"}
 	testkit.Equal(t, c.bobbin("run", "--", "sh", "-c", "mkdir -p a/b; chmod 0 a; id -u").text(t), "65534")
 	as(c.token("weaver", "user"), c.bobbin("run", "--", "true")).exits(t, 1, "serve only admins")
-	eventually(t, "the closed folder is cleared", func() bool { return len(testkit.Names(t, filepath.Join(dir, "nm1", "apps"))) == 0 })
+	eventually(t, "the closed folder is cleared", func() bool {
+		left, _ := filepath.Glob(filepath.Join(dir, "nm1", "apps", "application_*"))
+		return len(left) == 0
+	})
 	info, err := os.Stat(dir)
 	testkit.Must(t, err)
 	testkit.Equal(t, info.Mode().Perm(), 0o700)

@@ -94,7 +94,7 @@ func TestFaultSilentNodeIsLostAndComesBackEmpty(t *testing.T) {
 	apps, err := c.Applications(t.Context())
 	testkit.Must(t, err)
 	c.until(apps[0].ID, "has a second master", func(a jobclient.Application) bool { return a.Attempts == 2 })
-	testkit.Equal(t, alive(pid), false)
+	eventually(t, "its old process has gone", func() bool { return !alive(pid) })
 	testkit.Must(t, p.Process.Signal(syscall.SIGINT))
 	p.exits(t, 1, "was killed")
 }

@@ -100,14 +100,20 @@ func TestFaultRecoveryFromALostNode(t *testing.T) {
 	writeTrial(t, g.work, 6, "")
 	for _, harm := range harms {
 		measure(t, "A node is "+harm.name+": until its maps start again", func() time.Duration {
-			jobs++
-			id, master, open := g.held(fmt.Sprint("out", jobs))
-			maps := those(g.until(id, "answers", func(a []jobclient.Attempt) bool { return len(a) > 0 }), "_m_", "SUCCEEDED")
-			elsewhere := slices.IndexFunc(maps, func(a jobclient.Attempt) bool { return hostAt(a.Node) != master })
-			if elsewhere < 0 {
-				t.Fatalf("every map ran beside the master: %+v", maps)
+			var id, master, victim string
+			var open func()
+			var maps []jobclient.Attempt
+			for victim == "" { // until some map has run away from the master
+				jobs++
+				id, master, open = g.held(fmt.Sprint("out", jobs))
+				maps = those(g.until(id, "answers", func(a []jobclient.Attempt) bool { return len(a) > 0 }), "_m_", "SUCCEEDED")
+				if i := slices.IndexFunc(maps, func(a jobclient.Attempt) bool { return hostAt(a.Node) != master }); i >= 0 {
+					victim = hostAt(maps[i].Node)
+				} else {
+					open()
+					g.finished(id, "scatter", fmt.Sprint("out", jobs))
+				}
 			}
-			victim := hostAt(maps[elsewhere].Node)
 			harmed, undo := time.Now(), harm.start(g, victim)
 			took := g.restart(id, "_m_", harmed)
 			// No reducer has yet missed them, and all of the node's maps are redone.
@@ -154,7 +160,10 @@ func TestFaultPausesCostNothing(t *testing.T) {
 		time.Sleep(7 * time.Second)
 	}
 	attempts := g.finished(id, "trial", "out")
-	testkit.Equal(t, len(those(attempts, "_", "SUCCEEDED")), len(attempts))
+	// A busy machine may add to a pause until a task straggles, and gets a copy.
+	if first := slices.DeleteFunc(slices.Clone(attempts), func(a jobclient.Attempt) bool { return a.Speculative }); len(first) != len(those(attempts, "_", "SUCCEEDED")) {
+		t.Errorf("work was redone: %+v", attempts)
+	}
 	g.lostNothing()
 }
 

@@ -95,9 +95,9 @@ func (c *cluster) seen(id, phase, state string, n int) (found []jobclient.Attemp
 }
 
 // gated starts a trial on "in" whose reducers stop at a gate, and returns how to open that.
-func (c *cluster) gated(program string, args ...string) (p *process, open func()) {
+func (c *cluster) gated(args ...string) (p *process, open func()) {
 	gate := filepath.Join(openDir(c.t), "gate")
-	p = c.job(slices.Concat([]string{program, "-gate", gate}, args, []string{"in", "out"})...).start(c.t)
+	p = c.job(slices.Concat([]string{"scatter", "-gate", gate}, args, []string{"in", "out"})...).start(c.t)
 	eventually(c.t, "the job is at its gate", func() bool {
 		_, err := os.Stat(gate)
 		return err == nil

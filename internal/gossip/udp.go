@@ -46,13 +46,15 @@ func (p *Pool) others() []*memberlist.Node {
 // blocksUDP reports whether a member answers by TCP and not by UDP.
 func (p *Pool) blocksUDP(peer *memberlist.Node) bool {
 	answers := func() bool {
-		_, err := p.list.Ping(peer.Name, &net.UDPAddr{IP: peer.Addr, Port: int(peer.Port)})
-		return err == nil
-	}
-	for range udpTries {
-		if answers() {
-			return false
+		for range udpTries {
+			if _, err := p.list.Ping(peer.Name, &net.UDPAddr{IP: peer.Addr, Port: int(peer.Port)}); err == nil {
+				return true
+			}
 		}
+		return false
+	}
+	if answers() {
+		return false
 	}
 	// A process that is frozen still accepts connections, but cannot trade its state on one.
 	_, err := p.list.Join([]string{peer.Address()})
