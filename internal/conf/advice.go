@@ -39,8 +39,6 @@ var unhonoured = []struct {
 	refused               bool
 }{
 	{"textinputformat.record.delimiter", "", "records end at LF, CRLF or CR", true},
-	{"mapreduce.output.fileoutputformat.compress", "false", "output is not compressed", false},
-	{"mapred.output.compress", "false", "output is not compressed", false},
 	{"mapreduce.fileoutputcommitter.marksuccessfuljobs", "true", "_SUCCESS is always written", false},
 }
 

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/bobbin-mr/bobbin/internal/compress"
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/storage"
 )
@@ -169,8 +170,8 @@ func (l *lister) add(name, path string, info storage.Info, keep func(name string
 }
 
 func (l *lister) addFile(file File) error {
-	if _, err := decompressorFor(file.Name); err != nil {
-		return err
+	if _, err := compress.ForFile(file.Name); err != nil {
+		return fmt.Errorf("input %s: %w", file.Name, err)
 	}
 	if file.Stream {
 		if l.streams[file.Path] {

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
 
+	"github.com/bobbin-mr/bobbin/internal/compress"
 	"github.com/bobbin-mr/bobbin/internal/storage"
 )
 
@@ -49,17 +50,8 @@ func (r *Reader) open(split Split, o *opened) error {
 		}
 	}
 	buffered := bufio.NewReaderSize(counting{raw, r.Consumed}, 32<<10)
-	decompress, _ := decompressorFor(split.Name)
-	if _, err := buffered.Peek(1); decompress != nil && err == nil {
-		unpacked, err := decompress(buffered)
-		if err != nil {
-			return damaged(err)
-		}
-		o.closers = append(o.closers, unpacked)
-		buffered = bufio.NewReaderSize(archive{unpacked}, 16)
-	} else if err != nil {
-		o.text = bytes.NewReader(nil)
-		return ignoreEOF(err)
+	if codec, _ := compress.ForFile(split.Name); codec != nil {
+		buffered = bufio.NewReaderSize(codec.NewReader(buffered), 16)
 	}
 	head, err := buffered.Peek(len(r.head))
 	if o.text = buffered; err != nil { // Peek has taken the error, so do not read on
@@ -138,24 +130,6 @@ func (c counting) Read(p []byte) (int, error) {
 	n, err := c.Reader.Read(p)
 	c.count(int64(n))
 	return n, err
-}
-
-// An archive says what its decompressor's errors mean.
-type archive struct{ io.Reader }
-
-func (a archive) Read(p []byte) (int, error) {
-	n, err := a.Reader.Read(p)
-	if ignoreEOF(err) != nil {
-		err = damaged(err)
-	}
-	return n, err
-}
-
-func damaged(err error) error {
-	if errors.Is(err, io.EOF) {
-		err = io.ErrUnexpectedEOF
-	}
-	return fmt.Errorf("the archive is damaged, cut short or not what its suffix says: %w", err)
 }
 
 func ignoreEOF(err error) error {

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/encoding"
 
+	"github.com/bobbin-mr/bobbin/internal/compress"
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/scan"
 )
@@ -89,7 +90,7 @@ func (r *Reader) Read(split Split, use func() error) error {
 func (r *Reader) Place() string { return r.placeOf(r.Offset) }
 
 func (r *Reader) placeOf(offset int64) string {
-	if decompress, _ := decompressorFor(r.split.Name); decompress != nil || r.source.transcoded {
+	if codec, _ := compress.ForFile(r.split.Name); codec != nil || r.source.transcoded {
 		return fmt.Sprintf("%s at byte offset %d of its decoded text", r.split.Name, offset)
 	}
 	return fmt.Sprintf("%s at byte offset %d", r.split.Name, offset)

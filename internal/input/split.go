@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/bobbin-mr/bobbin/internal/compress"
 	"github.com/bobbin-mr/bobbin/internal/conf"
 )
 
@@ -74,8 +75,8 @@ func number(splits []Split) {
 }
 
 func (f *File) splittable() bool {
-	decompress, _ := decompressorFor(f.Name)
-	return !f.Stream && f.Size > 0 && decompress == nil
+	codec, _ := compress.ForFile(f.Name)
+	return !f.Stream && f.Size > 0 && codec == nil
 }
 
 // Cost estimates the work of reading a split, in bytes of plain text.

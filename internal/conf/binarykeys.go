@@ -1,0 +1,31 @@
+package conf
+
+import "strings"
+
+// The settings of compressed output and of the binary formats.
+var (
+	CompressOutput = declare("mapreduce.output.fileoutputformat.compress", boolean, "false",
+		"Whether text and SequenceFile output is compressed. Text parts gain the codec's suffix.", "mapred.output.compress")
+	OutputCodec = declare("mapreduce.output.fileoutputformat.compress.codec", kind[string]{codecName.accepts + ", or Hadoop's class for one", ParseCodec}, "deflate",
+		"The codec of compressed output.", "mapred.output.compression.codec")
+	CompressionType = declare("mapreduce.output.fileoutputformat.compress.type", oneOf("none", "record", "block"), "record",
+		"What a compressed SequenceFile packs at a time: nothing, each value, or a block of records, which is far smaller and faster.",
+		"mapred.output.compression.type")
+)
+
+// CodecPackage starts the names of Hadoop's codecs.
+const CodecPackage = "org.apache.hadoop.io.compress."
+
+var codecName = oneOf("gzip", "bzip2", "zstd", "deflate", "snappy", "lz4")
+
+// ParseCodec returns a codec's short name, given that or its class in Hadoop.
+func ParseCodec(name string) (string, error) {
+	name = strings.TrimSuffix(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(name)), CodecPackage), "codec")
+	switch name {
+	case "default":
+		name = "deflate"
+	case "zstandard":
+		name = "zstd"
+	}
+	return codecName.parse(name)
+}
