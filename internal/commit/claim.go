@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,14 +32,14 @@ const (
 )
 
 func (c Claim) path(suffix any) string {
-	return filepath.Join(filepath.Dir(c.Path), fmt.Sprintf("%s%s.%v", claimPrefix, c.Application, suffix))
+	return storage.Join(storage.Dir(c.Path), fmt.Sprintf("%s%s.%v", claimPrefix, c.Application, suffix))
 }
 
 // Claimants returns the applications that have left something beside the target.
 func (t Target) Claimants() (applications []string) {
-	entries, _ := t.FS.List(filepath.Dir(t.Path)) // a folder that cannot be listed cannot be cleared either
+	entries, _ := t.FS.List(storage.Dir(t.Path), claimPrefix) // a folder that cannot be listed cannot be cleared either
 	for _, entry := range entries {
-		if rest, ok := strings.CutPrefix(entry.Name(), claimPrefix); ok {
+		if rest, ok := strings.CutPrefix(entry.Name, claimPrefix); ok {
 			application, _, _ := strings.Cut(rest, ".")
 			applications = append(applications, application)
 		}
@@ -50,7 +49,7 @@ func (t Target) Claimants() (applications []string) {
 
 // Announce is the client's part. It shows that the target's folder can be written.
 func (c Claim) Announce() error {
-	err := c.FS.MkdirAll(filepath.Dir(c.Path))
+	err := c.FS.MkdirAll(storage.Dir(c.Path))
 	var file storage.Writer
 	if err == nil {
 		file, err = c.FS.Create(c.path(0))
@@ -85,7 +84,7 @@ func (c Claim) TakeOver(attempt int, committing bool) (*Staging, error) {
 		return s, nil
 	}
 	if _, err := c.FS.Stat(c.path(0)); errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("the folder of the output, %s: %w", filepath.Dir(c.Path), ErrNotShared)
+		return nil, fmt.Errorf("the folder of the output, %s: %w", storage.Dir(c.Path), ErrNotShared)
 	}
 	if err := c.FS.Mkdir(s.Dir, 0o700); err != nil {
 		return nil, fmt.Errorf("the job, as OS user %d, %w", os.Geteuid(), c.unwritable(err))
@@ -97,12 +96,12 @@ func (c Claim) TakeOver(attempt int, committing bool) (*Staging, error) {
 // any output that was moved aside.
 func (c Claim) Clear() (err error) {
 	err = c.Withdraw()
-	entries, _ := c.FS.List(filepath.Dir(c.Path))
+	entries, _ := c.FS.List(storage.Dir(c.Path), claimPrefix)
 	dead := c.Staging(0)
 	dead.Dir = c.path(deadSuffix)
 	for _, entry := range entries {
-		suffix, ours := strings.CutPrefix(entry.Name(), claimPrefix+c.Application+".")
-		if attempt, _ := strconv.Atoi(suffix); !ours || !entry.IsDir() {
+		suffix, ours := strings.CutPrefix(entry.Name, claimPrefix+c.Application+".")
+		if attempt, _ := strconv.Atoi(suffix); !ours || !entry.Mode.IsDir() {
 			continue
 		} else if attempt > 0 {
 			// Renaming it first keeps a worker that still runs from adding to it.

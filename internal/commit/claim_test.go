@@ -2,10 +2,8 @@ package commit
 
 import (
 	"errors"
-	"io"
 	"testing"
 
-	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/testkit"
 )
 
@@ -18,12 +16,7 @@ func assembled(t *testing.T) (Claim, *Staging, Manifest) {
 	testkit.Must(t, claim.Announce())
 	staging, err := claim.TakeOver(1, false)
 	testkit.Must(t, err)
-	part, err := staging.Write(ids.Attempt{Task: ids.Task{Phase: ids.Reduce}}, "part-r-00000", func(w *PartWriter) error {
-		_, err := io.WriteString(w, "new")
-		return err
-	})
-	testkit.Must(t, err)
-	manifest, err := staging.Plan([]Part{part})
+	manifest, err := staging.Plan([]Part{write(t, staging, "part-r-00000", "new")})
 	testkit.Must(t, err)
 	return claim, staging, manifest
 }

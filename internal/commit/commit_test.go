@@ -28,12 +28,41 @@ func target(t *testing.T, overwrite bool) Target {
 func stagePart(t *testing.T, target Target) (*Staging, []Part) {
 	staging, err := target.Prepare()
 	testkit.Must(t, err)
-	part, err := staging.Write(ids.Attempt{Task: ids.Task{Phase: ids.Reduce}}, "part-r-00000", func(w *PartWriter) error {
-		_, err := io.WriteString(w, "new")
-		return err
-	})
+	return staging, []Part{write(t, staging, "part-r-00000", "new")}
+}
+
+func write(t *testing.T, staging *Staging, name, text string) Part {
+	w, err := staging.Create(ids.Attempt{Task: ids.Task{Phase: ids.Reduce}}, name)
 	testkit.Must(t, err)
-	return staging, []Part{part}
+	defer w.Abort()
+	_, err = io.WriteString(w, text)
+	testkit.Must(t, err)
+	part, err := w.Close()
+	testkit.Must(t, err)
+	return part
+}
+
+func TestPartsInSubFoldersArePublishedAndReplaced(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, want := range []testkit.Files{
+		{"dt=1/h=2/part-r-00000.parquet": "a", "dt=2/part-r-00000.jsonl.gz": "b", "errors-m-00001": ""},
+		{"dt=3/part-r-00000.csv": "c"},
+	} {
+		out := target(t, true)
+		staging, err := out.Prepare()
+		testkit.Must(t, err)
+		var parts []Part
+		for name, text := range want {
+			parts = append(parts, write(t, staging, name, text))
+		}
+		testkit.Fails(t, staging.Publish(out, append(parts, parts[0])), "two tasks")
+		testkit.Must(t, errors.Join(staging.Publish(out, parts), staging.Discard()))
+		want["_SUCCESS"] = ""
+		testkit.Equal(t, testkit.Read(t, "out"), want)
+	}
+	for _, name := range []string{"", "/a", "../a", "a/../b", "a//b", "a/", "_a", "a/.b", `a\b`, "a\nb", "\xff"} {
+		testkit.Fails(t, CheckName(name), "cannot be named")
+	}
 }
 
 // A mortalFS changes nothing after a number of steps, as if its process had died.
@@ -112,7 +141,7 @@ func TestOfTwoRacingJobsOneWins(t *testing.T) {
 func TestOverwriteReplacesOnlyAJobsOutput(t *testing.T) {
 	for want, files := range map[string]testkit.Files{
 		"notes.txt":    {"out/_SUCCESS": "", "out/notes.txt": "mine"},
-		"holds sub":    {"out/_SUCCESS": "", "out/sub/part-r-00000": "mine"},
+		"holds sub":    {"out/_SUCCESS": "", "out/sub/_SUCCESS": "", "out/sub/part-r-00000": "mine"},
 		"no _SUCCESS":  {"out/part-r-00000": "mine"},
 		"not a folder": {"out": "mine"},
 	} {
@@ -140,7 +169,7 @@ func TestPartOfAnotherSizeIsNotPublished(t *testing.T) {
 	testkit.Fails(t, staging.Publish(out, parts), "1 bytes", "wrote 3")
 	testkit.Must(t, staging.Discard())
 
-	_, err := staging.Write(parts[0].Attempt, "late", func(*PartWriter) error { return nil })
+	_, err := staging.Create(parts[0].Attempt, "late")
 	testkit.Equal(t, errors.Is(err, fs.ErrNotExist), true)
 	testkit.Equal(t, testkit.Names(t, "."), nil)
 }

@@ -6,7 +6,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"path/filepath"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/bobbin-mr/bobbin/internal/storage"
 )
 
 // A Manifest describes an output that is ready to be published.
@@ -29,6 +33,9 @@ func (s *Staging) Publish(t Target, parts []Part) error {
 // Plan makes the folder that will be the output. It moves no part, so a master
 // that dies before the manifest is recorded leaves them all to its successor.
 func (s *Staging) Plan(parts []Part) (Manifest, error) {
+	if err := checkNames(parts); err != nil {
+		return Manifest{}, err
+	}
 	if err := s.FS.Mkdir(s.path(newName), 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
 		return Manifest{}, fmt.Errorf("assembling the output: %w", err)
 	}
@@ -44,7 +51,7 @@ func (s *Staging) Holds(part Part) bool { return s.verify(part, s.path(part.stag
 func (s *Staging) RollForward(t Target, m Manifest) error {
 	// A second exchange would undo the first, so see which folder is which.
 	if info, err := s.FS.Stat(t.Path); err == nil && info.ID == m.Folder {
-		return s.FS.SyncDir(filepath.Dir(t.Path))
+		return s.FS.SyncDir(storage.Dir(t.Path))
 	}
 	if info, err := s.FS.Stat(s.path(newName)); err != nil || info.ID != m.Folder {
 		return fmt.Errorf("the finished output is neither at %s nor in %s: it has been removed, or %w", t.Path, s.Dir, ErrNotShared)
@@ -57,6 +64,12 @@ func (s *Staging) RollForward(t Target, m Manifest) error {
 
 // assemble gathers the parts and _SUCCESS in one folder, still out of sight.
 func (s *Staging) assemble(parts []Part) error {
+	folders := foldersOf(parts)
+	for _, folder := range folders {
+		if err := s.FS.Mkdir(s.path(newName, folder), 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
 	for _, part := range parts {
 		if err := s.FS.Rename(s.path(part.staged()), s.path(newName, part.Name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
@@ -72,7 +85,43 @@ func (s *Staging) assemble(parts []Part) error {
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
+	for _, folder := range folders {
+		if err := s.FS.SyncDir(s.path(newName, folder)); err != nil {
+			return err
+		}
+	}
 	return s.FS.SyncDir(s.path(newName))
+}
+
+// foldersOf returns the sub-folders that the parts need, each after its parent.
+func foldersOf(parts []Part) []string {
+	folders := map[string]bool{}
+	for _, part := range parts {
+		for dir := path.Dir(part.Name); dir != "." && !folders[dir]; dir = path.Dir(dir) {
+			folders[dir] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(folders))
+}
+
+// checkNames refuses parts that cannot all be in one output.
+func checkNames(parts []Part) error {
+	taken := map[string]bool{}
+	for _, part := range parts {
+		if err := CheckName(part.Name); err != nil {
+			return err
+		}
+		if taken[part.Name] {
+			return fmt.Errorf("two tasks wrote the output file %s", part.Name)
+		}
+		taken[part.Name] = true
+	}
+	for _, folder := range foldersOf(parts) {
+		if taken[folder] {
+			return fmt.Errorf("the output has both a file and a folder named %s", folder)
+		}
+	}
+	return nil
 }
 
 func (s *Staging) swap(t Target) error {
@@ -90,7 +139,7 @@ func (s *Staging) swap(t Target) error {
 		return t.exists()
 	}
 	if err == nil {
-		err = s.FS.SyncDir(filepath.Dir(t.Path))
+		err = s.FS.SyncDir(storage.Dir(t.Path))
 	}
 	if err != nil {
 		return fmt.Errorf("publishing the output %s: %w", t.Name, err)
@@ -121,7 +170,7 @@ func (s *Staging) replace(t Target) error {
 	if err := s.FS.Mkdir(s.path(oldName), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	if err := s.FS.Rename(t.Path, s.path(oldName, filepath.Base(t.Path))); err != nil {
+	if err := s.FS.Rename(t.Path, s.path(oldName, storage.Base(t.Path))); err != nil {
 		return err
 	}
 	return s.FS.Rename(s.path(newName), t.Path)

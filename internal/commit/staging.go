@@ -5,9 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
+	"os"
 	"runtime"
-	"strings"
 
 	"github.com/bobbin-mr/bobbin/internal/storage"
 )
@@ -32,12 +31,15 @@ type Staging struct {
 // Check clears what dead local jobs left beside the target, and says why the
 // target cannot be a job's output, if it cannot.
 func (t Target) Check() error {
-	siblings := sweep(t.FS, filepath.Dir(t.Path))
+	sweep(t.FS, storage.Dir(t.Path))
 	replace, err := t.check()
-	if err == nil && !replace && hasEntry(siblings, filepath.Base(t.Path)) {
+	if err != nil || replace || storage.IsRemote(t.Path) {
+		return err
+	}
+	if link, err := os.Lstat(t.Path); err == nil && link.Mode()&fs.ModeSymlink != 0 {
 		return fmt.Errorf("output %s %w, as a symbolic link to nothing; remove it, or name a new folder", t.Name, ErrExists)
 	}
-	return err
+	return nil
 }
 
 // Prepare checks the target, and makes a local job's staging folder. The caller must Discard it.
@@ -45,7 +47,7 @@ func (t Target) Prepare() (*Staging, error) {
 	if err := t.Check(); err != nil {
 		return nil, err
 	}
-	staging, err := stage(t.FS, filepath.Dir(t.Path))
+	staging, err := stage(t.FS, storage.Dir(t.Path))
 	if err != nil {
 		return nil, t.unwritable(err)
 	}
@@ -55,7 +57,7 @@ func (t Target) Prepare() (*Staging, error) {
 
 func (t Target) unwritable(err error) error {
 	return fmt.Errorf("cannot write the output %s, which is built beside its place, in %s: %w; use a sub-folder of a folder that can be written",
-		t.Name, filepath.Dir(t.Path), storage.Cause(err))
+		t.Name, storage.Dir(t.Path), storage.Cause(err))
 }
 
 // PrepareScratch makes a staging folder in dir, for output that will be printed.
@@ -69,12 +71,12 @@ func stage(fsys storage.FS, parent string) (*Staging, error) {
 		return nil, err
 	}
 	for {
-		s := &Staging{FS: fsys, Dir: filepath.Join(parent, lockedPrefix+rand.Text())}
+		s := &Staging{FS: fsys, Dir: storage.Join(parent, lockedPrefix+rand.Text())}
 		err := fsys.Mkdir(s.Dir, 0o700)
 		if err != nil {
 			return nil, err
 		}
-		if s.unlock, err = fsys.TryLock(s.path(lockName)); s.unlock != nil {
+		if s.unlock, err = (storage.Local{}).TryLock(s.path(lockName)); s.unlock != nil {
 			return s, nil
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -85,26 +87,22 @@ func stage(fsys storage.FS, parent string) (*Staging, error) {
 }
 
 func (s *Staging) path(names ...string) string {
-	return filepath.Join(s.Dir, filepath.Join(names...))
+	return storage.Join(s.Dir, names...)
 }
 
-// sweep discards the staging folders in dir whose locks are free, and returns
-// the entries that dir had. What cannot be cleared now waits for a later job.
-func sweep(fsys storage.FS, dir string) []fs.DirEntry {
-	entries, _ := fsys.List(dir)
+// sweep discards the staging folders in dir whose locks are free. What cannot be
+// cleared now waits for a later job.
+func sweep(fsys storage.FS, dir string) {
+	entries, _ := fsys.List(dir, lockedPrefix)
 	for _, entry := range entries {
-		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), lockedPrefix) {
+		if !entry.Mode.IsDir() || !entry.Mine {
 			continue
 		}
-		s := &Staging{FS: fsys, Dir: filepath.Join(dir, entry.Name())}
-		if info, err := fsys.Stat(s.Dir); err != nil || !info.Mine {
-			continue
-		}
-		if s.unlock, _ = fsys.TryLock(s.path(lockName)); s.unlock != nil {
+		s := &Staging{FS: fsys, Dir: storage.Join(dir, entry.Name)}
+		if s.unlock, _ = (storage.Local{}).TryLock(s.path(lockName)); s.unlock != nil {
 			_ = s.Discard()
 		}
 	}
-	return entries
 }
 
 // Discard removes the staging folder. If it holds an old output that was moved
@@ -123,7 +121,7 @@ func (s *Staging) Discard() error {
 }
 
 func (s *Staging) restore() error {
-	aside, err := s.FS.List(s.path(oldName))
+	aside, err := s.FS.List(s.path(oldName), "")
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -132,8 +130,8 @@ func (s *Staging) restore() error {
 		return err
 	}
 	for _, old := range aside {
-		from := s.path(oldName, old.Name())
-		if err := s.FS.Rename(from, filepath.Join(filepath.Dir(s.Dir), old.Name())); err != nil && !errors.Is(err, fs.ErrExist) {
+		from := s.path(oldName, old.Name)
+		if err := s.FS.Rename(from, storage.Join(storage.Dir(s.Dir), old.Name)); err != nil && !errors.Is(err, fs.ErrExist) {
 			return fmt.Errorf("the earlier output is in %s and could not be put back: %w", from, err)
 		}
 	}

@@ -17,9 +17,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
+	"path"
 	"regexp"
-	"slices"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/storage"
@@ -52,9 +51,9 @@ func Locate(settings *conf.Settings, typed string) (Target, error) {
 // realPath resolves the part of a path that exists.
 func realPath(fsys storage.FS, path string) (string, error) {
 	resolved, err := fsys.RealPath(path)
-	if clean := filepath.Clean(path); errors.Is(err, fs.ErrNotExist) && filepath.Dir(clean) != clean {
-		parent, err := realPath(fsys, filepath.Dir(clean))
-		return filepath.Join(parent, filepath.Base(clean)), err
+	if clean := storage.Join(path); errors.Is(err, fs.ErrNotExist) && storage.Dir(clean) != clean {
+		parent, err := realPath(fsys, storage.Dir(clean))
+		return storage.Join(parent, storage.Base(clean)), err
 	}
 	return resolved, err
 }
@@ -87,30 +86,44 @@ func (t Target) exists() error {
 	return fmt.Errorf("output directory %s %w; pass -overwrite to replace it once the job succeeds, or name a new folder", t.Name, ErrExists)
 }
 
-func (t Target) subFolder() string { return filepath.Join(t.Name, "out") }
+func (t Target) subFolder() string { return storage.Join(t.Name, "out") }
 
 const successMarker = "_SUCCESS"
 
 // outputFile matches what Bobbin, Hadoop or a file manager leaves in an output folder.
-var outputFile = regexp.MustCompile(`^(_SUCCESS|.+-[mr]-\d{5,}(\.(gz|bz2|zst|deflate|snappy|lz4))?|part-\d{5,}|\..+\.crc|\.DS_Store)$`)
+var outputFile = regexp.MustCompile(`^((.+-[mr]-|part-)\d{5,}(\.\w+)*|_partition\.lst|_(common_)?metadata|\..+\.crc|\.DS_Store)$`)
 
 // checkIsOutput returns an error unless the folder is empty or wholly a job's output.
 func (t Target) checkIsOutput() error {
-	entries, err := t.FS.List(t.Path)
+	empty, finished := true, false
+	err := t.walk("", func(name string, info storage.Info) error {
+		empty, finished = false, finished || name == successMarker
+		// A _SUCCESS further down marks another job's output.
+		if !info.Mode.IsDir() && (!info.Mode.IsRegular() || name != successMarker && !outputFile.MatchString(path.Base(name))) {
+			return fmt.Errorf("it holds %s, which is not a job's output", name)
+		}
+		return nil
+	})
+	if err == nil && !empty && !finished {
+		return fmt.Errorf("it has no %s, so it is not a finished job's output", successMarker)
+	}
+	return err
+}
+
+// walk visits all that is below a sub-folder of the target, by paths within the target.
+func (t Target) walk(dir string, visit func(name string, info storage.Info) error) error {
+	entries, err := t.FS.List(storage.Join(t.Path, dir), "")
 	if err != nil {
 		return fmt.Errorf("it cannot be read: %w", storage.Cause(err))
 	}
 	for _, entry := range entries {
-		if !entry.Type().IsRegular() || !outputFile.MatchString(entry.Name()) {
-			return fmt.Errorf("it holds %s, which is not a job's output", entry.Name())
+		name := path.Join(dir, entry.Name)
+		if err = visit(name, entry.Info); err == nil && entry.Mode.IsDir() {
+			err = t.walk(name, visit)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	if len(entries) > 0 && !hasEntry(entries, successMarker) {
-		return fmt.Errorf("it has no %s, so it is not a finished job's output", successMarker)
-	}
 	return nil
-}
-
-func hasEntry(entries []fs.DirEntry, name string) bool {
-	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
 }

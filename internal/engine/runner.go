@@ -172,12 +172,19 @@ func (a *attempt) writePart(number int, fill func(io.Writer) error) error {
 	name := fmt.Sprintf("%s-%c-%05d", conf.BaseName.Get(a.job.Settings), a.task.Attempt.Phase, number)
 	working := a.progress.enter(counters.Writing)
 	defer a.progress.enter(working)
-	part, err := a.job.Staging.Write(a.task.Attempt, name, func(w *commit.PartWriter) error {
-		defer a.progress.enter(a.progress.enter(working))
-		traced, show := a.traceOutput(timedWriter{w, a.progress})
-		defer show()
-		return fill(traced)
-	})
+	w, err := a.job.Staging.Create(a.task.Attempt, name)
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	a.progress.enter(working)
+	traced, show := a.traceOutput(timedWriter{w, a.progress})
+	defer show()
+	if err := fill(traced); err != nil {
+		return err
+	}
+	a.progress.enter(counters.Writing)
+	part, err := w.Close()
 	a.result.Parts = append(a.result.Parts, part)
 	return err
 }

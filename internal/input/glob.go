@@ -95,8 +95,12 @@ type globFS struct {
 func (globFS) Open(string) (fs.File, error) { return nil, errors.ErrUnsupported }
 
 func (g globFS) ReadDir(name string) ([]fs.DirEntry, error) {
-	entries, err := g.fs.List(filepath.Join(g.root, name))
-	return entries, absentIfNoFolder(err)
+	entries, err := g.fs.List(storage.Join(g.root, name), "")
+	listed := make([]fs.DirEntry, len(entries))
+	for i, entry := range entries {
+		listed[i] = fs.FileInfoToDirEntry(globInfo{name: entry.Name, mode: entry.Mode})
+	}
+	return listed, absentIfNoFolder(err)
 }
 
 func (g globFS) Stat(name string) (fs.FileInfo, error) {

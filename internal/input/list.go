@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -28,6 +27,11 @@ type File struct {
 	storage.Version
 	// Stream marks a pipe or device, which has no size and is read once.
 	Stream bool
+}
+
+// Open opens the split's file, which a remote file system then reads ahead, as it was listed.
+func (s Split) Open() (storage.Reader, error) {
+	return s.FS.OpenSection(s.Path, s.Version, s.Offset, s.Length)
 }
 
 // A Listing is all of a job's input.
@@ -187,18 +191,18 @@ func (l *lister) addFolder(name, path string, keep func(string) bool) error {
 	if err := context.Cause(l.ctx); err != nil {
 		return err
 	}
-	entries, err := l.fs.List(path)
+	entries, err := l.fs.List(path, "")
 	if err != nil {
 		return unreadable(name, err)
 	}
 	l.folders = append(l.folders, path)
 	defer func() { l.folders = l.folders[:len(l.folders)-1] }()
 	for _, entry := range entries {
-		if l.skipHidden(entry.Name()) {
+		if l.skipHidden(entry.Name) {
 			continue
 		}
-		isLink := entry.Type()&(fs.ModeSymlink|fs.ModeIrregular) != 0
-		if err := l.addFound(filepath.Join(name, entry.Name()), filepath.Join(path, entry.Name()), isLink, keep); err != nil {
+		isLink := entry.Mode&(fs.ModeSymlink|fs.ModeIrregular) != 0
+		if err := l.addFound(storage.Join(name, entry.Name), storage.Join(path, entry.Name), isLink, keep); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/gofrs/flock"
 )
@@ -13,18 +14,45 @@ import (
 // Local is the operating system's files.
 type Local struct{}
 
+// Scheme implements FS.
+func (Local) Scheme() string { return "file" }
+
+// LocalBlockSize is the block size that Hadoop gives local files, and those on S3.
+const LocalBlockSize = 32 << 20
+
+func localInfo(stat fs.FileInfo) Info {
+	info := Info{Mode: stat.Mode(), BlockSize: LocalBlockSize, Version: Version{Size: stat.Size(), Modified: stat.ModTime().UnixNano()}}
+	if !stat.IsDir() {
+		info.Replication = 1
+	}
+	identify(stat, &info)
+	return info
+}
+
 // Stat implements FS.
 func (Local) Stat(path string) (Info, error) {
 	stat, err := os.Stat(path)
 	if err != nil {
 		return Info{}, err
 	}
-	id, mine := identify(stat)
-	return Info{Mode: stat.Mode(), Mine: mine, Version: Version{Size: stat.Size(), Modified: stat.ModTime().UnixNano(), ID: id}}, nil
+	return localInfo(stat), nil
 }
 
 // List implements FS.
-func (Local) List(dir string) ([]fs.DirEntry, error) { return os.ReadDir(dir) }
+func (Local) List(dir, prefix string) (entries []Entry, err error) {
+	names, err := os.ReadDir(dir)
+	for _, name := range names {
+		if !strings.HasPrefix(name.Name(), prefix) {
+			continue
+		}
+		if stat, err := name.Info(); err == nil {
+			entries = append(entries, Entry{name.Name(), localInfo(stat)})
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return entries, err
+}
 
 // RealPath implements FS.
 func (Local) RealPath(path string) (string, error) {
@@ -55,6 +83,14 @@ func (Local) Open(path string) (Reader, error) {
 	return file, nil
 }
 
+// OpenSection implements FS. The operating system reads ahead.
+func (l Local) OpenSection(path string, _ Version, _, _ int64) (Reader, error) { return l.Open(path) }
+
+// Put implements FS.
+func (l Local) Put(path string, replace bool) (Writer, error) {
+	return putByRename(l, path, replace, os.Rename)
+}
+
 // Create implements FS.
 func (Local) Create(path string) (Writer, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
@@ -81,11 +117,20 @@ func (w *localWriter) Write(p []byte) (int, error) {
 	return n, err
 }
 
+func (w *localWriter) Abort() {
+	if !errors.Is(w.Close(), fs.ErrClosed) {
+		_ = os.Remove(w.Name()) // the caller has an error of its own to report
+	}
+}
+
 // Mkdir implements FS.
 func (Local) Mkdir(dir string, perm fs.FileMode) error { return os.Mkdir(dir, perm) }
 
 // MkdirAll implements FS.
 func (Local) MkdirAll(dir string) error { return os.MkdirAll(dir, 0o777) }
+
+// Remove implements FS.
+func (Local) Remove(path string) error { return os.Remove(path) }
 
 // RemoveAll implements FS.
 func (Local) RemoveAll(path string) error { return os.RemoveAll(path) }
@@ -109,7 +154,8 @@ func linkError(op, from, to string, err error) error {
 // SyncDir implements FS.
 func (Local) SyncDir(dir string) error { return syncDir(dir) }
 
-// TryLock implements FS.
+// TryLock locks the file at path, creating it if need be, until unlock is
+// called or the process dies. If another holds the lock, unlock is nil.
 func (Local) TryLock(path string) (unlock func(), err error) {
 	// NFS grants an exclusive lock only on a file that is open for writing.
 	lock := flock.New(path, flock.SetFlag(os.O_CREATE|os.O_RDWR))

@@ -2,9 +2,12 @@ package storage
 
 import (
 	"os"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
+
+func accessed(stat *syscall.Stat_t) int64 { return stat.Atimespec.Nano() }
 
 func renameExclusive(from, to string) error { return unix.RenamexNp(from, to, unix.RENAME_EXCL) }
 

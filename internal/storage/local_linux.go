@@ -2,9 +2,12 @@ package storage
 
 import (
 	"os"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
+
+func accessed(stat *syscall.Stat_t) int64 { return stat.Atim.Nano() }
 
 func renameExclusive(from, to string) error {
 	return unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, unix.RENAME_NOREPLACE)

@@ -6,13 +6,39 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"os/user"
 	"path/filepath"
+	"strconv"
+	"sync"
 	"syscall"
 )
 
-func identify(info fs.FileInfo) (id uint64, mine bool) {
-	stat := info.Sys().(*syscall.Stat_t)
-	return stat.Ino, int(stat.Uid) == effectiveUser
+func identify(file fs.FileInfo, info *Info) {
+	stat := file.Sys().(*syscall.Stat_t)
+	info.ID, info.Mine, info.Accessed = stat.Ino, int(stat.Uid) == effectiveUser, accessed(stat)
+	info.Owner = nameOf(&userNames, stat.Uid, func(id string) string {
+		if u, err := user.LookupId(id); err == nil {
+			return u.Username
+		}
+		return id
+	})
+	info.Group = nameOf(&groupNames, stat.Gid, func(id string) string {
+		if g, err := user.LookupGroupId(id); err == nil {
+			return g.Name
+		}
+		return id
+	})
+}
+
+var userNames, groupNames sync.Map
+
+func nameOf(known *sync.Map, id uint32, lookUp func(id string) string) string {
+	name, ok := known.Load(id)
+	if !ok {
+		name = lookUp(strconv.FormatUint(uint64(id), 10))
+		known.Store(id, name)
+	}
+	return name.(string)
 }
 
 var effectiveUser = os.Geteuid()

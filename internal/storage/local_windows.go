@@ -12,8 +12,10 @@ import (
 )
 
 // identify goes by the time of creation, since a file's index needs an open handle.
-func identify(info fs.FileInfo) (id uint64, mine bool) {
-	return uint64(info.Sys().(*syscall.Win32FileAttributeData).CreationTime.Nanoseconds()), true
+func identify(file fs.FileInfo, info *Info) {
+	data := file.Sys().(*syscall.Win32FileAttributeData)
+	info.ID, info.Mine, info.Accessed = uint64(data.CreationTime.Nanoseconds()), true, data.LastAccessTime.Nanoseconds()
+	info.Owner, info.Group = os.Getenv("USERNAME"), os.Getenv("USERDOMAIN")
 }
 
 func isMountPoint(dir string) bool {
