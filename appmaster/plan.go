@@ -28,7 +28,7 @@ func Pack(splits []input.Split, workers int) (tasks [][]input.Split) {
 		}
 		target = min(max(target, minTask), maxTask)
 		n, size := 1, splits[0].Cost()
-		for ; n < len(splits) && (size+splits[n].Cost()/2 <= target || left-size <= target/2); n++ {
+		for ; n < len(splits) && !splits[0].Alone && !splits[n].Alone && (size+splits[n].Cost()/2 <= target || left-size <= target/2); n++ {
 			size += splits[n].Cost()
 		}
 		tasks, splits, left = append(tasks, splits[:n]), splits[n:], left-size

@@ -28,7 +28,7 @@ type Submission struct {
 	Settings *conf.Settings
 	// Keys are the settings that the program itself declares.
 	Keys []string
-	// Inputs holds the paths for each of the program's mappers.
+	// Inputs holds the paths for each of the program's mappers that reads files.
 	Inputs  [][]string
 	Output  string
 	Secrets map[string][]byte
@@ -112,7 +112,7 @@ func (p *plan) survey(ctx context.Context) error {
 	case p.reduces == conf.Auto:
 		p.reduces = int(size>>30) + 1
 	}
-	if p.splits, err = listing.Splits(p.Settings, p.reduces > 0); err != nil {
+	if p.splits, err = listing.Splits(ctx, p.Settings, shape.Sources, p.reduces > 0); err != nil {
 		return err
 	}
 	p.display.logger.Info(fmt.Sprintf("Running %s with %s=%s (from %s) on %s", p.name(),
@@ -121,6 +121,9 @@ func (p *plan) survey(ctx context.Context) error {
 }
 
 func describe(listing *input.Listing) string {
+	if len(listing.Sources) == 0 {
+		return "no input files"
+	}
 	files, size, streams := listing.Size()
 	text := fmt.Sprintf("%s in %s", humanize.Bytes(uint64(size)), english.Plural(files, "file", ""))
 	if streams && files == 1 {

@@ -133,6 +133,10 @@ func (j *Job) submission(config Config) (s jobclient.Submission, err error) {
 		Stdin: cmp.Or[io.Reader](config.Stdin, os.Stdin), Stdout: cmp.Or[io.Writer](config.Stdout, os.Stdout), Stderr: cmp.Or[io.Writer](config.Stderr, os.Stderr),
 	}
 	switch names := j.program.inputNames(); {
+	case len(names) == 0:
+		if len(config.Inputs) > 0 || config.Output == "" {
+			return s, usageError{fmt.Errorf("%s needs an output, and takes no input", j.name)}
+		}
 	case len(config.Inputs) == 0 || config.Output == "":
 		return s, usageError{fmt.Errorf("%s needs an input and an output", j.name)}
 	case len(names) == 1:

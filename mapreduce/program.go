@@ -44,7 +44,10 @@ func (m Mapped[K, V]) typed(name string) (p *typed[K, V], err error) {
 	if m.err != nil {
 		return nil, m.err
 	}
-	p = &typed[K, V]{Mapped: m, shape: engine.Shape{Name: name, Sources: len(m.sources)}}
+	p = &typed[K, V]{Mapped: m, shape: engine.Shape{Name: name}}
+	for _, s := range m.sources {
+		p.shape.Sources = append(p.shape.Sources, s.layout)
+	}
 	p.printers, err = printersFor[K, V]("mapper")
 	return p, err
 }
@@ -94,7 +97,9 @@ func (p *typed[K, V]) addShuffle() (err error) {
 
 func (p *typed[K, V]) inputNames() (names []string) {
 	for _, s := range p.sources {
-		names = append(names, s.name)
+		if s.layout.Numbers == nil {
+			names = append(names, s.name)
+		}
 	}
 	return names
 }

@@ -30,15 +30,16 @@ type Mapped[K, V any] struct {
 
 // A source is an input with its mapper.
 type source[K, V any] struct {
-	name string
-	run  func(r *input.Reader, out *Emitter[K, V]) error
+	name   string
+	layout input.Layout
+	run    func(r *input.Reader, out *Emitter[K, V]) error
 }
 
 // Map calls mapper for each record of an input. An error fails the job.
 func Map[R, K, V any](from Format[R], mapper func(record R, out *Emitter[K, V]) error) Mapped[K, V] {
 	return mapped(from, mapper, func(r *input.Reader, out *Emitter[K, V]) (err error) {
 		scope := out.task.scope
-		from.read(r, func(record R) bool {
+		from.read(r, out.task, func(record R) bool {
 			err = mapper(record, out)
 			return err == nil && !scope.Stopped()
 		})
@@ -58,7 +59,7 @@ func MapSplit[R, K, V any](from Format[R], mapper func(task *Task, records iter.
 				panic(errOnce("a split's records"))
 			}
 			spent = true
-			from.read(r, func(record R) bool { return yield(record) && !scope.Stopped() })
+			from.read(r, out.task, func(record R) bool { return yield(record) && !scope.Stopped() })
 		}, out)
 	})
 }
@@ -68,10 +69,13 @@ func errOnce(what string) error {
 }
 
 func mapped[R, K, V any](from Format[R], mapper any, run func(*input.Reader, *Emitter[K, V]) error) Mapped[K, V] {
+	if from.err != nil {
+		return Mapped[K, V]{err: from.err}
+	}
 	if from.read == nil || reflect.ValueOf(mapper).IsNil() {
 		return Mapped[K, V]{err: errors.New("a map stage needs a format, such as Lines(), and a mapper")}
 	}
-	return Mapped[K, V]{sources: []source[K, V]{{from.name, func(r *input.Reader, out *Emitter[K, V]) error {
+	return Mapped[K, V]{sources: []source[K, V]{{from.name, from.layout, func(r *input.Reader, out *Emitter[K, V]) error {
 		return out.task.blame(mapper, run(r, out))
 	}}}}
 }

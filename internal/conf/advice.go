@@ -14,8 +14,8 @@ import (
 // miss of, or "" if there is none.
 func Suggest(key string, extra ...string) string {
 	known := slices.Concat(slices.Sorted(maps.Keys(declarations)), slices.Sorted(maps.Keys(aliases)), extra)
-	// These two are Hadoop's. The first is only a hint there, and Bobbin does not count address space.
-	if slices.Contains(known, key) || key == "mapreduce.job.maps" || key == "yarn.nodemanager.vmem-check-enabled" {
+	// The last is Hadoop's, and Bobbin does not count address space.
+	if slices.Contains(known, key) || key == "yarn.nodemanager.vmem-check-enabled" {
 		return ""
 	}
 	// Short keys are near one another by chance.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 
-	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/counters"
 	"github.com/bobbin-mr/bobbin/internal/input"
 	"github.com/bobbin-mr/bobbin/internal/shuffle"
@@ -21,17 +20,12 @@ type mapping struct {
 func (a *attempt) runMap(ctx context.Context) error {
 	a.progress.enter(counters.Mapping)
 	m := &mapping{attempt: a, scope: a.newScope(ctx, a.result.Counters)}
-	m.reader = &input.Reader{
-		Encoding: conf.InputEncoding.Get(a.job.Settings),
-		MaxLine:  conf.MaxLine.Get(a.job.Settings),
-		Stdin:    a.job.Stdin,
-		Consumed: a.advance,
-		Reading:  a.progress.during(counters.Reading),
-		BadText:  func(message string) { a.job.Notify("encoding", message) },
-		BetweenBlocks: func() error {
-			m.mapper.Release()
-			return m.scope.Err()
-		},
+	m.reader = input.NewReader(ctx, a.job.Settings)
+	m.reader.Stdin, m.reader.Consumed, m.reader.Reading = a.job.Stdin, a.advance, a.progress.during(counters.Reading)
+	m.reader.BadText = func(message string) { a.job.Notify("encoding", message) }
+	m.reader.BetweenBlocks = func() error {
+		m.mapper.Release()
+		return m.scope.Err()
 	}
 	var cost int64
 	for _, split := range a.task.Splits {
@@ -44,8 +38,8 @@ func (a *attempt) runMap(ctx context.Context) error {
 	} else {
 		err = m.toShuffle(cost)
 	}
-	read := a.progress.Done.Load()
-	a.result.Counters.Add(counters.Set{counters.MapInputRecords: m.reader.Lines, counters.BytesRead: read, counters.FileBytesRead: read})
+	read := a.progress.Done.Load() - m.reader.Generated
+	a.result.Counters.Add(counters.Set{counters.MapInputRecords: m.reader.Records(), counters.BytesRead: read, counters.FileBytesRead: read})
 	return err
 }
 

@@ -46,8 +46,8 @@ type Mapper interface {
 // Shape is what planning needs to know of a program.
 type Shape struct {
 	Name string
-	// Sources is the number of its mappers.
-	Sources     int
+	// Sources has the layout of each mapper's input.
+	Sources     []input.Layout
 	HasReducer  bool
 	HasCombiner bool
 	// SplitReduce says that the reducer keeps no state between groups, so that

@@ -111,7 +111,7 @@ func TestLinksAreFollowedButLoopsAreNot(t *testing.T) {
 func TestSplitsAreHadoops(t *testing.T) {
 	sized := func(name string, size int64) File { return File{Name: name, Version: storage.Version{Size: size}} }
 	listing := Listing{Sources: [][]File{{sized("a", 12), sized("b", 0)}, {sized("c.gz", 30), sized("d", 5)}}}
-	splits, err := listing.Splits(settingsOf(conf.MaxSplit.Name, "5"), false)
+	splits, err := listing.Splits(background, settingsOf(conf.MaxSplit.Name, "5"), []Layout{{}, {}}, false)
 	testkit.Must(t, err)
 	var got [][4]int64
 	for _, s := range splits {
@@ -119,7 +119,7 @@ func TestSplitsAreHadoops(t *testing.T) {
 	}
 	testkit.Equal(t, got, [][4]int64{{0, 0, 5, 1}, {0, 5, 5, 2}, {0, 10, 2, 4}, {0, 0, 0, 5}, {1, 0, 30, 0}, {1, 0, 5, 3}})
 
-	splits, err = listing.Splits(settingsOf(conf.MaxSplit.Name, "11"), false)
+	splits, err = listing.Splits(background, settingsOf(conf.MaxSplit.Name, "11"), []Layout{{}, {}}, false)
 	testkit.Must(t, err)
 	testkit.Equal(t, splits[0].Length, 12) // within a tenth of the size
 }

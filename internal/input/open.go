@@ -13,7 +13,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
 
-	"github.com/bobbin-mr/bobbin/internal/compress"
 	"github.com/bobbin-mr/bobbin/internal/storage"
 )
 
@@ -22,37 +21,23 @@ var ErrChanged = errors.New("changed while the job was reading it")
 
 // An opened split is its text, as UTF-8, from the split's offset to the end of the file.
 type opened struct {
-	text    io.Reader
-	closers []io.Closer
+	text io.Reader
 	// limit is the last offset at which a line of the split may start.
 	limit      int64
 	transcoded bool
 }
 
-func (o *opened) close() {
-	for _, c := range o.closers {
-		_ = c.Close() // nothing was written
-	}
-}
-
-// open sets up o, which must be closed even after an error.
-func (r *Reader) open(split Split, o *opened) error {
+// openText sets up o for the split at hand.
+func (r *Reader) openText(o *opened) (err error) {
+	defer r.timed()()
 	o.limit = math.MaxInt64
-	raw := r.Stdin
-	if split.Path != storage.Stdio {
-		file, err := split.FS.Open(split.Path)
-		if err != nil {
-			return storage.Cause(err)
-		}
-		o.closers, raw = append(o.closers, file), file
-		if split.splittable() {
-			return r.openPlain(split, file, o)
-		}
+	if o.text, err = r.Stream(); err != nil {
+		return err
 	}
-	buffered := bufio.NewReaderSize(counting{raw, r.Consumed}, 32<<10)
-	if codec, _ := compress.ForFile(split.Name); codec != nil {
-		buffered = bufio.NewReaderSize(codec.NewReader(buffered), 16)
+	if r.split.splittable() {
+		return r.openPlain(o)
 	}
+	buffered := bufio.NewReaderSize(o.text, 16)
 	head, err := buffered.Peek(len(r.head))
 	if o.text = buffered; err != nil { // Peek has taken the error, so do not read on
 		o.text = bytes.NewReader(head)
@@ -61,20 +46,18 @@ func (r *Reader) open(split Split, o *opened) error {
 	return ignoreEOF(err)
 }
 
-func (r *Reader) openPlain(split Split, file io.ReaderAt, o *opened) error {
-	head := r.head[:min(split.Size, int64(len(r.head)))]
-	if _, err := file.ReadAt(head, 0); err != nil {
-		return storage.Cause(err)
+func (r *Reader) openPlain(o *opened) error {
+	head := r.head[:min(r.split.Size, int64(len(r.head)))]
+	if n, err := r.handle.file.ReadAt(head, 0); n < len(head) {
+		return r.handle.note(err)
 	}
-	o.text = io.NewSectionReader(file, split.Offset, split.Size-split.Offset)
 	if r.encodingOf(head) == nil {
-		o.limit = split.Offset + split.Length
-		r.uncounted = split.Length
+		o.limit = r.End()
 		return nil
 	}
 	// Only a reader from the start knows where characters begin, so the first
 	// split takes the whole file.
-	if o.text = (counting{o.text, r.Consumed}); split.Offset > 0 {
+	if r.split.Offset > 0 {
 		o.text = bytes.NewReader(nil)
 	}
 	r.transcode(head, o)
@@ -119,17 +102,6 @@ func (f *File) verify() error {
 		return fmt.Errorf("input %s %w: it was rewritten or replaced; run the job on a copy that stays as it is", f.Name, ErrChanged)
 	}
 	return nil
-}
-
-type counting struct {
-	io.Reader
-	count func(int64)
-}
-
-func (c counting) Read(p []byte) (int, error) {
-	n, err := c.Reader.Read(p)
-	c.count(int64(n))
-	return n, err
 }
 
 func ignoreEOF(err error) error {

@@ -2,6 +2,7 @@ package input
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +12,6 @@ import (
 
 	"golang.org/x/text/encoding"
 
-	"github.com/bobbin-mr/bobbin/internal/compress"
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/scan"
 )
@@ -28,6 +28,8 @@ const (
 // Lines are strings within blocks that are never written again, so users may
 // keep them, and reading copies nothing.
 type Reader struct {
+	Context  context.Context
+	Settings *conf.Settings
 	Encoding encoding.Encoding // nil for UTF-8
 	MaxLine  int
 	Stdin    io.Reader
@@ -44,15 +46,21 @@ type Reader struct {
 	Offset int64
 	// Lines counts the lines of all splits so far.
 	Lines int64
+	// Extra is how many more records than lines there have been. It may be negative.
+	Extra int64
+	// Generated is how much of what Consumed has been told was not read from a file.
+	Generated int64
+	// Locate, if set, names the current record's place within its file.
+	Locate func() string
 
 	split     Split
+	handle    *handle
 	source    opened
 	buffer    []byte // read and not yet returned; its spare capacity is unused
 	position  int64  // of the buffer's start
 	searched  int    // bytes of the buffer known to end no line
 	skipping  bool   // the buffer starts in a line of the previous split
 	eof, done bool
-	uncounted int64 // bytes of a plain split that Consumed has not been told of
 	warned    bool
 	err       error
 
@@ -60,22 +68,52 @@ type Reader struct {
 	found [findWindow + scan.Width]uint32
 }
 
-// Read opens a split for the time that use runs, and returns the first failure.
+// NewReader returns a reader that tells no one of its progress.
+func NewReader(ctx context.Context, settings *conf.Settings) *Reader {
+	return &Reader{
+		Context: ctx, Settings: settings, Encoding: conf.InputEncoding.Get(settings), MaxLine: conf.MaxLine.Get(settings),
+		Consumed: func(int64) {}, Reading: func() func() { return func() {} }, BadText: func(string) {},
+		BetweenBlocks: func() error { return context.Cause(ctx) },
+	}
+}
+
+// Split returns the split at hand.
+func (r *Reader) Split() Split { return r.split }
+
+// Records counts the records of all splits so far.
+func (r *Reader) Records() int64 { return r.Lines + r.Extra }
+
+// Fail ends the reading of a file that its format can make nothing more of. Err may be nil.
+func (r *Reader) Fail(err error) {
+	if failure := r.handle.failure.Load(); failure != nil && err != nil {
+		err = *failure
+	}
+	if err != nil && r.err == nil {
+		r.err = fmt.Errorf("reading %s: %w", r.Place(), err)
+	}
+}
+
+// Bad reports that the current record is bad, and returns whether to read on.
+func (r *Reader) Bad(err error) bool {
+	r.Fail(fmt.Errorf("bad record: %w", err))
+	return false
+}
+
+// Read has a split at hand for the time that use runs, and returns the first failure.
 func (r *Reader) Read(split Split, use func() error) error {
-	r.split, r.source, r.err = split, opened{}, nil
+	r.split, r.handle, r.source, r.Locate, r.err = split, new(handle), opened{}, nil, nil
 	r.buffer, r.searched, r.eof, r.done = r.buffer[len(r.buffer):], 0, false, false
 	r.Offset, r.position, r.skipping = split.Offset, split.Offset, split.Offset > 0
-	defer r.source.close()
+	r.handle.uncounted.Store(split.Length)
+	defer r.handle.close()
 
-	var err error
-	done := r.Reading()
-	openErr := r.open(split, &r.source)
-	if done(); openErr != nil {
-		r.fail(openErr)
-	} else {
-		err = use()
+	err := use()
+	if failure := r.handle.failure.Load(); failure != nil { // even if the format took it for the file's end
+		r.Fail(*failure)
 	}
-	r.count(r.uncounted)
+	if !split.Stream {
+		r.Advance(split.Length)
+	}
 	// A changed file is the cause of whatever else went wrong.
 	if changed := split.verify(); changed != nil {
 		return changed
@@ -87,10 +125,15 @@ func (r *Reader) Read(split Split, use func() error) error {
 }
 
 // Place names the current line, for a message.
-func (r *Reader) Place() string { return r.placeOf(r.Offset) }
+func (r *Reader) Place() string {
+	if r.Locate != nil {
+		return strings.TrimSuffix(r.split.Name+" at "+r.Locate(), " at ")
+	}
+	return r.placeOf(r.Offset)
+}
 
 func (r *Reader) placeOf(offset int64) string {
-	if codec, _ := compress.ForFile(r.split.Name); codec != nil || r.source.transcoded {
+	if r.split.codec() != nil || r.source.transcoded {
 		return fmt.Sprintf("%s at byte offset %d of its decoded text", r.split.Name, offset)
 	}
 	return fmt.Sprintf("%s at byte offset %d", r.split.Name, offset)
@@ -105,14 +148,13 @@ func (r *Reader) failLongLine(offset int64) {
 		r.placeOf(offset), r.MaxLine, conf.MaxLine.Name)
 }
 
-func (r *Reader) count(bytes int64) {
-	bytes = min(bytes, r.uncounted)
-	r.uncounted -= bytes
-	r.Consumed(bytes)
-}
-
 // nextBlock returns whole lines and the offset of the first, or "" at the end.
 func (r *Reader) nextBlock() (block string, offset int64) {
+	if r.source.text == nil && r.err == nil {
+		if err := r.openText(&r.source); err != nil {
+			r.fail(err)
+		}
+	}
 	for !r.done && r.err == nil {
 		if r.err = r.BetweenBlocks(); r.err != nil {
 			break
@@ -142,7 +184,7 @@ func (r *Reader) drop(n int) {
 
 // fill reads up to a block, and little past the split's end.
 func (r *Reader) fill() {
-	defer r.Reading()()
+	defer r.timed()()
 	held := len(r.buffer)
 	if cap(r.buffer)-held < minRead {
 		size := max(blockSize, min(2*held, r.MaxLine+blockSize))
@@ -157,7 +199,6 @@ func (r *Reader) fill() {
 			r.fail(err)
 		}
 	}
-	r.count(int64(len(r.buffer) - held))
 }
 
 // settled returns the buffer, less a last CR that an LF may yet follow.

@@ -45,14 +45,11 @@ func read(t testkit.T, name, content string, pairs ...string) (got reading, err 
 	settings := settingsOf(pairs...)
 	listing, err := List(background, settings, [][]string{{name}}, "")
 	testkit.Must(t, err)
-	splits, err := listing.Splits(settings, true)
+	splits, err := listing.Splits(background, settings, []Layout{{}}, true)
 	testkit.Must(t, err)
-	r := &Reader{
-		Encoding: conf.InputEncoding.Get(settings), MaxLine: conf.MaxLine.Get(settings),
-		Consumed: func(n int64) { got.consumed += n }, BetweenBlocks: func() error { return nil },
-		Reading: func() func() { return func() {} },
-		BadText: func(message string) { got.warnings = append(got.warnings, message) },
-	}
+	r := NewReader(background, settings)
+	r.Consumed = func(n int64) { got.consumed += n }
+	r.BadText = func(message string) { got.warnings = append(got.warnings, message) }
 	for i := 0; i < len(splits) && err == nil; i++ {
 		var lines []line
 		err = r.Read(splits[i], func() error {

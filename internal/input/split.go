@@ -2,7 +2,9 @@ package input
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"math/bits"
 	"slices"
 
 	"github.com/bobbin-mr/bobbin/internal/compress"
@@ -20,17 +22,40 @@ type Split struct {
 	// Index is its place in the input. Number is what Hadoop would call its
 	// map task, and names its part file if there are no reducers.
 	Index, Number int
+	// Alone asks for a task of its own, since its length says little of its work.
+	Alone bool
+}
+
+// A Layout is what the engine knows of a format. The zero value cuts files at any byte.
+type Layout struct {
+	// Lines says that the format makes its records of single lines, and keeps no state
+	// from one to the next, so that several readers may share the blocks of one file.
+	Lines bool
+	// Whole says that no file is cut.
+	Whole bool
+	// Step, if set, returns what each split's offset is a multiple of.
+	Step func(*conf.Settings) (int64, error)
+	// Cut, if set, returns where splits start in the file that r has open, which should be about size bytes apart.
+	Cut func(r *Reader, size int64) ([]int64, error)
+	// Numbers, if set, says that there are no files. Splits are then spans of the numbers below n.
+	Numbers func(*conf.Settings) (n int64, splits int, err error)
+	// Alone gives each split a task.
+	Alone bool
 }
 
 // MaxSplits is the most splits that a job may have.
 const MaxSplits = 10_000_000
+
+var errManySplits = fmt.Errorf("the input has over %d splits; raise %s, or use fewer files", MaxSplits, conf.MinSplit.Name)
 
 const hadoopBlock = 32 << 20
 
 // Splits cuts the files by Hadoop's rule. Without reducers the splits are the
 // part files, so they have Hadoop's size. With reducers a small input is cut
 // finer, to spread over the cores.
-func (l *Listing) Splits(settings *conf.Settings, hasReducers bool) ([]Split, error) {
+//
+// There is a layout for each of the job's mappers, and a source in l for each layout that has files.
+func (l *Listing) Splits(ctx context.Context, settings *conf.Settings, layouts []Layout, hasReducers bool) (splits []Split, err error) {
 	size := int64(hadoopBlock)
 	_, total, _ := l.Size()
 	if most := conf.MaxSplit.Get(settings); most != conf.Auto {
@@ -40,26 +65,91 @@ func (l *Listing) Splits(settings *conf.Settings, hasReducers bool) ([]Split, er
 	}
 	size = max(size, conf.MinSplit.Get(settings))
 
-	var splits []Split
-	for source, files := range l.Sources {
-		for i := range files {
-			next := Split{File: &files[i], Source: source}
-			for splittable := files[i].splittable(); ; next.Offset += size {
-				if len(splits) == MaxSplits {
-					return nil, fmt.Errorf("the input has over %d splits; raise %s, or use fewer files", MaxSplits, conf.MinSplit.Name)
-				}
-				next.Index, next.Length = len(splits), next.Size-next.Offset
-				if !splittable || float64(next.Length)/float64(size) <= 1.1 {
-					splits = append(splits, next)
-					break
-				}
-				next.Length = size
-				splits = append(splits, next)
-			}
+	sources := l.Sources
+	for source, layout := range layouts {
+		first := len(splits)
+		if layout.Numbers != nil {
+			splits, err = layout.appendSpans(splits, settings)
+		} else {
+			splits, err = layout.appendSplits(ctx, splits, settings, sources[0], size)
+			sources = sources[1:]
+		}
+		if err != nil {
+			return nil, err
+		}
+		for i := first; i < len(splits); i++ {
+			splits[i].Source, splits[i].Index, splits[i].Number, splits[i].Alone = source, i, i, layout.Alone
 		}
 	}
-	number(splits)
+	// Parts of numbers or of N lines are in the input's order, so that together they are too.
+	if !slices.ContainsFunc(layouts, func(l Layout) bool { return l.Alone }) {
+		number(splits)
+	}
 	return splits, nil
+}
+
+func (l Layout) appendSpans(splits []Split, settings *conf.Settings) ([]Split, error) {
+	n, count, err := l.Numbers(settings)
+	switch {
+	case err != nil:
+		return nil, err
+	case n < 0 || count < 1 || count > MaxSplits-len(splits):
+		return nil, fmt.Errorf("%d numbers cannot be cut into %d splits; want 0 or more numbers, and 1 to %d splits", n, count, MaxSplits)
+	}
+	file, start := &File{Name: "the range of numbers"}, int64(0)
+	for i := range uint64(count) {
+		high, low := bits.Mul64(uint64(n), i+1)
+		end, rest := bits.Div64(high, low, uint64(count))
+		splits = append(splits, Split{File: file, Offset: start, Length: int64(end+min(rest, 1)) - start})
+		start += splits[len(splits)-1].Length
+	}
+	return splits, nil
+}
+
+func (l Layout) appendSplits(ctx context.Context, splits []Split, settings *conf.Settings, files []File, size int64) ([]Split, error) {
+	if l.Step != nil {
+		step, err := l.Step(settings)
+		if err != nil {
+			return nil, err
+		}
+		size = max(size/step, 1) * step
+	}
+	for i := range files {
+		starts, err := l.starts(ctx, settings, &files[i], size)
+		if err != nil {
+			return nil, err
+		}
+		if len(splits)+len(starts) >= MaxSplits {
+			return nil, errManySplits
+		}
+		offset := int64(0)
+		for _, end := range append(starts, files[i].Size) {
+			splits, offset = append(splits, Split{File: &files[i], Offset: offset, Length: end - offset}), end
+		}
+	}
+	return splits, nil
+}
+
+// starts returns the offsets of a file's splits but the first.
+func (l Layout) starts(ctx context.Context, settings *conf.Settings, file *File, size int64) (starts []int64, err error) {
+	switch {
+	case l.Whole || !file.splittable():
+		return nil, nil
+	case l.Cut == nil:
+		for offset := int64(0); float64(file.Size-offset)/float64(size) > 1.1 && len(starts) < MaxSplits; offset += size {
+			starts = append(starts, offset+size)
+		}
+		return starts, nil
+	}
+	r := NewReader(ctx, settings)
+	err = r.Read(Split{File: file, Length: file.Size}, func() error {
+		starts, err = l.Cut(r, size)
+		r.Fail(err)
+		return nil
+	})
+	starts = slices.DeleteFunc(slices.Clone(starts), func(start int64) bool { return start <= 0 || start >= file.Size })
+	slices.Sort(starts)
+	return slices.Compact(starts), err
 }
 
 // number numbers splits as Hadoop does its maps: the longest first.
@@ -74,10 +164,13 @@ func number(splits []Split) {
 	}
 }
 
-func (f *File) splittable() bool {
-	codec, _ := compress.ForFile(f.Name)
-	return !f.Stream && f.Size > 0 && codec == nil
+// codec returns nil for a file that is not compressed.
+func (f *File) codec() *compress.Codec {
+	codec, _ := compress.ForFile(f.Name) // List has refused the others
+	return codec
 }
+
+func (f *File) splittable() bool { return !f.Stream && f.Size > 0 && f.codec() == nil }
 
 // Cost estimates the work of reading a split, in bytes of plain text.
 func (s Split) Cost() int64 {
