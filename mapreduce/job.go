@@ -17,6 +17,7 @@ import (
 
 	"github.com/bobbin-mr/bobbin/internal/commit"
 	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/engine"
 	"github.com/bobbin-mr/bobbin/internal/input"
 	"github.com/bobbin-mr/bobbin/jobclient"
 )
@@ -39,6 +40,7 @@ type Job struct {
 	flags       []jobFlag
 	changes     []func(*Settings)
 	checks      []func(*Settings) error
+	outputs     []string // its named ones
 	err         error
 	served      atomic.Bool // it has been passed to ServeIfTask
 }
@@ -52,18 +54,22 @@ func Define(name string, last Stage, options ...Option) *Job {
 	}
 	switch {
 	case name == "" || strings.HasPrefix(name, "-"):
-		j.err = errors.New("a job needs a name that does not start with a dash")
+		j.refuse(errors.New("a job needs a name that does not start with a dash"))
 	case last == nil:
-		j.err = errors.New("the job has no stages")
+		j.refuse(errors.New("the job has no stages"))
 	default:
-		j.program, j.err = last.compile(name)
+		program, err := last.compile(engine.Shape{Name: name, Outputs: j.outputs})
+		j.program = program
+		j.refuse(err)
 	}
-	if j.err = errors.Join(j.err, j.checkFlagNames()); j.err != nil {
+	if j.refuse(j.checkFlagNames()); j.err != nil {
 		_, file, line, _ := runtime.Caller(1)
 		j.err = fmt.Errorf("the job %q, defined at %s:%d, is refused: %w", name, filepath.Base(file), line, j.err)
 	}
 	return j
 }
+
+func (j *Job) refuse(err error) { j.err = errors.Join(j.err, err) }
 
 func (j *Job) checkFlagNames() error {
 	taken := []string{"", "D", "conf", "config", "loglevel", "overwrite", "detach", "key", "secret", "profile", "h", "help"}

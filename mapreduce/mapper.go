@@ -1,7 +1,6 @@
 package mapreduce
 
 import (
-	"io"
 	"unsafe"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
@@ -19,7 +18,10 @@ type mapper[K, V any] struct {
 }
 
 func (m *mapper[K, V]) Map(split input.Split, r *input.Reader) error {
-	return m.sources[split.Source].run(r, m.out)
+	if err := m.sources[split.Source].run(r, m.out); err != nil {
+		return err
+	}
+	return m.out.task.closeNamed()
 }
 
 func (m *mapper[K, V]) Release() { m.out.release() }
@@ -29,9 +31,30 @@ func (m *mapper[K, V]) Close() error {
 	return m.close()
 }
 
-func (p *typed[K, V]) MapToText(s *engine.Scope, to io.Writer) engine.Mapper {
-	text := newTextOutput[K, V](s, p.printers, to)
-	return &mapper[K, V]{p.sources, text.Emitter, text.close}
+// A writingMapper gives each split files of its own.
+type writingMapper[K, V any] struct {
+	mapper[K, V]
+	output *Output[K, V]
+}
+
+func (p *typed[K, V]) MapToOutput(s *engine.Scope) engine.Mapper {
+	m := &writingMapper[K, V]{output: p.output}
+	m.sources, m.out, m.close = p.sources, &Emitter[K, V]{task: &Task{scope: s}}, func() error { return nil }
+	return m
+}
+
+func (m *writingMapper[K, V]) Map(split input.Split, r *input.Reader) error {
+	task, before := m.out.task, m.out.count
+	w, err := m.output.open(task, conf.BaseName.Get(task.scope.Settings))
+	if err != nil {
+		return err
+	}
+	m.out = emitTo(task, w)
+	m.out.count = before
+	if err := m.mapper.Map(split, r); err != nil || task.scope.Stopped() {
+		return err
+	}
+	return w.Close()
 }
 
 func (p *typed[K, V]) MapToSorter(s *engine.Scope, to *shuffle.Sorter, size int64) engine.Mapper {
@@ -57,7 +80,7 @@ func (p *typed[K, V]) mapEach(s *engine.Scope, to *shuffle.Sorter) *mapper[K, V]
 	var key, value []byte
 	var bytes int64
 	m := &mapper[K, V]{sources: p.sources}
-	m.out = newEmitter(&Task{s}, 1, func(keys []K, values []V) error {
+	m.out = newEmitter(&Task{scope: s}, 1, func(keys []K, values []V) error {
 		key = p.key.Append(key[:0], unsafe.Pointer(&keys[0]))
 		value = p.value.Append(value[:0], unsafe.Pointer(&values[0]))
 		bytes += int64(p.key.WritableSize(len(key)) + p.value.WritableSize(len(value)))
@@ -104,7 +127,7 @@ func (p *typed[K, V]) mapToTable(s *engine.Scope, to *shuffle.Sorter, size int64
 	var scratch []byte
 	var keyBytes int64
 	views := make([]string, batch)
-	out := newEmitter(&Task{s}, batch, func(keys []K, values []V) error {
+	out := newEmitter(&Task{scope: s}, batch, func(keys []K, values []V) error {
 		encoded := views[:len(keys)]
 		if p.key.IsString {
 			encoded = unsafe.Slice((*string)(unsafe.Pointer(&keys[0])), len(keys))

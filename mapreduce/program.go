@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/bobbin-mr/bobbin/internal/codec"
+	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/counters"
 	"github.com/bobbin-mr/bobbin/internal/engine"
 	"github.com/bobbin-mr/bobbin/internal/shuffle"
@@ -22,62 +23,96 @@ type program interface {
 // typed is a job whose mappers emit keys K and values V.
 type typed[K, V any] struct {
 	Mapped[K, V]
-	shape    engine.Shape
-	printers printers
+	shape engine.Shape
 	// The rest is set if the job has a reducer.
-	key    *codec.Key
-	value  *codec.Codec
-	reduce func(r *reduction[K, V], to io.Writer) error
+	printers printers
+	key      *codec.Key
+	value    *codec.Codec
+	reduce   func(r *reduction[K, V], share io.Writer) error
+	openPart func(s *engine.Scope) (io.WriteCloser, error)
 }
 
-func (m Mapped[K, V]) compile(name string) (program, error) {
-	if m.combine != nil || m.partition != nil || m.groupBy != 0 {
+func (m Mapped[K, V]) compile(shape engine.Shape) (program, error) {
+	if m.shuffles() {
 		return nil, errors.New("without a reducer there is nothing to combine, partition or group for; wrap the stage in Reduce")
 	}
-	return m.typed(name)
+	return m.typed(shape)
 }
 
-func (m Mapped[K, V]) typed(name string) (p *typed[K, V], err error) {
+func (m Mapped[K, V]) typed(shape engine.Shape) (*typed[K, V], error) {
 	if m.err == nil && len(m.sources) == 0 {
 		m.err = errors.New("the job has no mapper")
 	}
 	if m.err != nil {
 		return nil, m.err
 	}
-	p = &typed[K, V]{Mapped: m, shape: engine.Shape{Name: name}}
-	for _, s := range m.sources {
-		p.shape.Sources = append(p.shape.Sources, s.layout)
+	if m.output == nil {
+		m.output = new(Text[K, V]())
 	}
-	p.printers, err = printersFor[K, V]("mapper")
-	return p, err
+	for _, s := range m.sources {
+		shape.Sources = append(shape.Sources, s.layout)
+	}
+	if err := m.output.check(); err != nil {
+		return nil, fmt.Errorf("the mapper's %w", err)
+	}
+	return &typed[K, V]{Mapped: m, shape: shape}, nil
 }
 
 // reduced is what both forms of reducer share. Run feeds the user's function.
-func reduced[K, V, OutK, OutV any](m Mapped[K, V], reducer any, stateless bool, run func(*reduction[K, V], *Emitter[OutK, OutV]) error) Reduced {
-	return Reduced{func(name string) (program, error) {
-		if reflect.ValueOf(reducer).IsNil() {
+func reduced[K, V, OutK, OutV any](m Mapped[K, V], reducer any, stateless bool, run func(*reduction[K, V], *Emitter[OutK, OutV]) error) Reduced[OutK, OutV] {
+	return Reduced[OutK, OutV]{build: func(shape engine.Shape, output *Output[OutK, OutV]) (program, error) {
+		switch {
+		case reflect.ValueOf(reducer).IsNil():
 			return nil, errors.New("the reducer is nil")
+		case m.output != nil:
+			return nil, errors.New("the reducers write the output, so call To on the result of Reduce")
 		}
-		p, err := m.typed(name)
+		shape.HasReducer, shape.HasCombiner = true, m.combine != nil
+		shape.SplitReduce = stateless && output.Appender != nil && output.folder == nil && len(shape.Outputs) == 0
+		p, err := m.typed(shape)
 		if err == nil {
 			err = p.addShuffle()
 		}
 		if err != nil {
 			return nil, err
 		}
-		printers, err := printersFor[OutK, OutV]("reducer")
-		p.shape.HasReducer, p.shape.HasCombiner, p.shape.SplitReduce = true, m.combine != nil, stateless
-		p.reduce = func(r *reduction[K, V], to io.Writer) error {
-			text := newTextOutput[OutK, OutV](r.scope, printers, to)
-			if err := run(r, text.Emitter); err != nil {
-				return text.task.blame(reducer, err)
-			}
-			r.scope.Counters[counters.ReduceOutputRecords] += text.count
-			return text.close()
+		if err := output.check(); err != nil {
+			return nil, fmt.Errorf("the reducer's %w", err)
 		}
-		return p, err
+		if same, ok := any(output).(*Output[K, V]); ok { // for a run with no reducers
+			p.output = same
+		}
+		p.openPart = func(s *engine.Scope) (io.WriteCloser, error) {
+			return output.create(&Task{scope: s}, engine.FileName{Base: conf.BaseName.Get(s.Settings)})
+		}
+		p.reduce = func(r *reduction[K, V], share io.Writer) error {
+			return reduceTo(output, r.scope, share, func(out *Emitter[OutK, OutV]) error { return out.task.blame(reducer, run(r, out)) })
+		}
+		return p, nil
 	}}
 }
+
+// reduceTo writes what reduce emits, to the share of a part if there is one.
+func reduceTo[K, V any](output *Output[K, V], s *engine.Scope, share io.Writer, reduce func(*Emitter[K, V]) error) (err error) {
+	task := &Task{scope: s}
+	var w RecordWriter[K, V]
+	if share != nil {
+		w, err = output.appendTo(task, share, nil)
+	} else {
+		w, err = output.open(task, conf.BaseName.Get(s.Settings))
+	}
+	if err != nil {
+		return err
+	}
+	out := emitTo(task, w)
+	if err := reduce(out); err != nil || s.Stopped() {
+		return err
+	}
+	s.Counters[counters.ReduceOutputRecords] += out.count
+	return errors.Join(w.Close(), task.closeNamed())
+}
+
+func (p *typed[K, V]) OpenPart(s *engine.Scope) (io.WriteCloser, error) { return p.openPart(s) }
 
 func (p *typed[K, V]) addShuffle() (err error) {
 	if p.key, err = codec.ForKey(reflect.TypeFor[K]()); err != nil {
@@ -85,6 +120,9 @@ func (p *typed[K, V]) addShuffle() (err error) {
 	}
 	if p.value, err = codec.ForValue(reflect.TypeFor[V]()); err != nil {
 		return fmt.Errorf("the mapper's value: %w", err)
+	}
+	if p.printers, err = printersFor[K, V](); err != nil {
+		return fmt.Errorf("the mapper's %w", err)
 	}
 	if p.groupBy > p.key.Fields() {
 		return fmt.Errorf("GroupBy(%d) needs a struct key with that many fields, and the key is %v", p.groupBy, reflect.TypeFor[K]())
@@ -167,10 +205,10 @@ func (p *typed[K, V]) Combiner(s *engine.Scope, fresh bool) shuffle.CombineFunc 
 	}
 }
 
-func (p *typed[K, V]) Reduce(s *engine.Scope, groups *shuffle.Groups, to io.Writer) error {
+func (p *typed[K, V]) Reduce(s *engine.Scope, groups *shuffle.Groups, share io.Writer) error {
 	r := p.newReduction(s, groups)
 	s.Place = r.place
-	err := p.reduce(r, to)
+	err := p.reduce(r, share)
 	r.turn++ // a group that was kept is now stale
 	s.Counters[counters.CombineInputRecords] += r.folded + r.folds
 	s.Counters[counters.CombineOutputRecords] += r.folds

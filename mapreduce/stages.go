@@ -1,6 +1,7 @@
 package mapreduce
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -9,13 +10,14 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/bobbin-mr/bobbin/internal/engine"
 	"github.com/bobbin-mr/bobbin/internal/input"
 )
 
 // A Stage is the last stage of a job: a [Reduced], or a [Mapped] for a job
 // whose mappers write its output.
 type Stage interface {
-	compile(name string) (program, error)
+	compile(shape engine.Shape) (program, error)
 }
 
 // Mapped is the records that a job's mappers emit, with keys of type K and
@@ -25,6 +27,7 @@ type Mapped[K, V any] struct {
 	combine   func(V, V) V
 	partition func(K, int) int
 	groupBy   int
+	output    *Output[K, V]
 	err       error
 }
 
@@ -92,8 +95,8 @@ func describe(function any) string {
 // reducer in this order too.
 func Union[K, V any](inputs ...Mapped[K, V]) (all Mapped[K, V]) {
 	for _, m := range inputs {
-		if m.combine != nil || m.partition != nil || m.groupBy != 0 {
-			m.err = errors.New("the inputs of a Union share one shuffle, so call Combine, Partition and GroupBy on the Union")
+		if m.shuffles() || m.output != nil {
+			m.err = errors.New("the inputs of a Union share one shuffle, so call Combine, Partition, GroupBy and the like on the Union")
 		}
 		all.sources, all.err = slices.Concat(all.sources, m.sources), errors.Join(all.err, m.err)
 	}
@@ -125,22 +128,39 @@ func (m Mapped[K, V]) GroupBy(fields int) Mapped[K, V] {
 	return m
 }
 
-// Reduced is the records that a job's reducers emit.
-type Reduced struct {
-	build func(name string) (program, error)
+func (m Mapped[K, V]) shuffles() bool {
+	return m.combine != nil || m.partition != nil || m.groupBy != 0
 }
 
-func (r Reduced) compile(name string) (program, error) {
+// To has a job with no reducer write its records in a format other than [Text].
+func (m Mapped[K, V]) To(output Output[K, V]) Mapped[K, V] {
+	m.output = &output
+	return m
+}
+
+// Reduced is the records that a job's reducers emit, with keys of type K and values of type V.
+type Reduced[K, V any] struct {
+	build  func(shape engine.Shape, output *Output[K, V]) (program, error)
+	output *Output[K, V]
+}
+
+// To has the job write its records in a format other than [Text].
+func (r Reduced[K, V]) To(output Output[K, V]) Reduced[K, V] {
+	r.output = &output
+	return r
+}
+
+func (r Reduced[K, V]) compile(shape engine.Shape) (program, error) {
 	if r.build == nil {
 		return nil, errors.New("a Reduced must come from Reduce or ReducePartition")
 	}
-	return r.build(name)
+	return r.build(shape, cmp.Or(r.output, new(Text[K, V]())))
 }
 
 // Reduce calls reducer for each group of values that share a key. The output is
 // in key order, though several cores may share the calls of one partition.
 // An error fails the job.
-func Reduce[K, V, OutK, OutV any](m Mapped[K, V], reducer func(group Group[K, V], out *Emitter[OutK, OutV]) error) Reduced {
+func Reduce[K, V, OutK, OutV any](m Mapped[K, V], reducer func(group Group[K, V], out *Emitter[OutK, OutV]) error) Reduced[OutK, OutV] {
 	return reduced(m, reducer, true, func(r *reduction[K, V], out *Emitter[OutK, OutV]) (err error) {
 		for err == nil && r.nextGroup() {
 			err = reducer(r.group(), out)
@@ -152,7 +172,7 @@ func Reduce[K, V, OutK, OutV any](m Mapped[K, V], reducer func(group Group[K, V]
 // ReducePartition calls reducer once for each partition, even an empty one, with
 // the loop over its groups, in key order, in its hands. What precedes the loop is
 // set-up, and what follows it is clean-up. The groups can be ranged over once.
-func ReducePartition[K, V, OutK, OutV any](m Mapped[K, V], reducer func(task *Task, groups iter.Seq[Group[K, V]], out *Emitter[OutK, OutV]) error) Reduced {
+func ReducePartition[K, V, OutK, OutV any](m Mapped[K, V], reducer func(task *Task, groups iter.Seq[Group[K, V]], out *Emitter[OutK, OutV]) error) Reduced[OutK, OutV] {
 	return reduced(m, reducer, false, func(r *reduction[K, V], out *Emitter[OutK, OutV]) error {
 		spent := false
 		defer func() { spent = true }()

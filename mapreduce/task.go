@@ -12,6 +12,7 @@ import (
 // that it was given to, until the call that it was given in returns.
 type Task struct {
 	scope *engine.Scope
+	named []openOutput
 }
 
 // Context ends when the job fails or is killed. Loops over records then end by

@@ -119,9 +119,13 @@ func TestOnceFaultsStopTheJobCommitsOneConsistentRun(t *testing.T) {
 				}
 				moves[rapid.IntRange(0, len(moves)-1).Draw(t, "move")]()
 			}
-			testkit.Equal(t, len(m.parts), config.Reduces.Count)
-			for _, part := range m.parts {
-				testkit.Equal(t, m.read[part.Attempt], m.read[m.parts[0].Attempt])
+			testkit.Equal(t, len(m.parts), config.Maps.Count+config.Reduces.Count)
+			reduced := m.parts[config.Maps.Count:]
+			for _, part := range reduced {
+				testkit.Equal(t, m.read[part.Attempt], m.read[reduced[0].Attempt])
+			}
+			for i, part := range m.parts[:config.Maps.Count] { // a map's named outputs go with the records that were reduced
+				testkit.Equal(t, part.Attempt, m.read[reduced[0].Attempt][i])
 			}
 			testkit.Equal(t, m.tracker.Counters()[counters.MapInputRecords], int64(config.Maps.Count+config.Reduces.Count))
 		}

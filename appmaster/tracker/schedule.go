@@ -15,7 +15,7 @@ func (t *Tracker) schedule() {
 		last = &t.maps
 	}
 	if last.done == last.Count {
-		t.commit(last)
+		t.commit()
 		return
 	}
 	for t.limit.Workers > 0 && len(t.workers) > t.limit.Workers && len(t.idle) > 0 {
@@ -50,10 +50,12 @@ func (t *Tracker) dismiss(matches func(*worker) bool) {
 	}
 }
 
-func (t *Tracker) commit(last *phase) {
+func (t *Tracker) commit() {
 	var parts []commit.Part
-	for i := range last.tasks {
-		parts = append(parts, last.tasks[i].result.Parts...)
+	for _, p := range []*phase{&t.maps, &t.reduces} { // maps may have named outputs
+		for i := range p.tasks {
+			parts = append(parts, p.tasks[i].result.Parts...)
+		}
 	}
 	t.effects = append(t.effects, Want{})
 	for _, name := range slices.Sorted(maps.Keys(t.workers)) {

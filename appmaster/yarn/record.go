@@ -74,7 +74,7 @@ func (l *leading) recall(recovery *wire.Recovery, staging *commit.Staging) (earl
 		case wire.TaskState_TASK_STATE_SUCCEEDED:
 			past.State, past.Node = tracker.Succeeded, a.OutputNode(recovery.Departures)
 			past.Result = &tracker.Result{Counters: a.Counters.Packed(), Parts: convert(a.Parts, partFromWire), Digest: a.Digest}
-			past.Gone = past.Node == "" && len(a.Parts) == 0
+			past.Gone = past.Node == "" && !a.Ref.Reduce && l.Reduces > 0
 			for _, part := range past.Result.Parts {
 				past.Gone = past.Gone || !staging.Holds(part)
 			}

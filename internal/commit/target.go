@@ -91,7 +91,7 @@ func (t Target) subFolder() string { return storage.Join(t.Name, "out") }
 const successMarker = "_SUCCESS"
 
 // outputFile matches what Bobbin, Hadoop or a file manager leaves in an output folder.
-var outputFile = regexp.MustCompile(`^((.+-[mr]-|part-)\d{5,}(\.\w+)*|_partition\.lst|_(common_)?metadata|\..+\.crc|\.DS_Store)$`)
+var outputFile = regexp.MustCompile(`^((.+-[mr]-|part-)\d{5,}(_\d+)?(\.\w+)*|_partition\.lst|_(common_)?metadata|\..+\.crc|\.DS_Store)$`)
 
 // checkIsOutput returns an error unless the folder is empty or wholly a job's output.
 func (t Target) checkIsOutput() error {

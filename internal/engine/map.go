@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"io"
 
 	"github.com/bobbin-mr/bobbin/internal/counters"
 	"github.com/bobbin-mr/bobbin/internal/input"
@@ -60,19 +59,15 @@ func (m *mapping) mapSplit(split input.Split) error {
 
 // toParts writes each split's records as a part.
 func (m *mapping) toParts() error {
+	m.mapper = m.job.Program.MapToOutput(m.scope)
 	for _, split := range m.task.Splits {
-		err := m.writePart(split.Number, func(w io.Writer) error {
-			m.mapper = m.job.Program.MapToText(m.scope, w)
-			if err := m.mapSplit(split); err != nil {
-				return err
-			}
-			return m.mapper.Close()
-		})
-		if err != nil {
+		show := m.traceOutput(m.scope)
+		err := m.mapSplit(split)
+		if show(); err != nil {
 			return err
 		}
 	}
-	return nil
+	return m.mapper.Close()
 }
 
 // toShuffle sorts the records of all the splits, and keeps them for the reducers.

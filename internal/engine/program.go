@@ -20,15 +20,18 @@ type Program interface {
 	// MapToSorter returns a mapper that adds its records to a sorter. Size is
 	// about how many bytes of input it will get.
 	MapToSorter(s *Scope, to *shuffle.Sorter, size int64) Mapper
-	// MapToText returns a mapper that prints its records.
-	MapToText(s *Scope, to io.Writer) Mapper
+	// MapToOutput returns a mapper that writes each split's records to files of the scope's.
+	MapToOutput(s *Scope) Mapper
 	// Partitioner returns a function from a key to a number below n.
 	Partitioner(s *Scope, n int) func(key []byte) int
 	// Combiner returns what shrinks a sorted run, or nil. If fresh is set, the
 	// run will have come straight from MapToSorter, which may have combined it.
 	Combiner(s *Scope, fresh bool) shuffle.CombineFunc
-	// Reduce prints the records that it makes of groups.
-	Reduce(s *Scope, groups *shuffle.Groups, to io.Writer) error
+	// Reduce writes the records that it makes of groups to files of the scope's, or
+	// if share is not nil, to that share of what OpenPart has returned.
+	Reduce(s *Scope, groups *shuffle.Groups, share io.Writer) error
+	// OpenPart makes the file of a reducer whose partition several cores share.
+	OpenPart(s *Scope) (io.WriteCloser, error)
 	// Show prints an encoded key and value, for a person.
 	Show(key, value []byte) (string, string)
 }
@@ -50,9 +53,11 @@ type Shape struct {
 	Sources     []input.Layout
 	HasReducer  bool
 	HasCombiner bool
-	// SplitReduce says that the reducer keeps no state between groups, so that
-	// several cores may share one partition.
+	// SplitReduce says that the reducer keeps no state between groups and writes
+	// one file of records end to end, so that several cores may share one partition.
 	SplitReduce bool
+	// Outputs are its named outputs.
+	Outputs []string
 	// GroupLen returns how many of a key's bytes decide its group. It is nil if all do.
 	GroupLen func(key []byte) int
 }

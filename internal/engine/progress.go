@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"io"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -91,15 +90,4 @@ func (p *Progress) stirred(spilled int64) bool {
 		s.attention.Store(true)
 	}
 	return p.signs != before || p.stage == counters.Fetching
-}
-
-// A timedWriter charges its writes, which come one at a time, to writing.
-type timedWriter struct {
-	io.Writer
-	progress *Progress
-}
-
-func (w timedWriter) Write(p []byte) (int, error) {
-	defer w.progress.enter(w.progress.enter(counters.Writing))
-	return w.Writer.Write(p)
 }

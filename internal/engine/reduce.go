@@ -32,7 +32,7 @@ func (a *attempt) runReduce(ctx context.Context) error {
 
 	cores := 1
 	// Each lane holds a few copies of a record on the heap, so large ones get one lane.
-	if a.shape.SplitReduce && shuffle.Widest(segments) < a.regions.size/128 {
+	if a.shape.SplitReduce && !a.traces() && shuffle.Widest(segments) < a.regions.size/128 {
 		cores = int(max(1, min(int64(a.task.Cores), size/spanSize)))
 	}
 	memory := make([][]byte, cores)
@@ -60,7 +60,33 @@ func (a *attempt) runReduce(ctx context.Context) error {
 	a.progress.enter(counters.Reducing)
 	a.countSpills(merged.Stats)
 	a.progress.Total.Store(shuffle.TotalSize(segments))
-	return a.writePart(a.task.Attempt.Index, func(w io.Writer) error { return a.reduce(ctx, segments, lanes, w) })
+	if len(lanes) == 1 {
+		return a.inLane(ctx, func(scope *Scope) error {
+			defer a.traceOutput(scope)()
+			return a.reduceSpan(scope, shuffle.NewMerge(ctx, segments, shuffle.Span{}, lanes[0].reading), nil)
+		})
+	}
+	return a.inLane(ctx, func(scope *Scope) error {
+		part, err := a.job.Program.OpenPart(scope)
+		if err == nil {
+			err = a.reduceInLanes(ctx, segments, lanes, part)
+		}
+		if err != nil {
+			return err
+		}
+		return part.Close()
+	})
+}
+
+// inLane runs work in a scope of its own, and adds what that counts to the result.
+func (a *attempt) inLane(ctx context.Context, work func(*Scope) error) error {
+	scope := a.newScope(ctx, counters.Set{})
+	err := scope.run(func() error { return work(scope) })
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.result.Counters.Add(scope.Counters)
+	a.result.Largest.Add(scope.Largest...)
+	return err
 }
 
 // A lane is the memory of one goroutine that reduces.
@@ -81,24 +107,21 @@ func newLanes(regions [][]byte) (lanes []lane) {
 	return lanes
 }
 
-// reduce has the lanes take spans of keys in turn, and writes their text in order.
-func (a *attempt) reduce(ctx context.Context, segments []shuffle.Segment, lanes []lane, part io.Writer) error {
-	spans := []shuffle.Span{{}}
-	if len(lanes) > 1 {
-		spans = shuffle.Spans(segments, spanSize, a.shape.GroupLen)
-	}
+// reduceInLanes has the lanes take spans of keys in turn, and writes their records in order.
+func (a *attempt) reduceInLanes(ctx context.Context, segments []shuffle.Segment, lanes []lane, part io.Writer) error {
+	spans := shuffle.Spans(segments, spanSize, a.shape.GroupLen)
 	relay := newRelay(part, len(spans))
 	group, ctx := errgroup.WithContext(ctx)
 	var taken atomic.Int64
-	var scopes []*Scope
 	for _, l := range lanes {
-		scope := a.newScope(ctx, counters.Set{})
-		scopes = append(scopes, scope)
 		group.Go(func() error {
-			return scope.run(func() error {
+			return a.inLane(ctx, func(scope *Scope) error {
 				for n := int(taken.Add(1) - 1); n < len(spans); n = int(taken.Add(1) - 1) {
-					merge := shuffle.NewMerge(ctx, segments, spans[n], l.reading)
-					if err := a.reduceSpan(scope, merge, relay.leg(ctx, n, l.writing)); err != nil {
+					leg := relay.leg(ctx, n, l.writing)
+					if err := a.reduceSpan(scope, shuffle.NewMerge(ctx, segments, spans[n], l.reading), leg); err != nil {
+						return err
+					}
+					if err := leg.finish(); err != nil {
 						return err
 					}
 				}
@@ -106,18 +129,13 @@ func (a *attempt) reduce(ctx context.Context, segments []shuffle.Segment, lanes 
 			})
 		})
 	}
-	err := group.Wait()
-	for _, scope := range scopes {
-		a.result.Counters.Add(scope.Counters)
-		a.result.Largest.Add(scope.Largest...)
-	}
-	return err
+	return group.Wait()
 }
 
-func (a *attempt) reduceSpan(scope *Scope, merge *shuffle.Merge, to *leg) error {
+func (a *attempt) reduceSpan(scope *Scope, merge *shuffle.Merge, share io.Writer) error {
 	merge.Progress = a.advance
 	groups := shuffle.NewGroups(merge, a.shape.GroupLen)
-	err := a.job.Program.Reduce(scope, groups, to)
+	err := a.job.Program.Reduce(scope, groups, share)
 	// Values that were cut short are the cause of whatever the reducer made of that.
 	scope.Fail(merge.Err())
 	if scope.Fail(err); scope.Stopped() {
@@ -125,5 +143,5 @@ func (a *attempt) reduceSpan(scope *Scope, merge *shuffle.Merge, to *leg) error 
 	}
 	scope.Counters[counters.ReduceInputGroups] += groups.GroupCount
 	scope.Counters[counters.ReduceInputRecords] += groups.RecordCount
-	return to.finish()
+	return nil
 }

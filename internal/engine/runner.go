@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/bobbin-mr/bobbin/internal/commit"
@@ -112,8 +113,9 @@ func (r *Runner) Close() {
 
 // Run runs an attempt, until it ends or notices that ctx has.
 func (r *Runner) Run(ctx context.Context, task Task, progress *Progress) (Result, error) {
-	a := &attempt{Runner: r, task: task, progress: progress, result: Result{Counters: counters.Set{}}}
+	a := &attempt{Runner: r, task: task, progress: progress, result: Result{Counters: counters.Set{}}, open: map[*File]bool{}}
 	defer progress.enter(counters.Idle)
+	defer a.dropOpenFiles()
 	var err error
 	if task.Attempt.Phase == ids.Map {
 		err = a.runMap(ctx)
@@ -139,13 +141,17 @@ type attempt struct {
 	*Runner
 	task     Task
 	progress *Progress
-	result   Result
+	open     map[*File]bool
+
+	mu     sync.Mutex // guards result while lanes run
+	result Result
 }
 
 func (a *attempt) newScope(ctx context.Context, into counters.Set) *Scope {
 	s := &Scope{
 		Context: ctx, Settings: a.job.Settings, Secrets: a.job.Secrets, AttemptID: a.job.ID.Attempt(a.task.Attempt), Partition: -1,
 		Counters: into, maxCounters: conf.MaxCounters.Get(a.job.Settings), own: map[counters.Key]*int64{}, progress: a.progress,
+		attempt: a, Outputs: a.shape.Outputs,
 	}
 	a.progress.watch(s)
 	if a.task.Attempt.Phase == ids.Reduce {
@@ -166,25 +172,4 @@ func (a *attempt) advance(bytes int64) {
 func (a *attempt) countSpills(stats shuffle.Stats) {
 	a.result.Counters[counters.SpilledRecords] += stats.SpilledRecords
 	a.result.Counters[counters.FileBytesWritten] += stats.SpilledBytes
-}
-
-func (a *attempt) writePart(number int, fill func(io.Writer) error) error {
-	name := fmt.Sprintf("%s-%c-%05d", conf.BaseName.Get(a.job.Settings), a.task.Attempt.Phase, number)
-	working := a.progress.enter(counters.Writing)
-	defer a.progress.enter(working)
-	w, err := a.job.Staging.Create(a.task.Attempt, name)
-	if err != nil {
-		return err
-	}
-	defer w.Abort()
-	a.progress.enter(working)
-	traced, show := a.traceOutput(timedWriter{w, a.progress})
-	defer show()
-	if err := fill(traced); err != nil {
-		return err
-	}
-	a.progress.enter(counters.Writing)
-	part, err := w.Close()
-	a.result.Parts = append(a.result.Parts, part)
-	return err
 }

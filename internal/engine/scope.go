@@ -36,7 +36,14 @@ type Scope struct {
 	Largest Largest
 	// Trace, if set, wants each record that a mapper emits, encoded.
 	Trace func(key, value []byte)
+	// TraceOutput, if set, wants each record that is written, as text.
+	TraceOutput func(line []byte)
+	// Sampling says that the mapper is run only to see its keys, and can create no file.
+	Sampling bool
+	// Outputs are the job's named outputs.
+	Outputs []string
 
+	attempt     *attempt
 	progress    *Progress
 	maxCounters int
 	own         map[counters.Key]*int64

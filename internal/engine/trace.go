@@ -1,9 +1,9 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
@@ -104,21 +104,12 @@ func (a *attempt) traceSorted(ctx context.Context, segments []shuffle.Segment, m
 	return merge.Err()
 }
 
-// traceOutput follows the text of a part, and returns how to show it.
-func (a *attempt) traceOutput(part io.Writer) (_ io.Writer, show func()) {
+// traceOutput follows the records that a scope writes, and returns how to show them.
+func (a *attempt) traceOutput(s *Scope) (show func()) {
 	if !a.traces() {
-		return part, func() {}
+		return func() {}
 	}
 	written, step := new(trace), map[ids.Phase]string{ids.Map: "map", ids.Reduce: "reduce"}[a.task.Attempt.Phase]
-	return io.MultiWriter(part, written), func() { a.show(step, written) }
-}
-
-// Write takes whole lines.
-func (t *trace) Write(p []byte) (int, error) {
-	for line := range strings.Lines(string(p)) {
-		if !t.add("%s", strings.TrimSuffix(line, "\n")) {
-			break
-		}
-	}
-	return len(p), nil
+	s.TraceOutput = func(line []byte) { written.add("%s", bytes.TrimSuffix(line, []byte("\n"))) }
+	return func() { a.show(step, written) }
 }
