@@ -56,6 +56,15 @@ const (
 	ClientServiceLogsProcedure = "/bobbin.v1.ClientService/Logs"
 	// ClientServiceListNodesProcedure is the fully-qualified name of the ClientService's ListNodes RPC.
 	ClientServiceListNodesProcedure = "/bobbin.v1.ClientService/ListNodes"
+	// ClientServiceListQueuesProcedure is the fully-qualified name of the ClientService's ListQueues
+	// RPC.
+	ClientServiceListQueuesProcedure = "/bobbin.v1.ClientService/ListQueues"
+	// ClientServiceMoveApplicationProcedure is the fully-qualified name of the ClientService's
+	// MoveApplication RPC.
+	ClientServiceMoveApplicationProcedure = "/bobbin.v1.ClientService/MoveApplication"
+	// ClientServiceSetPriorityProcedure is the fully-qualified name of the ClientService's SetPriority
+	// RPC.
+	ClientServiceSetPriorityProcedure = "/bobbin.v1.ClientService/SetPriority"
 	// ClientServiceListAttemptsProcedure is the fully-qualified name of the ClientService's
 	// ListAttempts RPC.
 	ClientServiceListAttemptsProcedure = "/bobbin.v1.ClientService/ListAttempts"
@@ -85,6 +94,9 @@ const (
 	AdminServiceLeadProcedure = "/bobbin.v1.AdminService/Lead"
 	// AdminServiceDrainProcedure is the fully-qualified name of the AdminService's Drain RPC.
 	AdminServiceDrainProcedure = "/bobbin.v1.AdminService/Drain"
+	// AdminServiceRefreshQueuesProcedure is the fully-qualified name of the AdminService's
+	// RefreshQueues RPC.
+	AdminServiceRefreshQueuesProcedure = "/bobbin.v1.AdminService/RefreshQueues"
 	// AdminServiceSaveSnapshotProcedure is the fully-qualified name of the AdminService's SaveSnapshot
 	// RPC.
 	AdminServiceSaveSnapshotProcedure = "/bobbin.v1.AdminService/SaveSnapshot"
@@ -112,6 +124,10 @@ type ClientServiceClient interface {
 	Kill(context.Context, *KillRequest) (*ApplicationStatus, error)
 	Logs(context.Context, *LogsRequest) (*connect.ServerStreamForClient[LogChunk], error)
 	ListNodes(context.Context, *Empty) (*connect.ServerStreamForClient[NodeStatus], error)
+	// ListQueues returns the root, with all the others under it.
+	ListQueues(context.Context, *Empty) (*QueueStatus, error)
+	MoveApplication(context.Context, *MoveRequest) (*ApplicationStatus, error)
+	SetPriority(context.Context, *PriorityRequest) (*ApplicationStatus, error)
 	// ListAttempts sends a job's task attempts in order, some at a time.
 	ListAttempts(context.Context, *ApplicationRef) (*connect.ServerStreamForClient[Account], error)
 	ProbeJob(context.Context, *ProbeRequest) (*Findings, error)
@@ -181,6 +197,24 @@ func NewClientServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 			connect.WithSchema(clientServiceMethods.ByName("ListNodes")),
 			connect.WithClientOptions(opts...),
 		),
+		listQueues: connect.NewClient[Empty, QueueStatus](
+			httpClient,
+			baseURL+ClientServiceListQueuesProcedure,
+			connect.WithSchema(clientServiceMethods.ByName("ListQueues")),
+			connect.WithClientOptions(opts...),
+		),
+		moveApplication: connect.NewClient[MoveRequest, ApplicationStatus](
+			httpClient,
+			baseURL+ClientServiceMoveApplicationProcedure,
+			connect.WithSchema(clientServiceMethods.ByName("MoveApplication")),
+			connect.WithClientOptions(opts...),
+		),
+		setPriority: connect.NewClient[PriorityRequest, ApplicationStatus](
+			httpClient,
+			baseURL+ClientServiceSetPriorityProcedure,
+			connect.WithSchema(clientServiceMethods.ByName("SetPriority")),
+			connect.WithClientOptions(opts...),
+		),
 		listAttempts: connect.NewClient[ApplicationRef, Account](
 			httpClient,
 			baseURL+ClientServiceListAttemptsProcedure,
@@ -230,6 +264,9 @@ type clientServiceClient struct {
 	kill             *connect.Client[KillRequest, ApplicationStatus]
 	logs             *connect.Client[LogsRequest, LogChunk]
 	listNodes        *connect.Client[Empty, NodeStatus]
+	listQueues       *connect.Client[Empty, QueueStatus]
+	moveApplication  *connect.Client[MoveRequest, ApplicationStatus]
+	setPriority      *connect.Client[PriorityRequest, ApplicationStatus]
 	listAttempts     *connect.Client[ApplicationRef, Account]
 	probeJob         *connect.Client[ProbeRequest, Findings]
 	getJobData       *connect.Client[JobDataRequest, Chunk]
@@ -294,6 +331,33 @@ func (c *clientServiceClient) ListNodes(ctx context.Context, req *Empty) (*conne
 	return c.listNodes.CallServerStream(ctx, connect.NewRequest(req))
 }
 
+// ListQueues calls bobbin.v1.ClientService.ListQueues.
+func (c *clientServiceClient) ListQueues(ctx context.Context, req *Empty) (*QueueStatus, error) {
+	response, err := c.listQueues.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// MoveApplication calls bobbin.v1.ClientService.MoveApplication.
+func (c *clientServiceClient) MoveApplication(ctx context.Context, req *MoveRequest) (*ApplicationStatus, error) {
+	response, err := c.moveApplication.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// SetPriority calls bobbin.v1.ClientService.SetPriority.
+func (c *clientServiceClient) SetPriority(ctx context.Context, req *PriorityRequest) (*ApplicationStatus, error) {
+	response, err := c.setPriority.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // ListAttempts calls bobbin.v1.ClientService.ListAttempts.
 func (c *clientServiceClient) ListAttempts(ctx context.Context, req *ApplicationRef) (*connect.ServerStreamForClient[Account], error) {
 	return c.listAttempts.CallServerStream(ctx, connect.NewRequest(req))
@@ -349,6 +413,10 @@ type ClientServiceHandler interface {
 	Kill(context.Context, *KillRequest) (*ApplicationStatus, error)
 	Logs(context.Context, *LogsRequest, *connect.ServerStream[LogChunk]) error
 	ListNodes(context.Context, *Empty, *connect.ServerStream[NodeStatus]) error
+	// ListQueues returns the root, with all the others under it.
+	ListQueues(context.Context, *Empty) (*QueueStatus, error)
+	MoveApplication(context.Context, *MoveRequest) (*ApplicationStatus, error)
+	SetPriority(context.Context, *PriorityRequest) (*ApplicationStatus, error)
 	// ListAttempts sends a job's task attempts in order, some at a time.
 	ListAttempts(context.Context, *ApplicationRef, *connect.ServerStream[Account]) error
 	ProbeJob(context.Context, *ProbeRequest) (*Findings, error)
@@ -414,6 +482,24 @@ func NewClientServiceHandler(svc ClientServiceHandler, opts ...connect.HandlerOp
 		connect.WithSchema(clientServiceMethods.ByName("ListNodes")),
 		connect.WithHandlerOptions(opts...),
 	)
+	clientServiceListQueuesHandler := connect.NewUnaryHandlerSimple(
+		ClientServiceListQueuesProcedure,
+		svc.ListQueues,
+		connect.WithSchema(clientServiceMethods.ByName("ListQueues")),
+		connect.WithHandlerOptions(opts...),
+	)
+	clientServiceMoveApplicationHandler := connect.NewUnaryHandlerSimple(
+		ClientServiceMoveApplicationProcedure,
+		svc.MoveApplication,
+		connect.WithSchema(clientServiceMethods.ByName("MoveApplication")),
+		connect.WithHandlerOptions(opts...),
+	)
+	clientServiceSetPriorityHandler := connect.NewUnaryHandlerSimple(
+		ClientServiceSetPriorityProcedure,
+		svc.SetPriority,
+		connect.WithSchema(clientServiceMethods.ByName("SetPriority")),
+		connect.WithHandlerOptions(opts...),
+	)
 	clientServiceListAttemptsHandler := connect.NewServerStreamHandlerSimple(
 		ClientServiceListAttemptsProcedure,
 		svc.ListAttempts,
@@ -468,6 +554,12 @@ func NewClientServiceHandler(svc ClientServiceHandler, opts ...connect.HandlerOp
 			clientServiceLogsHandler.ServeHTTP(w, r)
 		case ClientServiceListNodesProcedure:
 			clientServiceListNodesHandler.ServeHTTP(w, r)
+		case ClientServiceListQueuesProcedure:
+			clientServiceListQueuesHandler.ServeHTTP(w, r)
+		case ClientServiceMoveApplicationProcedure:
+			clientServiceMoveApplicationHandler.ServeHTTP(w, r)
+		case ClientServiceSetPriorityProcedure:
+			clientServiceSetPriorityHandler.ServeHTTP(w, r)
 		case ClientServiceListAttemptsProcedure:
 			clientServiceListAttemptsHandler.ServeHTTP(w, r)
 		case ClientServiceProbeJobProcedure:
@@ -521,6 +613,18 @@ func (UnimplementedClientServiceHandler) ListNodes(context.Context, *Empty, *con
 	return connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.ClientService.ListNodes is not implemented"))
 }
 
+func (UnimplementedClientServiceHandler) ListQueues(context.Context, *Empty) (*QueueStatus, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.ClientService.ListQueues is not implemented"))
+}
+
+func (UnimplementedClientServiceHandler) MoveApplication(context.Context, *MoveRequest) (*ApplicationStatus, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.ClientService.MoveApplication is not implemented"))
+}
+
+func (UnimplementedClientServiceHandler) SetPriority(context.Context, *PriorityRequest) (*ApplicationStatus, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.ClientService.SetPriority is not implemented"))
+}
+
 func (UnimplementedClientServiceHandler) ListAttempts(context.Context, *ApplicationRef, *connect.ServerStream[Account]) error {
 	return connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.ClientService.ListAttempts is not implemented"))
 }
@@ -554,6 +658,8 @@ type AdminServiceClient interface {
 	// Lead hands the leadership to a member, or to any other if none is named.
 	Lead(context.Context, *MemberRef) (*Empty, error)
 	Drain(context.Context, *DrainRequest) (*Empty, error)
+	// RefreshQueues replaces all the queues' settings, or changes nothing.
+	RefreshQueues(context.Context, *RefreshQueuesRequest) (*RefreshQueuesResponse, error)
 	// SaveSnapshot sends the state and the content that it needs, as a tar file.
 	SaveSnapshot(context.Context, *Empty) (*connect.ServerStreamForClient[Chunk], error)
 }
@@ -599,6 +705,12 @@ func NewAdminServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(adminServiceMethods.ByName("Drain")),
 			connect.WithClientOptions(opts...),
 		),
+		refreshQueues: connect.NewClient[RefreshQueuesRequest, RefreshQueuesResponse](
+			httpClient,
+			baseURL+AdminServiceRefreshQueuesProcedure,
+			connect.WithSchema(adminServiceMethods.ByName("RefreshQueues")),
+			connect.WithClientOptions(opts...),
+		),
 		saveSnapshot: connect.NewClient[Empty, Chunk](
 			httpClient,
 			baseURL+AdminServiceSaveSnapshotProcedure,
@@ -610,12 +722,13 @@ func NewAdminServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 
 // adminServiceClient implements AdminServiceClient.
 type adminServiceClient struct {
-	listMembers  *connect.Client[Empty, Members]
-	addMember    *connect.Client[MemberRef, Empty]
-	removeMember *connect.Client[MemberRef, Empty]
-	lead         *connect.Client[MemberRef, Empty]
-	drain        *connect.Client[DrainRequest, Empty]
-	saveSnapshot *connect.Client[Empty, Chunk]
+	listMembers   *connect.Client[Empty, Members]
+	addMember     *connect.Client[MemberRef, Empty]
+	removeMember  *connect.Client[MemberRef, Empty]
+	lead          *connect.Client[MemberRef, Empty]
+	drain         *connect.Client[DrainRequest, Empty]
+	refreshQueues *connect.Client[RefreshQueuesRequest, RefreshQueuesResponse]
+	saveSnapshot  *connect.Client[Empty, Chunk]
 }
 
 // ListMembers calls bobbin.v1.AdminService.ListMembers.
@@ -663,6 +776,15 @@ func (c *adminServiceClient) Drain(ctx context.Context, req *DrainRequest) (*Emp
 	return nil, err
 }
 
+// RefreshQueues calls bobbin.v1.AdminService.RefreshQueues.
+func (c *adminServiceClient) RefreshQueues(ctx context.Context, req *RefreshQueuesRequest) (*RefreshQueuesResponse, error) {
+	response, err := c.refreshQueues.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // SaveSnapshot calls bobbin.v1.AdminService.SaveSnapshot.
 func (c *adminServiceClient) SaveSnapshot(ctx context.Context, req *Empty) (*connect.ServerStreamForClient[Chunk], error) {
 	return c.saveSnapshot.CallServerStream(ctx, connect.NewRequest(req))
@@ -677,6 +799,8 @@ type AdminServiceHandler interface {
 	// Lead hands the leadership to a member, or to any other if none is named.
 	Lead(context.Context, *MemberRef) (*Empty, error)
 	Drain(context.Context, *DrainRequest) (*Empty, error)
+	// RefreshQueues replaces all the queues' settings, or changes nothing.
+	RefreshQueues(context.Context, *RefreshQueuesRequest) (*RefreshQueuesResponse, error)
 	// SaveSnapshot sends the state and the content that it needs, as a tar file.
 	SaveSnapshot(context.Context, *Empty, *connect.ServerStream[Chunk]) error
 }
@@ -718,6 +842,12 @@ func NewAdminServiceHandler(svc AdminServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(adminServiceMethods.ByName("Drain")),
 		connect.WithHandlerOptions(opts...),
 	)
+	adminServiceRefreshQueuesHandler := connect.NewUnaryHandlerSimple(
+		AdminServiceRefreshQueuesProcedure,
+		svc.RefreshQueues,
+		connect.WithSchema(adminServiceMethods.ByName("RefreshQueues")),
+		connect.WithHandlerOptions(opts...),
+	)
 	adminServiceSaveSnapshotHandler := connect.NewServerStreamHandlerSimple(
 		AdminServiceSaveSnapshotProcedure,
 		svc.SaveSnapshot,
@@ -736,6 +866,8 @@ func NewAdminServiceHandler(svc AdminServiceHandler, opts ...connect.HandlerOpti
 			adminServiceLeadHandler.ServeHTTP(w, r)
 		case AdminServiceDrainProcedure:
 			adminServiceDrainHandler.ServeHTTP(w, r)
+		case AdminServiceRefreshQueuesProcedure:
+			adminServiceRefreshQueuesHandler.ServeHTTP(w, r)
 		case AdminServiceSaveSnapshotProcedure:
 			adminServiceSaveSnapshotHandler.ServeHTTP(w, r)
 		default:
@@ -765,6 +897,10 @@ func (UnimplementedAdminServiceHandler) Lead(context.Context, *MemberRef) (*Empt
 
 func (UnimplementedAdminServiceHandler) Drain(context.Context, *DrainRequest) (*Empty, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.AdminService.Drain is not implemented"))
+}
+
+func (UnimplementedAdminServiceHandler) RefreshQueues(context.Context, *RefreshQueuesRequest) (*RefreshQueuesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.AdminService.RefreshQueues is not implemented"))
 }
 
 func (UnimplementedAdminServiceHandler) SaveSnapshot(context.Context, *Empty, *connect.ServerStream[Chunk]) error {

@@ -832,9 +832,11 @@ type ApplicationStatus struct {
 	// Why it is waiting, if it is.
 	Waiting string `protobuf:"bytes,2,opt,name=waiting,proto3" json:"waiting,omitempty"`
 	// A list has only the progress.
-	Report        *Report `protobuf:"bytes,3,opt,name=report,proto3" json:"report,omitempty"`
-	Containers    int32   `protobuf:"varint,4,opt,name=containers,proto3" json:"containers,omitempty"`
-	Allocated     *Size   `protobuf:"bytes,5,opt,name=allocated,proto3" json:"allocated,omitempty"`
+	Report     *Report `protobuf:"bytes,3,opt,name=report,proto3" json:"report,omitempty"`
+	Containers int32   `protobuf:"varint,4,opt,name=containers,proto3" json:"containers,omitempty"`
+	Allocated  *Size   `protobuf:"bytes,5,opt,name=allocated,proto3" json:"allocated,omitempty"`
+	// Why it gets no more containers, if it has some and wants more.
+	Limited       string `protobuf:"bytes,6,opt,name=limited,proto3" json:"limited,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -902,6 +904,13 @@ func (x *ApplicationStatus) GetAllocated() *Size {
 		return x.Allocated
 	}
 	return nil
+}
+
+func (x *ApplicationStatus) GetLimited() string {
+	if x != nil {
+		return x.Limited
+	}
+	return ""
 }
 
 type KillRequest struct {
@@ -1354,7 +1363,7 @@ var File_bobbin_v1_client_proto protoreflect.FileDescriptor
 
 const file_bobbin_v1_client_proto_rawDesc = "" +
 	"\n" +
-	"\x16bobbin/v1/client.proto\x12\tbobbin.v1\x1a\x17bobbin/v1/records.proto\"#\n" +
+	"\x16bobbin/v1/client.proto\x12\tbobbin.v1\x1a\x16bobbin/v1/queues.proto\x1a\x17bobbin/v1/records.proto\"#\n" +
 	"\tMemberRef\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\tR\x06member\"<\n" +
 	"\aMembers\x121\n" +
@@ -1404,7 +1413,7 @@ const file_bobbin_v1_client_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"2\n" +
 	"\x0eApplicationRef\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
-	"\x03key\x18\x02 \x01(\tR\x03key\"\xe1\x01\n" +
+	"\x03key\x18\x02 \x01(\tR\x03key\"\xfb\x01\n" +
 	"\x11ApplicationStatus\x128\n" +
 	"\vapplication\x18\x01 \x01(\v2\x16.bobbin.v1.ApplicationR\vapplication\x12\x18\n" +
 	"\awaiting\x18\x02 \x01(\tR\awaiting\x12)\n" +
@@ -1412,7 +1421,8 @@ const file_bobbin_v1_client_proto_rawDesc = "" +
 	"\n" +
 	"containers\x18\x04 \x01(\x05R\n" +
 	"containers\x12-\n" +
-	"\tallocated\x18\x05 \x01(\v2\x0f.bobbin.v1.SizeR\tallocated\"G\n" +
+	"\tallocated\x18\x05 \x01(\v2\x0f.bobbin.v1.SizeR\tallocated\x12\x18\n" +
+	"\alimited\x18\x06 \x01(\tR\alimited\"G\n" +
 	"\vKillRequest\x12 \n" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\"\xa4\x02\n" +
@@ -1453,7 +1463,7 @@ const file_bobbin_v1_client_proto_rawDesc = "" +
 	"lifetimeMs\"U\n" +
 	"\x13CreateTokenResponse\x12&\n" +
 	"\x05token\x18\x01 \x01(\v2\x10.bobbin.v1.TokenR\x05token\x12\x16\n" +
-	"\x06secret\x18\x02 \x01(\tR\x06secret2\x82\a\n" +
+	"\x06secret\x18\x02 \x01(\tR\x06secret2\xcc\b\n" +
 	"\rClientService\x12@\n" +
 	"\aPrepare\x12\x19.bobbin.v1.PrepareRequest\x1a\x1a.bobbin.v1.PrepareResponse\x12@\n" +
 	"\x06Submit\x12\x18.bobbin.v1.SubmitRequest\x1a\x1c.bobbin.v1.ApplicationStatus\x12I\n" +
@@ -1462,7 +1472,11 @@ const file_bobbin_v1_client_proto_rawDesc = "" +
 	"\x10ListApplications\x12\x10.bobbin.v1.Empty\x1a\x1c.bobbin.v1.ApplicationStatus0\x01\x12<\n" +
 	"\x04Kill\x12\x16.bobbin.v1.KillRequest\x1a\x1c.bobbin.v1.ApplicationStatus\x125\n" +
 	"\x04Logs\x12\x16.bobbin.v1.LogsRequest\x1a\x13.bobbin.v1.LogChunk0\x01\x126\n" +
-	"\tListNodes\x12\x10.bobbin.v1.Empty\x1a\x15.bobbin.v1.NodeStatus0\x01\x12?\n" +
+	"\tListNodes\x12\x10.bobbin.v1.Empty\x1a\x15.bobbin.v1.NodeStatus0\x01\x126\n" +
+	"\n" +
+	"ListQueues\x12\x10.bobbin.v1.Empty\x1a\x16.bobbin.v1.QueueStatus\x12G\n" +
+	"\x0fMoveApplication\x12\x16.bobbin.v1.MoveRequest\x1a\x1c.bobbin.v1.ApplicationStatus\x12G\n" +
+	"\vSetPriority\x12\x1a.bobbin.v1.PriorityRequest\x1a\x1c.bobbin.v1.ApplicationStatus\x12?\n" +
 	"\fListAttempts\x12\x19.bobbin.v1.ApplicationRef\x1a\x12.bobbin.v1.Account0\x01\x128\n" +
 	"\bProbeJob\x12\x17.bobbin.v1.ProbeRequest\x1a\x13.bobbin.v1.Findings\x12;\n" +
 	"\n" +
@@ -1470,13 +1484,14 @@ const file_bobbin_v1_client_proto_rawDesc = "" +
 	"\vCreateToken\x12\x1d.bobbin.v1.CreateTokenRequest\x1a\x1e.bobbin.v1.CreateTokenResponse\x122\n" +
 	"\n" +
 	"ListTokens\x12\x10.bobbin.v1.Empty\x1a\x10.bobbin.v1.Token0\x01\x121\n" +
-	"\vRevokeToken\x12\x10.bobbin.v1.Token\x1a\x10.bobbin.v1.Empty2\xca\x02\n" +
+	"\vRevokeToken\x12\x10.bobbin.v1.Token\x1a\x10.bobbin.v1.Empty2\x9e\x03\n" +
 	"\fAdminService\x123\n" +
 	"\vListMembers\x12\x10.bobbin.v1.Empty\x1a\x12.bobbin.v1.Members\x123\n" +
 	"\tAddMember\x12\x14.bobbin.v1.MemberRef\x1a\x10.bobbin.v1.Empty\x126\n" +
 	"\fRemoveMember\x12\x14.bobbin.v1.MemberRef\x1a\x10.bobbin.v1.Empty\x12.\n" +
 	"\x04Lead\x12\x14.bobbin.v1.MemberRef\x1a\x10.bobbin.v1.Empty\x122\n" +
-	"\x05Drain\x12\x17.bobbin.v1.DrainRequest\x1a\x10.bobbin.v1.Empty\x124\n" +
+	"\x05Drain\x12\x17.bobbin.v1.DrainRequest\x1a\x10.bobbin.v1.Empty\x12R\n" +
+	"\rRefreshQueues\x12\x1f.bobbin.v1.RefreshQueuesRequest\x1a .bobbin.v1.RefreshQueuesResponse\x124\n" +
 	"\fSaveSnapshot\x12\x10.bobbin.v1.Empty\x1a\x10.bobbin.v1.Chunk0\x012\xd8\x01\n" +
 	"\x0eContentService\x121\n" +
 	"\aMissing\x12\x12.bobbin.v1.Digests\x1a\x12.bobbin.v1.Digests\x12*\n" +
@@ -1498,41 +1513,46 @@ func file_bobbin_v1_client_proto_rawDescGZIP() []byte {
 
 var file_bobbin_v1_client_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_bobbin_v1_client_proto_goTypes = []any{
-	(*MemberRef)(nil),           // 0: bobbin.v1.MemberRef
-	(*Members)(nil),             // 1: bobbin.v1.Members
-	(*MemberStatus)(nil),        // 2: bobbin.v1.MemberStatus
-	(*DrainRequest)(nil),        // 3: bobbin.v1.DrainRequest
-	(*ProbeRequest)(nil),        // 4: bobbin.v1.ProbeRequest
-	(*JobDataRequest)(nil),      // 5: bobbin.v1.JobDataRequest
-	(*Digests)(nil),             // 6: bobbin.v1.Digests
-	(*Item)(nil),                // 7: bobbin.v1.Item
-	(*Chunk)(nil),               // 8: bobbin.v1.Chunk
-	(*PutBobbinResponse)(nil),   // 9: bobbin.v1.PutBobbinResponse
-	(*PrepareRequest)(nil),      // 10: bobbin.v1.PrepareRequest
-	(*PrepareResponse)(nil),     // 11: bobbin.v1.PrepareResponse
-	(*SubmitRequest)(nil),       // 12: bobbin.v1.SubmitRequest
-	(*Secrets)(nil),             // 13: bobbin.v1.Secrets
-	(*ApplicationRef)(nil),      // 14: bobbin.v1.ApplicationRef
-	(*ApplicationStatus)(nil),   // 15: bobbin.v1.ApplicationStatus
-	(*KillRequest)(nil),         // 16: bobbin.v1.KillRequest
-	(*LogsRequest)(nil),         // 17: bobbin.v1.LogsRequest
-	(*LogChunk)(nil),            // 18: bobbin.v1.LogChunk
-	(*NodeStatus)(nil),          // 19: bobbin.v1.NodeStatus
-	(*CreateTokenRequest)(nil),  // 20: bobbin.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil), // 21: bobbin.v1.CreateTokenResponse
-	nil,                         // 22: bobbin.v1.Secrets.ValuesEntry
-	nil,                         // 23: bobbin.v1.LogsRequest.OffsetsEntry
-	(*Probe)(nil),               // 24: bobbin.v1.Probe
-	(*AttemptRef)(nil),          // 25: bobbin.v1.AttemptRef
-	(*Size)(nil),                // 26: bobbin.v1.Size
-	(*ApplicationSpec)(nil),     // 27: bobbin.v1.ApplicationSpec
-	(*Application)(nil),         // 28: bobbin.v1.Application
-	(*Report)(nil),              // 29: bobbin.v1.Report
-	(*Node)(nil),                // 30: bobbin.v1.Node
-	(*Token)(nil),               // 31: bobbin.v1.Token
-	(*Empty)(nil),               // 32: bobbin.v1.Empty
-	(*Account)(nil),             // 33: bobbin.v1.Account
-	(*Findings)(nil),            // 34: bobbin.v1.Findings
+	(*MemberRef)(nil),             // 0: bobbin.v1.MemberRef
+	(*Members)(nil),               // 1: bobbin.v1.Members
+	(*MemberStatus)(nil),          // 2: bobbin.v1.MemberStatus
+	(*DrainRequest)(nil),          // 3: bobbin.v1.DrainRequest
+	(*ProbeRequest)(nil),          // 4: bobbin.v1.ProbeRequest
+	(*JobDataRequest)(nil),        // 5: bobbin.v1.JobDataRequest
+	(*Digests)(nil),               // 6: bobbin.v1.Digests
+	(*Item)(nil),                  // 7: bobbin.v1.Item
+	(*Chunk)(nil),                 // 8: bobbin.v1.Chunk
+	(*PutBobbinResponse)(nil),     // 9: bobbin.v1.PutBobbinResponse
+	(*PrepareRequest)(nil),        // 10: bobbin.v1.PrepareRequest
+	(*PrepareResponse)(nil),       // 11: bobbin.v1.PrepareResponse
+	(*SubmitRequest)(nil),         // 12: bobbin.v1.SubmitRequest
+	(*Secrets)(nil),               // 13: bobbin.v1.Secrets
+	(*ApplicationRef)(nil),        // 14: bobbin.v1.ApplicationRef
+	(*ApplicationStatus)(nil),     // 15: bobbin.v1.ApplicationStatus
+	(*KillRequest)(nil),           // 16: bobbin.v1.KillRequest
+	(*LogsRequest)(nil),           // 17: bobbin.v1.LogsRequest
+	(*LogChunk)(nil),              // 18: bobbin.v1.LogChunk
+	(*NodeStatus)(nil),            // 19: bobbin.v1.NodeStatus
+	(*CreateTokenRequest)(nil),    // 20: bobbin.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),   // 21: bobbin.v1.CreateTokenResponse
+	nil,                           // 22: bobbin.v1.Secrets.ValuesEntry
+	nil,                           // 23: bobbin.v1.LogsRequest.OffsetsEntry
+	(*Probe)(nil),                 // 24: bobbin.v1.Probe
+	(*AttemptRef)(nil),            // 25: bobbin.v1.AttemptRef
+	(*Size)(nil),                  // 26: bobbin.v1.Size
+	(*ApplicationSpec)(nil),       // 27: bobbin.v1.ApplicationSpec
+	(*Application)(nil),           // 28: bobbin.v1.Application
+	(*Report)(nil),                // 29: bobbin.v1.Report
+	(*Node)(nil),                  // 30: bobbin.v1.Node
+	(*Token)(nil),                 // 31: bobbin.v1.Token
+	(*Empty)(nil),                 // 32: bobbin.v1.Empty
+	(*MoveRequest)(nil),           // 33: bobbin.v1.MoveRequest
+	(*PriorityRequest)(nil),       // 34: bobbin.v1.PriorityRequest
+	(*RefreshQueuesRequest)(nil),  // 35: bobbin.v1.RefreshQueuesRequest
+	(*QueueStatus)(nil),           // 36: bobbin.v1.QueueStatus
+	(*Account)(nil),               // 37: bobbin.v1.Account
+	(*Findings)(nil),              // 38: bobbin.v1.Findings
+	(*RefreshQueuesResponse)(nil), // 39: bobbin.v1.RefreshQueuesResponse
 }
 var file_bobbin_v1_client_proto_depIdxs = []int32{
 	2,  // 0: bobbin.v1.Members.members:type_name -> bobbin.v1.MemberStatus
@@ -1557,48 +1577,56 @@ var file_bobbin_v1_client_proto_depIdxs = []int32{
 	16, // 19: bobbin.v1.ClientService.Kill:input_type -> bobbin.v1.KillRequest
 	17, // 20: bobbin.v1.ClientService.Logs:input_type -> bobbin.v1.LogsRequest
 	32, // 21: bobbin.v1.ClientService.ListNodes:input_type -> bobbin.v1.Empty
-	14, // 22: bobbin.v1.ClientService.ListAttempts:input_type -> bobbin.v1.ApplicationRef
-	4,  // 23: bobbin.v1.ClientService.ProbeJob:input_type -> bobbin.v1.ProbeRequest
-	5,  // 24: bobbin.v1.ClientService.GetJobData:input_type -> bobbin.v1.JobDataRequest
-	20, // 25: bobbin.v1.ClientService.CreateToken:input_type -> bobbin.v1.CreateTokenRequest
-	32, // 26: bobbin.v1.ClientService.ListTokens:input_type -> bobbin.v1.Empty
-	31, // 27: bobbin.v1.ClientService.RevokeToken:input_type -> bobbin.v1.Token
-	32, // 28: bobbin.v1.AdminService.ListMembers:input_type -> bobbin.v1.Empty
-	0,  // 29: bobbin.v1.AdminService.AddMember:input_type -> bobbin.v1.MemberRef
-	0,  // 30: bobbin.v1.AdminService.RemoveMember:input_type -> bobbin.v1.MemberRef
-	0,  // 31: bobbin.v1.AdminService.Lead:input_type -> bobbin.v1.MemberRef
-	3,  // 32: bobbin.v1.AdminService.Drain:input_type -> bobbin.v1.DrainRequest
-	32, // 33: bobbin.v1.AdminService.SaveSnapshot:input_type -> bobbin.v1.Empty
-	6,  // 34: bobbin.v1.ContentService.Missing:input_type -> bobbin.v1.Digests
-	8,  // 35: bobbin.v1.ContentService.Put:input_type -> bobbin.v1.Chunk
-	7,  // 36: bobbin.v1.ContentService.Get:input_type -> bobbin.v1.Item
-	32, // 37: bobbin.v1.ContentService.PutBobbin:input_type -> bobbin.v1.Empty
-	11, // 38: bobbin.v1.ClientService.Prepare:output_type -> bobbin.v1.PrepareResponse
-	15, // 39: bobbin.v1.ClientService.Submit:output_type -> bobbin.v1.ApplicationStatus
-	15, // 40: bobbin.v1.ClientService.GetApplication:output_type -> bobbin.v1.ApplicationStatus
-	15, // 41: bobbin.v1.ClientService.Watch:output_type -> bobbin.v1.ApplicationStatus
-	15, // 42: bobbin.v1.ClientService.ListApplications:output_type -> bobbin.v1.ApplicationStatus
-	15, // 43: bobbin.v1.ClientService.Kill:output_type -> bobbin.v1.ApplicationStatus
-	18, // 44: bobbin.v1.ClientService.Logs:output_type -> bobbin.v1.LogChunk
-	19, // 45: bobbin.v1.ClientService.ListNodes:output_type -> bobbin.v1.NodeStatus
-	33, // 46: bobbin.v1.ClientService.ListAttempts:output_type -> bobbin.v1.Account
-	34, // 47: bobbin.v1.ClientService.ProbeJob:output_type -> bobbin.v1.Findings
-	8,  // 48: bobbin.v1.ClientService.GetJobData:output_type -> bobbin.v1.Chunk
-	21, // 49: bobbin.v1.ClientService.CreateToken:output_type -> bobbin.v1.CreateTokenResponse
-	31, // 50: bobbin.v1.ClientService.ListTokens:output_type -> bobbin.v1.Token
-	32, // 51: bobbin.v1.ClientService.RevokeToken:output_type -> bobbin.v1.Empty
-	1,  // 52: bobbin.v1.AdminService.ListMembers:output_type -> bobbin.v1.Members
-	32, // 53: bobbin.v1.AdminService.AddMember:output_type -> bobbin.v1.Empty
-	32, // 54: bobbin.v1.AdminService.RemoveMember:output_type -> bobbin.v1.Empty
-	32, // 55: bobbin.v1.AdminService.Lead:output_type -> bobbin.v1.Empty
-	32, // 56: bobbin.v1.AdminService.Drain:output_type -> bobbin.v1.Empty
-	8,  // 57: bobbin.v1.AdminService.SaveSnapshot:output_type -> bobbin.v1.Chunk
-	6,  // 58: bobbin.v1.ContentService.Missing:output_type -> bobbin.v1.Digests
-	7,  // 59: bobbin.v1.ContentService.Put:output_type -> bobbin.v1.Item
-	8,  // 60: bobbin.v1.ContentService.Get:output_type -> bobbin.v1.Chunk
-	9,  // 61: bobbin.v1.ContentService.PutBobbin:output_type -> bobbin.v1.PutBobbinResponse
-	38, // [38:62] is the sub-list for method output_type
-	14, // [14:38] is the sub-list for method input_type
+	32, // 22: bobbin.v1.ClientService.ListQueues:input_type -> bobbin.v1.Empty
+	33, // 23: bobbin.v1.ClientService.MoveApplication:input_type -> bobbin.v1.MoveRequest
+	34, // 24: bobbin.v1.ClientService.SetPriority:input_type -> bobbin.v1.PriorityRequest
+	14, // 25: bobbin.v1.ClientService.ListAttempts:input_type -> bobbin.v1.ApplicationRef
+	4,  // 26: bobbin.v1.ClientService.ProbeJob:input_type -> bobbin.v1.ProbeRequest
+	5,  // 27: bobbin.v1.ClientService.GetJobData:input_type -> bobbin.v1.JobDataRequest
+	20, // 28: bobbin.v1.ClientService.CreateToken:input_type -> bobbin.v1.CreateTokenRequest
+	32, // 29: bobbin.v1.ClientService.ListTokens:input_type -> bobbin.v1.Empty
+	31, // 30: bobbin.v1.ClientService.RevokeToken:input_type -> bobbin.v1.Token
+	32, // 31: bobbin.v1.AdminService.ListMembers:input_type -> bobbin.v1.Empty
+	0,  // 32: bobbin.v1.AdminService.AddMember:input_type -> bobbin.v1.MemberRef
+	0,  // 33: bobbin.v1.AdminService.RemoveMember:input_type -> bobbin.v1.MemberRef
+	0,  // 34: bobbin.v1.AdminService.Lead:input_type -> bobbin.v1.MemberRef
+	3,  // 35: bobbin.v1.AdminService.Drain:input_type -> bobbin.v1.DrainRequest
+	35, // 36: bobbin.v1.AdminService.RefreshQueues:input_type -> bobbin.v1.RefreshQueuesRequest
+	32, // 37: bobbin.v1.AdminService.SaveSnapshot:input_type -> bobbin.v1.Empty
+	6,  // 38: bobbin.v1.ContentService.Missing:input_type -> bobbin.v1.Digests
+	8,  // 39: bobbin.v1.ContentService.Put:input_type -> bobbin.v1.Chunk
+	7,  // 40: bobbin.v1.ContentService.Get:input_type -> bobbin.v1.Item
+	32, // 41: bobbin.v1.ContentService.PutBobbin:input_type -> bobbin.v1.Empty
+	11, // 42: bobbin.v1.ClientService.Prepare:output_type -> bobbin.v1.PrepareResponse
+	15, // 43: bobbin.v1.ClientService.Submit:output_type -> bobbin.v1.ApplicationStatus
+	15, // 44: bobbin.v1.ClientService.GetApplication:output_type -> bobbin.v1.ApplicationStatus
+	15, // 45: bobbin.v1.ClientService.Watch:output_type -> bobbin.v1.ApplicationStatus
+	15, // 46: bobbin.v1.ClientService.ListApplications:output_type -> bobbin.v1.ApplicationStatus
+	15, // 47: bobbin.v1.ClientService.Kill:output_type -> bobbin.v1.ApplicationStatus
+	18, // 48: bobbin.v1.ClientService.Logs:output_type -> bobbin.v1.LogChunk
+	19, // 49: bobbin.v1.ClientService.ListNodes:output_type -> bobbin.v1.NodeStatus
+	36, // 50: bobbin.v1.ClientService.ListQueues:output_type -> bobbin.v1.QueueStatus
+	15, // 51: bobbin.v1.ClientService.MoveApplication:output_type -> bobbin.v1.ApplicationStatus
+	15, // 52: bobbin.v1.ClientService.SetPriority:output_type -> bobbin.v1.ApplicationStatus
+	37, // 53: bobbin.v1.ClientService.ListAttempts:output_type -> bobbin.v1.Account
+	38, // 54: bobbin.v1.ClientService.ProbeJob:output_type -> bobbin.v1.Findings
+	8,  // 55: bobbin.v1.ClientService.GetJobData:output_type -> bobbin.v1.Chunk
+	21, // 56: bobbin.v1.ClientService.CreateToken:output_type -> bobbin.v1.CreateTokenResponse
+	31, // 57: bobbin.v1.ClientService.ListTokens:output_type -> bobbin.v1.Token
+	32, // 58: bobbin.v1.ClientService.RevokeToken:output_type -> bobbin.v1.Empty
+	1,  // 59: bobbin.v1.AdminService.ListMembers:output_type -> bobbin.v1.Members
+	32, // 60: bobbin.v1.AdminService.AddMember:output_type -> bobbin.v1.Empty
+	32, // 61: bobbin.v1.AdminService.RemoveMember:output_type -> bobbin.v1.Empty
+	32, // 62: bobbin.v1.AdminService.Lead:output_type -> bobbin.v1.Empty
+	32, // 63: bobbin.v1.AdminService.Drain:output_type -> bobbin.v1.Empty
+	39, // 64: bobbin.v1.AdminService.RefreshQueues:output_type -> bobbin.v1.RefreshQueuesResponse
+	8,  // 65: bobbin.v1.AdminService.SaveSnapshot:output_type -> bobbin.v1.Chunk
+	6,  // 66: bobbin.v1.ContentService.Missing:output_type -> bobbin.v1.Digests
+	7,  // 67: bobbin.v1.ContentService.Put:output_type -> bobbin.v1.Item
+	8,  // 68: bobbin.v1.ContentService.Get:output_type -> bobbin.v1.Chunk
+	9,  // 69: bobbin.v1.ContentService.PutBobbin:output_type -> bobbin.v1.PutBobbinResponse
+	42, // [42:70] is the sub-list for method output_type
+	14, // [14:42] is the sub-list for method input_type
 	14, // [14:14] is the sub-list for extension type_name
 	14, // [14:14] is the sub-list for extension extendee
 	0,  // [0:14] is the sub-list for field type_name
@@ -1609,6 +1637,7 @@ func file_bobbin_v1_client_proto_init() {
 	if File_bobbin_v1_client_proto != nil {
 		return
 	}
+	file_bobbin_v1_queues_proto_init()
 	file_bobbin_v1_records_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

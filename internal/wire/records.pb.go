@@ -519,7 +519,8 @@ type ApplicationSpec struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Type  string                 `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
-	Queue string                 `protobuf:"bytes,3,opt,name=queue,proto3" json:"queue,omitempty"`
+	// The queue that is asked for. A status has the one that it is in, by its shortest name.
+	Queue string `protobuf:"bytes,3,opt,name=queue,proto3" json:"queue,omitempty"`
 	// While an application of this user with this key runs or has succeeded, no other is accepted.
 	Key string `protobuf:"bytes,4,opt,name=key,proto3" json:"key,omitempty"`
 	// OS/ARCH, as Go names them.
@@ -531,10 +532,14 @@ type ApplicationSpec struct {
 	Files       []*File `protobuf:"bytes,8,rep,name=files,proto3" json:"files,omitempty"`
 	MaxAttempts int32   `protobuf:"varint,9,opt,name=max_attempts,json=maxAttempts,proto3" json:"max_attempts,omitempty"`
 	// The path that it writes, if that is known.
-	Output        []byte   `protobuf:"bytes,10,opt,name=output,proto3" json:"output,omitempty"`
-	Tags          []string `protobuf:"bytes,11,rep,name=tags,proto3" json:"tags,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Output []byte   `protobuf:"bytes,10,opt,name=output,proto3" json:"output,omitempty"`
+	Tags   []string `protobuf:"bytes,11,rep,name=tags,proto3" json:"tags,omitempty"`
+	// Higher goes first within a queue. If it is not set, the queue's default counts.
+	Priority *int32 `protobuf:"varint,12,opt,name=priority,proto3,oneof" json:"priority,omitempty"`
+	// It is killed so long after its submission. If it is 0, the queue's default counts.
+	LifetimeSeconds int64 `protobuf:"varint,13,opt,name=lifetime_seconds,json=lifetimeSeconds,proto3" json:"lifetime_seconds,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *ApplicationSpec) Reset() {
@@ -644,6 +649,20 @@ func (x *ApplicationSpec) GetTags() []string {
 	return nil
 }
 
+func (x *ApplicationSpec) GetPriority() int32 {
+	if x != nil && x.Priority != nil {
+		return *x.Priority
+	}
+	return 0
+}
+
+func (x *ApplicationSpec) GetLifetimeSeconds() int64 {
+	if x != nil {
+		return x.LifetimeSeconds
+	}
+	return 0
+}
+
 type Application struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -677,9 +696,19 @@ type Application struct {
 	// The list only grows, until the application ends.
 	Departures []*Departure `protobuf:"bytes,21,rep,name=departures,proto3" json:"departures,omitempty"`
 	// By a draining node's ID, that of the node which takes its map output, or "" once that has it.
-	Heirs         map[string]string `protobuf:"bytes,22,rep,name=heirs,proto3" json:"heirs,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Heirs map[string]string `protobuf:"bytes,22,rep,name=heirs,proto3" json:"heirs,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The whole path of the leaf that it is in, and the priority that it has there.
+	Queue    string `protobuf:"bytes,23,opt,name=queue,proto3" json:"queue,omitempty"`
+	Priority int32  `protobuf:"varint,24,opt,name=priority,proto3" json:"priority,omitempty"`
+	// If not 0, when it is killed.
+	Expires int64 `protobuf:"varint,25,opt,name=expires,proto3" json:"expires,omitempty"`
+	// Those of the token that it was submitted with.
+	Groups []string `protobuf:"bytes,26,rep,name=groups,proto3" json:"groups,omitempty"`
+	// How many of its containers were taken back for other queues.
+	PreemptedWorkers int32 `protobuf:"varint,27,opt,name=preempted_workers,json=preemptedWorkers,proto3" json:"preempted_workers,omitempty"`
+	PreemptedMasters int32 `protobuf:"varint,28,opt,name=preempted_masters,json=preemptedMasters,proto3" json:"preempted_masters,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Application) Reset() {
@@ -866,6 +895,48 @@ func (x *Application) GetHeirs() map[string]string {
 	return nil
 }
 
+func (x *Application) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *Application) GetPriority() int32 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
+func (x *Application) GetExpires() int64 {
+	if x != nil {
+		return x.Expires
+	}
+	return 0
+}
+
+func (x *Application) GetGroups() []string {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+func (x *Application) GetPreemptedWorkers() int32 {
+	if x != nil {
+		return x.PreemptedWorkers
+	}
+	return 0
+}
+
+func (x *Application) GetPreemptedMasters() int32 {
+	if x != nil {
+		return x.PreemptedMasters
+	}
+	return 0
+}
+
 // A Departure says that a node has gone or restarted, with what the application kept there.
 type Departure struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -1020,8 +1091,10 @@ type Ask struct {
 	// Unique within the attempt, and not 0.
 	Id int64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	// Names the container's logs.
-	Label         string            `protobuf:"bytes,2,opt,name=label,proto3" json:"label,omitempty"`
-	Env           map[string]string `protobuf:"bytes,3,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Label string            `protobuf:"bytes,2,opt,name=label,proto3" json:"label,omitempty"`
+	Env   map[string]string `protobuf:"bytes,3,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Up to 16 hosts, with no ports, the best first. If one has a node, the ask waits a moment for room there.
+	Hosts         []string `protobuf:"bytes,4,rep,name=hosts,proto3" json:"hosts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1077,6 +1150,13 @@ func (x *Ask) GetEnv() map[string]string {
 	return nil
 }
 
+func (x *Ask) GetHosts() []string {
+	if x != nil {
+		return x.Hosts
+	}
+	return nil
+}
+
 type Container struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
 	Id          string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -1087,9 +1167,11 @@ type Container struct {
 	// Its node should end it. It keeps its room until the node says that it has.
 	Stop bool `protobuf:"varint,5,opt,name=stop,proto3" json:"stop,omitempty"`
 	// Once set, it holds no room, and is kept until its master has seen this.
-	Exit          *Exit `protobuf:"bytes,6,opt,name=exit,proto3" json:"exit,omitempty"`
-	Size          *Size `protobuf:"bytes,7,opt,name=size,proto3" json:"size,omitempty"`
-	Started       int64 `protobuf:"varint,8,opt,name=started,proto3" json:"started,omitempty"`
+	Exit    *Exit `protobuf:"bytes,6,opt,name=exit,proto3" json:"exit,omitempty"`
+	Size    *Size `protobuf:"bytes,7,opt,name=size,proto3" json:"size,omitempty"`
+	Started int64 `protobuf:"varint,8,opt,name=started,proto3" json:"started,omitempty"`
+	// Its node should end it, since another queue is owed its room. Its master has yet to release it.
+	Preempted     bool `protobuf:"varint,9,opt,name=preempted,proto3" json:"preempted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1178,6 +1260,13 @@ func (x *Container) GetStarted() int64 {
 		return x.Started
 	}
 	return 0
+}
+
+func (x *Container) GetPreempted() bool {
+	if x != nil {
+		return x.Preempted
+	}
+	return false
 }
 
 type Exit struct {
@@ -2523,7 +2612,7 @@ const file_bobbin_v1_records_proto_rawDesc = "" +
 	"\x04size\x18\x03 \x01(\v2\x0f.bobbin.v1.SizeR\x04size\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc9\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa2\x03\n" +
 	"\x0fApplicationSpec\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x14\n" +
@@ -2536,7 +2625,10 @@ const file_bobbin_v1_records_proto_rawDesc = "" +
 	"\fmax_attempts\x18\t \x01(\x05R\vmaxAttempts\x12\x16\n" +
 	"\x06output\x18\n" +
 	" \x01(\fR\x06output\x12\x12\n" +
-	"\x04tags\x18\v \x03(\tR\x04tags\"\xc1\x06\n" +
+	"\x04tags\x18\v \x03(\tR\x04tags\x12\x1f\n" +
+	"\bpriority\x18\f \x01(\x05H\x00R\bpriority\x88\x01\x01\x12)\n" +
+	"\x10lifetime_seconds\x18\r \x01(\x03R\x0flifetimeSecondsB\v\n" +
+	"\t_priority\"\xff\a\n" +
 	"\vApplication\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x14\n" +
@@ -2564,7 +2656,13 @@ const file_bobbin_v1_records_proto_rawDesc = "" +
 	"\n" +
 	"departures\x18\x15 \x03(\v2\x14.bobbin.v1.DepartureR\n" +
 	"departures\x127\n" +
-	"\x05heirs\x18\x16 \x03(\v2!.bobbin.v1.Application.HeirsEntryR\x05heirs\x1a8\n" +
+	"\x05heirs\x18\x16 \x03(\v2!.bobbin.v1.Application.HeirsEntryR\x05heirs\x12\x14\n" +
+	"\x05queue\x18\x17 \x01(\tR\x05queue\x12\x1a\n" +
+	"\bpriority\x18\x18 \x01(\x05R\bpriority\x12\x18\n" +
+	"\aexpires\x18\x19 \x01(\x03R\aexpires\x12\x16\n" +
+	"\x06groups\x18\x1a \x03(\tR\x06groups\x12+\n" +
+	"\x11preempted_workers\x18\x1b \x01(\x05R\x10preemptedWorkers\x12+\n" +
+	"\x11preempted_masters\x18\x1c \x01(\x05R\x10preemptedMasters\x1a8\n" +
 	"\n" +
 	"HeirsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -2581,14 +2679,15 @@ const file_bobbin_v1_records_proto_rawDesc = "" +
 	"\n" +
 	"containers\x18\x06 \x01(\x03R\n" +
 	"containers\x12\x1a\n" +
-	"\bdoubtful\x18\a \x01(\bR\bdoubtful\"\x8e\x01\n" +
+	"\bdoubtful\x18\a \x01(\bR\bdoubtful\"\xa4\x01\n" +
 	"\x03Ask\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x14\n" +
 	"\x05label\x18\x02 \x01(\tR\x05label\x12)\n" +
-	"\x03env\x18\x03 \x03(\v2\x17.bobbin.v1.Ask.EnvEntryR\x03env\x1a6\n" +
+	"\x03env\x18\x03 \x03(\v2\x17.bobbin.v1.Ask.EnvEntryR\x03env\x12\x14\n" +
+	"\x05hosts\x18\x04 \x03(\tR\x05hosts\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xeb\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x89\x02\n" +
 	"\tContainer\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12 \n" +
 	"\vapplication\x18\x02 \x01(\tR\vapplication\x12\x12\n" +
@@ -2597,7 +2696,8 @@ const file_bobbin_v1_records_proto_rawDesc = "" +
 	"\x04stop\x18\x05 \x01(\bR\x04stop\x12#\n" +
 	"\x04exit\x18\x06 \x01(\v2\x0f.bobbin.v1.ExitR\x04exit\x12#\n" +
 	"\x04size\x18\a \x01(\v2\x0f.bobbin.v1.SizeR\x04size\x12\x18\n" +
-	"\astarted\x18\b \x01(\x03R\astarted\"a\n" +
+	"\astarted\x18\b \x01(\x03R\astarted\x12\x1c\n" +
+	"\tpreempted\x18\t \x01(\bR\tpreempted\"a\n" +
 	"\x04Exit\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\x05R\x06status\x12 \n" +
 	"\vdiagnostics\x18\x02 \x01(\tR\vdiagnostics\x12\x1f\n" +
@@ -2838,6 +2938,7 @@ func file_bobbin_v1_records_proto_init() {
 	if File_bobbin_v1_records_proto != nil {
 		return
 	}
+	file_bobbin_v1_records_proto_msgTypes[4].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -39,6 +39,8 @@ const (
 	MaxProbeSeconds = 300
 	// MaxAvoid is how many nodes it may wish to avoid.
 	MaxAvoid = 100
+	// MaxHosts is how many hosts an ask may prefer.
+	MaxHosts = 16
 )
 
 // The names that a node manager uses in a container's folder.
@@ -120,6 +122,7 @@ func (c *LogChunk) Advance(offsets map[string]int64) {
 const (
 	ExitAborted    = -100
 	ExitDiskFailed = -101
+	ExitPreempted  = -102
 	ExitExcessRSS  = -104
 	ExitExcessLogs = -109
 	ExitNotStarted = -1000
@@ -129,7 +132,9 @@ const (
 const ExitKilled = 137
 
 // Blames reports whether the exit was the container's own fault, and not the cluster's.
-func (e *Exit) Blames() bool { return e.GetStatus() != ExitAborted && e.GetStatus() != ExitDiskFailed }
+func (e *Exit) Blames() bool {
+	return e.GetStatus() != ExitAborted && e.GetStatus() != ExitDiskFailed && e.GetStatus() != ExitPreempted
+}
 
 // Cause says how a container ended.
 func (e *Exit) Cause() string {

@@ -29,6 +29,7 @@ type Cluster interface {
 	Overview(context.Context) Overview
 	ListMembers(context.Context, *wire.Empty) (*wire.Members, error)
 	Nodes(context.Context) []*wire.NodeStatus
+	ListQueues(context.Context, *wire.Empty) (*wire.QueueStatus, error)
 	// WebURLs returns each node's, by its address.
 	WebURLs(context.Context) map[string]string
 
@@ -47,6 +48,8 @@ type Cluster interface {
 	ReadLogs(ctx context.Context, request *wire.LogsRequest, send func(*wire.LogChunk) error) error
 	ProbeJob(context.Context, *wire.ProbeRequest) (*wire.Findings, error)
 	Kill(context.Context, *wire.KillRequest) (*wire.ApplicationStatus, error)
+	MoveApplication(context.Context, *wire.MoveRequest) (*wire.ApplicationStatus, error)
+	SetPriority(context.Context, *wire.PriorityRequest) (*wire.ApplicationStatus, error)
 
 	Prepare(context.Context, *wire.PrepareRequest) (*wire.PrepareResponse, error)
 	Store(ctx context.Context, content io.Reader) (Stored, error)

@@ -161,6 +161,10 @@ type Command struct {
 	//	*Command_Resize
 	//	*Command_Bequeath
 	//	*Command_Membership
+	//	*Command_SetPolicy
+	//	*Command_Move
+	//	*Command_Prioritize
+	//	*Command_Preempt
 	Kind          isCommand_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -374,6 +378,42 @@ func (x *Command) GetMembership() *Membership {
 	return nil
 }
 
+func (x *Command) GetSetPolicy() *Policy {
+	if x != nil {
+		if x, ok := x.Kind.(*Command_SetPolicy); ok {
+			return x.SetPolicy
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetMove() *Move {
+	if x != nil {
+		if x, ok := x.Kind.(*Command_Move); ok {
+			return x.Move
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetPrioritize() *Prioritize {
+	if x != nil {
+		if x, ok := x.Kind.(*Command_Prioritize); ok {
+			return x.Prioritize
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetPreempt() string {
+	if x != nil {
+		if x, ok := x.Kind.(*Command_Preempt); ok {
+			return x.Preempt
+		}
+	}
+	return ""
+}
+
 type isCommand_Kind interface {
 	isCommand_Kind()
 }
@@ -454,6 +494,22 @@ type Command_Membership struct {
 	Membership *Membership `protobuf:"bytes,19,opt,name=membership,proto3,oneof"`
 }
 
+type Command_SetPolicy struct {
+	SetPolicy *Policy `protobuf:"bytes,20,opt,name=set_policy,json=setPolicy,proto3,oneof"`
+}
+
+type Command_Move struct {
+	Move *Move `protobuf:"bytes,21,opt,name=move,proto3,oneof"`
+}
+
+type Command_Prioritize struct {
+	Prioritize *Prioritize `protobuf:"bytes,22,opt,name=prioritize,proto3,oneof"`
+}
+
+type Command_Preempt struct {
+	Preempt string `protobuf:"bytes,23,opt,name=preempt,proto3,oneof"`
+}
+
 func (*Command_Found) isCommand_Kind() {}
 
 func (*Command_Reserve) isCommand_Kind() {}
@@ -491,6 +547,14 @@ func (*Command_Resize) isCommand_Kind() {}
 func (*Command_Bequeath) isCommand_Kind() {}
 
 func (*Command_Membership) isCommand_Kind() {}
+
+func (*Command_SetPolicy) isCommand_Kind() {}
+
+func (*Command_Move) isCommand_Kind() {}
+
+func (*Command_Prioritize) isCommand_Kind() {}
+
+func (*Command_Preempt) isCommand_Kind() {}
 
 type MasterRef struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -596,6 +660,119 @@ func (x *Kill) GetReason() string {
 	return ""
 }
 
+type Move struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Application string                 `protobuf:"bytes,1,opt,name=application,proto3" json:"application,omitempty"`
+	Queue       string                 `protobuf:"bytes,2,opt,name=queue,proto3" json:"queue,omitempty"`
+	// The highest priority that it may keep.
+	MaxPriority   int32 `protobuf:"varint,3,opt,name=max_priority,json=maxPriority,proto3" json:"max_priority,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Move) Reset() {
+	*x = Move{}
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Move) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Move) ProtoMessage() {}
+
+func (x *Move) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Move.ProtoReflect.Descriptor instead.
+func (*Move) Descriptor() ([]byte, []int) {
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Move) GetApplication() string {
+	if x != nil {
+		return x.Application
+	}
+	return ""
+}
+
+func (x *Move) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *Move) GetMaxPriority() int32 {
+	if x != nil {
+		return x.MaxPriority
+	}
+	return 0
+}
+
+type Prioritize struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Application   string                 `protobuf:"bytes,1,opt,name=application,proto3" json:"application,omitempty"`
+	Priority      int32                  `protobuf:"varint,2,opt,name=priority,proto3" json:"priority,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Prioritize) Reset() {
+	*x = Prioritize{}
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Prioritize) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Prioritize) ProtoMessage() {}
+
+func (x *Prioritize) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Prioritize.ProtoReflect.Descriptor instead.
+func (*Prioritize) Descriptor() ([]byte, []int) {
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Prioritize) GetApplication() string {
+	if x != nil {
+		return x.Application
+	}
+	return ""
+}
+
+func (x *Prioritize) GetPriority() int32 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
 type End struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Container     string                 `protobuf:"bytes,1,opt,name=container,proto3" json:"container,omitempty"`
@@ -606,7 +783,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[5]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -618,7 +795,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[5]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -631,7 +808,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{5}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *End) GetContainer() string {
@@ -658,7 +835,7 @@ type BeginCommit struct {
 
 func (x *BeginCommit) Reset() {
 	*x = BeginCommit{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[6]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -670,7 +847,7 @@ func (x *BeginCommit) String() string {
 func (*BeginCommit) ProtoMessage() {}
 
 func (x *BeginCommit) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[6]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -683,7 +860,7 @@ func (x *BeginCommit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginCommit.ProtoReflect.Descriptor instead.
 func (*BeginCommit) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{6}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *BeginCommit) GetMaster() *MasterRef {
@@ -712,7 +889,7 @@ type Checkpoint struct {
 
 func (x *Checkpoint) Reset() {
 	*x = Checkpoint{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[7]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -724,7 +901,7 @@ func (x *Checkpoint) String() string {
 func (*Checkpoint) ProtoMessage() {}
 
 func (x *Checkpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[7]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -737,7 +914,7 @@ func (x *Checkpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
 func (*Checkpoint) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{7}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Checkpoint) GetApplication() string {
@@ -771,7 +948,7 @@ type Resize struct {
 
 func (x *Resize) Reset() {
 	*x = Resize{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[8]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -783,7 +960,7 @@ func (x *Resize) String() string {
 func (*Resize) ProtoMessage() {}
 
 func (x *Resize) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[8]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -796,7 +973,7 @@ func (x *Resize) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resize.ProtoReflect.Descriptor instead.
 func (*Resize) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{8}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Resize) GetApplication() string {
@@ -826,7 +1003,7 @@ type Bequeath struct {
 
 func (x *Bequeath) Reset() {
 	*x = Bequeath{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[9]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -838,7 +1015,7 @@ func (x *Bequeath) String() string {
 func (*Bequeath) ProtoMessage() {}
 
 func (x *Bequeath) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[9]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -851,7 +1028,7 @@ func (x *Bequeath) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bequeath.ProtoReflect.Descriptor instead.
 func (*Bequeath) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{9}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Bequeath) GetApplication() string {
@@ -894,7 +1071,7 @@ type Membership struct {
 
 func (x *Membership) Reset() {
 	*x = Membership{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[10]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -906,7 +1083,7 @@ func (x *Membership) String() string {
 func (*Membership) ProtoMessage() {}
 
 func (x *Membership) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[10]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -919,7 +1096,7 @@ func (x *Membership) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Membership.ProtoReflect.Descriptor instead.
 func (*Membership) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{10}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Membership) GetSize() int32 {
@@ -949,7 +1126,7 @@ type Finish struct {
 
 func (x *Finish) Reset() {
 	*x = Finish{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[11]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -961,7 +1138,7 @@ func (x *Finish) String() string {
 func (*Finish) ProtoMessage() {}
 
 func (x *Finish) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[11]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -974,7 +1151,7 @@ func (x *Finish) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finish.ProtoReflect.Descriptor instead.
 func (*Finish) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{11}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Finish) GetMaster() *MasterRef {
@@ -1026,16 +1203,18 @@ type Snapshot struct {
 	// Users, in the order in which they were given account numbers.
 	Accounts []string `protobuf:"bytes,9,rep,name=accounts,proto3" json:"accounts,omitempty"`
 	// The last entry that it includes.
-	Index         uint64      `protobuf:"varint,10,opt,name=index,proto3" json:"index,omitempty"`
-	Origin        int64       `protobuf:"varint,11,opt,name=origin,proto3" json:"origin,omitempty"`
-	Membership    *Membership `protobuf:"bytes,12,opt,name=membership,proto3" json:"membership,omitempty"`
+	Index      uint64      `protobuf:"varint,10,opt,name=index,proto3" json:"index,omitempty"`
+	Origin     int64       `protobuf:"varint,11,opt,name=origin,proto3" json:"origin,omitempty"`
+	Membership *Membership `protobuf:"bytes,12,opt,name=membership,proto3" json:"membership,omitempty"`
+	// It is not set until an operator gives one.
+	Policy        *Policy `protobuf:"bytes,13,opt,name=policy,proto3" json:"policy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[12]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1047,7 +1226,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[12]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1060,7 +1239,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{12}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Snapshot) GetVersion() uint32 {
@@ -1147,18 +1326,25 @@ func (x *Snapshot) GetMembership() *Membership {
 	return nil
 }
 
+func (x *Snapshot) GetPolicy() *Policy {
+	if x != nil {
+		return x.Policy
+	}
+	return nil
+}
+
 var File_bobbin_state_v1_state_proto protoreflect.FileDescriptor
 
 const file_bobbin_state_v1_state_proto_rawDesc = "" +
 	"\n" +
-	"\x1bbobbin/state/v1/state.proto\x12\x0fbobbin.state.v1\x1a\x17bobbin/v1/records.proto\"\x85\x01\n" +
+	"\x1bbobbin/state/v1/state.proto\x12\x0fbobbin.state.v1\x1a\x1cbobbin/state/v1/policy.proto\x1a\x17bobbin/v1/records.proto\"\x85\x01\n" +
 	"\x05Entry\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x03R\x04time\x12\x18\n" +
 	"\ahistory\x18\x03 \x01(\x05R\ahistory\x124\n" +
 	"\bcommands\x18\x04 \x03(\v2\x18.bobbin.state.v1.CommandR\bcommands\"1\n" +
 	"\x05Found\x12(\n" +
-	"\x06tokens\x18\x01 \x03(\v2\x10.bobbin.v1.TokenR\x06tokens\"\xd0\a\n" +
+	"\x06tokens\x18\x01 \x03(\v2\x10.bobbin.v1.TokenR\x06tokens\"\x92\t\n" +
 	"\aCommand\x12.\n" +
 	"\x05found\x18\x01 \x01(\v2\x16.bobbin.state.v1.FoundH\x00R\x05found\x12,\n" +
 	"\areserve\x18\x02 \x01(\v2\x10.bobbin.v1.EmptyH\x00R\areserve\x120\n" +
@@ -1184,14 +1370,29 @@ const file_bobbin_state_v1_state_proto_rawDesc = "" +
 	"\bbequeath\x18\x12 \x01(\v2\x19.bobbin.state.v1.BequeathH\x00R\bbequeath\x12=\n" +
 	"\n" +
 	"membership\x18\x13 \x01(\v2\x1b.bobbin.state.v1.MembershipH\x00R\n" +
-	"membershipB\x06\n" +
+	"membership\x128\n" +
+	"\n" +
+	"set_policy\x18\x14 \x01(\v2\x17.bobbin.state.v1.PolicyH\x00R\tsetPolicy\x12+\n" +
+	"\x04move\x18\x15 \x01(\v2\x15.bobbin.state.v1.MoveH\x00R\x04move\x12=\n" +
+	"\n" +
+	"prioritize\x18\x16 \x01(\v2\x1b.bobbin.state.v1.PrioritizeH\x00R\n" +
+	"prioritize\x12\x1a\n" +
+	"\apreempt\x18\x17 \x01(\tH\x00R\apreemptB\x06\n" +
 	"\x04kind\"G\n" +
 	"\tMasterRef\x12 \n" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x05R\aattempt\"@\n" +
 	"\x04Kill\x12 \n" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"H\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"a\n" +
+	"\x04Move\x12 \n" +
+	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x14\n" +
+	"\x05queue\x18\x02 \x01(\tR\x05queue\x12!\n" +
+	"\fmax_priority\x18\x03 \x01(\x05R\vmaxPriority\"J\n" +
+	"\n" +
+	"Prioritize\x12 \n" +
+	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x1a\n" +
+	"\bpriority\x18\x02 \x01(\x05R\bpriority\"H\n" +
 	"\x03End\x12\x1c\n" +
 	"\tcontainer\x18\x01 \x01(\tR\tcontainer\x12#\n" +
 	"\x04exit\x18\x02 \x01(\v2\x0f.bobbin.v1.ExitR\x04exit\"Y\n" +
@@ -1220,7 +1421,7 @@ const file_bobbin_state_v1_state_proto_rawDesc = "" +
 	"\ffinal_status\x18\x02 \x01(\x0e2\x16.bobbin.v1.FinalStatusR\vfinalStatus\x12 \n" +
 	"\vdiagnostics\x18\x03 \x01(\tR\vdiagnostics\x12\x1b\n" +
 	"\texit_code\x18\x04 \x01(\x05R\bexitCode\x12\x16\n" +
-	"\x06report\x18\x05 \x01(\tR\x06report\"\xc2\x03\n" +
+	"\x06report\x18\x05 \x01(\tR\x06report\"\xf3\x03\n" +
 	"\bSnapshot\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x18\n" +
 	"\acluster\x18\x02 \x01(\x03R\acluster\x12\x1a\n" +
@@ -1238,7 +1439,8 @@ const file_bobbin_state_v1_state_proto_rawDesc = "" +
 	"\x06origin\x18\v \x01(\x03R\x06origin\x12;\n" +
 	"\n" +
 	"membership\x18\f \x01(\v2\x1b.bobbin.state.v1.MembershipR\n" +
-	"membershipB3Z1github.com/bobbin-mr/bobbin/resourcemanager/stateb\x06proto3"
+	"membership\x12/\n" +
+	"\x06policy\x18\r \x01(\v2\x17.bobbin.state.v1.PolicyR\x06policyB3Z1github.com/bobbin-mr/bobbin/resourcemanager/stateb\x06proto3"
 
 var (
 	file_bobbin_state_v1_state_proto_rawDescOnce sync.Once
@@ -1252,63 +1454,70 @@ func file_bobbin_state_v1_state_proto_rawDescGZIP() []byte {
 	return file_bobbin_state_v1_state_proto_rawDescData
 }
 
-var file_bobbin_state_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_bobbin_state_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_bobbin_state_v1_state_proto_goTypes = []any{
 	(*Entry)(nil),            // 0: bobbin.state.v1.Entry
 	(*Found)(nil),            // 1: bobbin.state.v1.Found
 	(*Command)(nil),          // 2: bobbin.state.v1.Command
 	(*MasterRef)(nil),        // 3: bobbin.state.v1.MasterRef
 	(*Kill)(nil),             // 4: bobbin.state.v1.Kill
-	(*End)(nil),              // 5: bobbin.state.v1.End
-	(*BeginCommit)(nil),      // 6: bobbin.state.v1.BeginCommit
-	(*Checkpoint)(nil),       // 7: bobbin.state.v1.Checkpoint
-	(*Resize)(nil),           // 8: bobbin.state.v1.Resize
-	(*Bequeath)(nil),         // 9: bobbin.state.v1.Bequeath
-	(*Membership)(nil),       // 10: bobbin.state.v1.Membership
-	(*Finish)(nil),           // 11: bobbin.state.v1.Finish
-	(*Snapshot)(nil),         // 12: bobbin.state.v1.Snapshot
-	(*wire.Token)(nil),       // 13: bobbin.v1.Token
-	(*wire.Empty)(nil),       // 14: bobbin.v1.Empty
-	(*wire.Application)(nil), // 15: bobbin.v1.Application
-	(*wire.Node)(nil),        // 16: bobbin.v1.Node
-	(*wire.Container)(nil),   // 17: bobbin.v1.Container
-	(*wire.Exit)(nil),        // 18: bobbin.v1.Exit
-	(wire.FinalStatus)(0),    // 19: bobbin.v1.FinalStatus
+	(*Move)(nil),             // 5: bobbin.state.v1.Move
+	(*Prioritize)(nil),       // 6: bobbin.state.v1.Prioritize
+	(*End)(nil),              // 7: bobbin.state.v1.End
+	(*BeginCommit)(nil),      // 8: bobbin.state.v1.BeginCommit
+	(*Checkpoint)(nil),       // 9: bobbin.state.v1.Checkpoint
+	(*Resize)(nil),           // 10: bobbin.state.v1.Resize
+	(*Bequeath)(nil),         // 11: bobbin.state.v1.Bequeath
+	(*Membership)(nil),       // 12: bobbin.state.v1.Membership
+	(*Finish)(nil),           // 13: bobbin.state.v1.Finish
+	(*Snapshot)(nil),         // 14: bobbin.state.v1.Snapshot
+	(*wire.Token)(nil),       // 15: bobbin.v1.Token
+	(*wire.Empty)(nil),       // 16: bobbin.v1.Empty
+	(*wire.Application)(nil), // 17: bobbin.v1.Application
+	(*wire.Node)(nil),        // 18: bobbin.v1.Node
+	(*wire.Container)(nil),   // 19: bobbin.v1.Container
+	(*Policy)(nil),           // 20: bobbin.state.v1.Policy
+	(*wire.Exit)(nil),        // 21: bobbin.v1.Exit
+	(wire.FinalStatus)(0),    // 22: bobbin.v1.FinalStatus
 }
 var file_bobbin_state_v1_state_proto_depIdxs = []int32{
 	2,  // 0: bobbin.state.v1.Entry.commands:type_name -> bobbin.state.v1.Command
-	13, // 1: bobbin.state.v1.Found.tokens:type_name -> bobbin.v1.Token
+	15, // 1: bobbin.state.v1.Found.tokens:type_name -> bobbin.v1.Token
 	1,  // 2: bobbin.state.v1.Command.found:type_name -> bobbin.state.v1.Found
-	14, // 3: bobbin.state.v1.Command.reserve:type_name -> bobbin.v1.Empty
-	15, // 4: bobbin.state.v1.Command.submit:type_name -> bobbin.v1.Application
+	16, // 3: bobbin.state.v1.Command.reserve:type_name -> bobbin.v1.Empty
+	17, // 4: bobbin.state.v1.Command.submit:type_name -> bobbin.v1.Application
 	4,  // 5: bobbin.state.v1.Command.kill:type_name -> bobbin.state.v1.Kill
-	16, // 6: bobbin.state.v1.Command.update_node:type_name -> bobbin.v1.Node
-	17, // 7: bobbin.state.v1.Command.grant:type_name -> bobbin.v1.Container
-	5,  // 8: bobbin.state.v1.Command.end:type_name -> bobbin.state.v1.End
+	18, // 6: bobbin.state.v1.Command.update_node:type_name -> bobbin.v1.Node
+	19, // 7: bobbin.state.v1.Command.grant:type_name -> bobbin.v1.Container
+	7,  // 8: bobbin.state.v1.Command.end:type_name -> bobbin.state.v1.End
 	3,  // 9: bobbin.state.v1.Command.register:type_name -> bobbin.state.v1.MasterRef
-	6,  // 10: bobbin.state.v1.Command.begin_commit:type_name -> bobbin.state.v1.BeginCommit
-	11, // 11: bobbin.state.v1.Command.finish:type_name -> bobbin.state.v1.Finish
-	13, // 12: bobbin.state.v1.Command.add_token:type_name -> bobbin.v1.Token
+	8,  // 10: bobbin.state.v1.Command.begin_commit:type_name -> bobbin.state.v1.BeginCommit
+	13, // 11: bobbin.state.v1.Command.finish:type_name -> bobbin.state.v1.Finish
+	15, // 12: bobbin.state.v1.Command.add_token:type_name -> bobbin.v1.Token
 	3,  // 13: bobbin.state.v1.Command.expire:type_name -> bobbin.state.v1.MasterRef
 	3,  // 14: bobbin.state.v1.Command.yield:type_name -> bobbin.state.v1.MasterRef
-	7,  // 15: bobbin.state.v1.Command.checkpoint:type_name -> bobbin.state.v1.Checkpoint
-	8,  // 16: bobbin.state.v1.Command.resize:type_name -> bobbin.state.v1.Resize
-	9,  // 17: bobbin.state.v1.Command.bequeath:type_name -> bobbin.state.v1.Bequeath
-	10, // 18: bobbin.state.v1.Command.membership:type_name -> bobbin.state.v1.Membership
-	18, // 19: bobbin.state.v1.End.exit:type_name -> bobbin.v1.Exit
-	3,  // 20: bobbin.state.v1.BeginCommit.master:type_name -> bobbin.state.v1.MasterRef
-	3,  // 21: bobbin.state.v1.Finish.master:type_name -> bobbin.state.v1.MasterRef
-	19, // 22: bobbin.state.v1.Finish.final_status:type_name -> bobbin.v1.FinalStatus
-	15, // 23: bobbin.state.v1.Snapshot.applications:type_name -> bobbin.v1.Application
-	17, // 24: bobbin.state.v1.Snapshot.containers:type_name -> bobbin.v1.Container
-	16, // 25: bobbin.state.v1.Snapshot.nodes:type_name -> bobbin.v1.Node
-	13, // 26: bobbin.state.v1.Snapshot.tokens:type_name -> bobbin.v1.Token
-	10, // 27: bobbin.state.v1.Snapshot.membership:type_name -> bobbin.state.v1.Membership
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	9,  // 15: bobbin.state.v1.Command.checkpoint:type_name -> bobbin.state.v1.Checkpoint
+	10, // 16: bobbin.state.v1.Command.resize:type_name -> bobbin.state.v1.Resize
+	11, // 17: bobbin.state.v1.Command.bequeath:type_name -> bobbin.state.v1.Bequeath
+	12, // 18: bobbin.state.v1.Command.membership:type_name -> bobbin.state.v1.Membership
+	20, // 19: bobbin.state.v1.Command.set_policy:type_name -> bobbin.state.v1.Policy
+	5,  // 20: bobbin.state.v1.Command.move:type_name -> bobbin.state.v1.Move
+	6,  // 21: bobbin.state.v1.Command.prioritize:type_name -> bobbin.state.v1.Prioritize
+	21, // 22: bobbin.state.v1.End.exit:type_name -> bobbin.v1.Exit
+	3,  // 23: bobbin.state.v1.BeginCommit.master:type_name -> bobbin.state.v1.MasterRef
+	3,  // 24: bobbin.state.v1.Finish.master:type_name -> bobbin.state.v1.MasterRef
+	22, // 25: bobbin.state.v1.Finish.final_status:type_name -> bobbin.v1.FinalStatus
+	17, // 26: bobbin.state.v1.Snapshot.applications:type_name -> bobbin.v1.Application
+	19, // 27: bobbin.state.v1.Snapshot.containers:type_name -> bobbin.v1.Container
+	18, // 28: bobbin.state.v1.Snapshot.nodes:type_name -> bobbin.v1.Node
+	15, // 29: bobbin.state.v1.Snapshot.tokens:type_name -> bobbin.v1.Token
+	12, // 30: bobbin.state.v1.Snapshot.membership:type_name -> bobbin.state.v1.Membership
+	20, // 31: bobbin.state.v1.Snapshot.policy:type_name -> bobbin.state.v1.Policy
+	32, // [32:32] is the sub-list for method output_type
+	32, // [32:32] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_bobbin_state_v1_state_proto_init() }
@@ -1316,6 +1525,7 @@ func file_bobbin_state_v1_state_proto_init() {
 	if File_bobbin_state_v1_state_proto != nil {
 		return
 	}
+	file_bobbin_state_v1_policy_proto_init()
 	file_bobbin_state_v1_state_proto_msgTypes[2].OneofWrappers = []any{
 		(*Command_Found)(nil),
 		(*Command_Reserve)(nil),
@@ -1336,6 +1546,10 @@ func file_bobbin_state_v1_state_proto_init() {
 		(*Command_Resize)(nil),
 		(*Command_Bequeath)(nil),
 		(*Command_Membership)(nil),
+		(*Command_SetPolicy)(nil),
+		(*Command_Move)(nil),
+		(*Command_Prioritize)(nil),
+		(*Command_Preempt)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1343,7 +1557,7 @@ func file_bobbin_state_v1_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bobbin_state_v1_state_proto_rawDesc), len(file_bobbin_state_v1_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
