@@ -37,7 +37,9 @@ const (
 
 // CheckName says why a part cannot have the name, if it cannot.
 func CheckName(name string) error {
-	refuse := func(reason string) error { return fmt.Errorf("an output file cannot be named %.200q: %s", name, reason) }
+	refuse := func(reason string) error {
+		return fmt.Errorf("an output file cannot be named %.200q: %s", name, reason)
+	}
 	switch {
 	case len(name) > maxName:
 		return refuse(fmt.Sprintf("it has over %d bytes", maxName))
