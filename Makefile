@@ -45,7 +45,7 @@ test-interop: ## Work with real Hadoop, Prometheus, Chromium and yarn-api-client
 
 FAULTS = CGO_ENABLED=0 go test ./test -count=1 -tags faults -timeout 1h -parallel 4
 
-test-faults: ## Kill, freeze and cut off daemons, fill disks and run as other users, which needs Linux and root
+test-faults: ## Kill, freeze and cut off daemons, fill disks and run as other users, which needs Debian on amd64, QEMU and root
 	$(FAULTS) -run Fault
 
 chaos: ## Run jobs under 16 minutes of faults; SEED=n picks them

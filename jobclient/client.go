@@ -164,6 +164,10 @@ type Node struct {
 	Containers   int       `json:"containers"`
 	Capacity     Size      `json:"capacity"`
 	Used         Size      `json:"used"`
+	// MemoryLimit is what holds containers to their memory: "cgroup v2", "cgroup v1", "polling" or "none".
+	MemoryLimit string `json:"memoryLimit"`
+	// CPULimit is "none", or the version of cgroups and then "shares" or "quota".
+	CPULimit string `json:"cpuLimit"`
 }
 
 // Size is an amount of a cluster's room.
@@ -181,6 +185,7 @@ func (c *Client) Nodes(ctx context.Context) ([]Node, error) {
 		return Node{
 			ID: n.GetAddress(), State: n.GetState().Name(), Usable: s.Usable, Since: timeOf(n.GetSince()), HealthReport: n.GetHealthReport(),
 			URL: n.GetWebUrl(), Platform: n.GetPlatform(), Containers: int(s.Containers), Capacity: sizeOf(n.GetCapacity()), Used: sizeOf(s.Used),
+			MemoryLimit: n.GetMemoryLimit(), CPULimit: n.GetCpuLimit(),
 		}
 	})
 }

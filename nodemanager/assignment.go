@@ -151,10 +151,7 @@ func (n *node) preparer(app *wire.Tenant) func() (account, error) {
 			err = mkdir(n.path("logs", app.Id), 0o700)
 		}
 		if err == nil {
-			err = mkdir(n.path("apps", app.Id), 0o711)
-		}
-		if err == nil {
-			err = a.mkdir(n.sharedDir(app.Id))
+			err = n.disks[0].house(app.Id, a)
 		}
 		if err == nil {
 			ready = &a
@@ -163,15 +160,15 @@ func (n *node) preparer(app *wire.Tenant) func() (account, error) {
 	}
 }
 
-func (n *node) sharedDir(app string) string { return n.path("apps", app, "container", wire.SharedDir) }
-
 func (n *node) evict(t *tenant) {
 	t.containers.Wait()
-	if t.retained {
-		_ = os.Rename(n.sharedDir(t.id), n.path("kept", t.id)) // a replay says whose output is missing
-	}
-	if err := removeAll(n.path("apps", t.id)); err != nil {
-		n.Logger.Warn("Cannot clear an application's folder: " + err.Error())
+	for _, d := range n.ownDisks() {
+		if t.retained {
+			_ = os.Rename(d.shared(t.id), d.path("kept", t.id)) // a replay says whose output is missing
+		}
+		if err := removeAll(d.path("apps", t.id)); err != nil {
+			n.Logger.Warn("Cannot clear an application's folder: " + err.Error())
+		}
 	}
 	_ = os.Chtimes(n.path("logs", t.id), time.Time{}, time.Now()) // its logs' age counts from now, if it has any
 }
@@ -197,8 +194,10 @@ func (n *node) start(l *launch) {
 		}
 		n.mu.Unlock()
 		n.changed.Ring()
-		if err := removeAll(l.dir()); err != nil {
-			n.Logger.Warn("Cannot clear a container's folder: " + err.Error())
+		for _, dir := range append(l.localDirs, l.dir()) {
+			if err := removeAll(dir); err != nil {
+				n.Logger.Warn("Cannot clear a container's folder: " + err.Error())
+			}
 		}
 	})
 }

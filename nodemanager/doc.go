@@ -12,6 +12,9 @@
 //	kept/APP/                    the map output of a job whose reducer failed
 //	logs/APP/CONTAINER.LABEL/    stdout and stderr
 //
+// Each local dir has a folder bobbin-NODE, with its own apps/ and kept/, which then
+// take the spills and the map output.
+//
 // Only a container's folder and shared/ are the job's own. A job may put anything
 // there, so the node manager follows no link in them and serves only regular files.
 package nodemanager

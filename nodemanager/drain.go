@@ -57,7 +57,7 @@ func (n *node) drain(ctx context.Context, within time.Duration) {
 	n.mu.Lock()
 	n.bequests = map[string]string{}
 	for id := range n.tenants {
-		if files, _ := os.ReadDir(n.sharedDir(id)); len(files) > 0 {
+		if len(n.outputsOf(id)) > 0 {
 			n.bequests[id] = ""
 		}
 	}
@@ -112,18 +112,26 @@ func (n *node) handOn(ctx context.Context) (left int) {
 	return left
 }
 
+// outputsOf returns the paths in an application's shared folders. A reducer says which are missing, if a disk cannot be read.
+func (n *node) outputsOf(application string) (paths []string) {
+	for _, d := range n.ownDisks() {
+		found, _ := filepath.Glob(filepath.Join(escapeGlob(d.shared(application)), "*")) // the pattern is well formed
+		paths = append(paths, found...)
+	}
+	return paths
+}
+
 func (n *node) bequeath(ctx context.Context, heir wire.HeirServiceClient, application string) error {
-	entries, err := os.ReadDir(n.sharedDir(application))
-	for _, entry := range entries {
-		file, _, unfit := openOutput(n.sharedDir(application), entry.Name())
+	for _, path := range n.outputsOf(application) {
+		file, _, unfit := openOutput(filepath.Dir(path), filepath.Base(path))
 		if unfit != nil {
 			continue
 		}
-		if err := errors.Join(sendBequest(ctx, heir, &wire.Bequest{Application: application, File: entry.Name()}, file), file.Close()); err != nil {
+		if err := errors.Join(sendBequest(ctx, heir, &wire.Bequest{Application: application, File: filepath.Base(path)}, file), file.Close()); err != nil {
 			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func sendBequest(ctx context.Context, heir wire.HeirServiceClient, head *wire.Bequest, file io.Reader) error {
@@ -160,8 +168,9 @@ func (s heirService) Inherit(_ context.Context, stream *connect.ClientStream[wir
 	if err != nil {
 		return nil, err
 	}
+	d := append(s.localDisks(t.id, owner), s.disks[0])[0]
 	// The file is filled where the job cannot reach, and a rename follows no link.
-	file, err := os.OpenFile(filepath.Join(s.cache.temp, rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := os.OpenFile(d.path("tmp", rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return nil, err
 	}
@@ -177,5 +186,5 @@ func (s heirService) Inherit(_ context.Context, stream *connect.ClientStream[wir
 	if s.draining {
 		return nil, rpc.Errorf(connect.CodeFailedPrecondition, "this node is leaving too")
 	}
-	return &wire.Empty{}, os.Rename(file.Name(), filepath.Join(s.sharedDir(t.id), head.File))
+	return &wire.Empty{}, os.Rename(file.Name(), filepath.Join(d.shared(t.id), head.File))
 }

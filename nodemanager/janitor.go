@@ -23,7 +23,7 @@ const (
 	cacheFresh = 5 * time.Second
 )
 
-// tidy watches the disk and clears old files until ctx ends.
+// tidy watches the disks and clears old files until ctx ends.
 func (n *node) tidy(ctx context.Context) error {
 	retention := time.Duration(conf.LogRetention.Get(n.Settings)) * time.Second
 	health, clearing := time.Tick(healthEvery), time.Tick(min(max(retention, time.Second), time.Minute))
@@ -39,7 +39,9 @@ func (n *node) tidy(ctx context.Context) error {
 			logs, _ := filepath.Glob(filepath.Join(escapeGlob(n.path("logs")), "*"))
 			logs = slices.DeleteFunc(logs, func(dir string) bool { return n.houses(filepath.Base(dir)) })
 			expire(logs, 0, retention, conf.LogsSize.Get(n.Settings)<<20, n.cache.drop)
-			n.clearKept(time.Duration(conf.FailedRetention.Get(n.Settings)) * time.Second)
+			for _, d := range n.ownDisks() {
+				d.clearKept(time.Duration(conf.FailedRetention.Get(n.Settings)) * time.Second)
+			}
 		}
 	}
 }
@@ -82,7 +84,7 @@ func treeSize(root string) (size int64) {
 }
 
 // clearKept removes the map output that has been kept for replays, once it is so old.
-func (n *node) clearKept(age time.Duration) {
-	kept, _ := filepath.Glob(filepath.Join(escapeGlob(n.path("kept")), "*"))
-	expire(kept, 0, age, math.MaxInt64, n.cache.drop)
+func (d *disk) clearKept(age time.Duration) {
+	kept, _ := filepath.Glob(filepath.Join(escapeGlob(d.path("kept")), "*"))
+	expire(kept, 0, age, math.MaxInt64, func(dir string) { _ = removeAll(dir) }) // the next round tries again
 }

@@ -3,6 +3,7 @@
 package nodemanager
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,8 @@ type launch struct {
 	app      *wire.Tenant
 	tenant   *tenant
 	managers []string
+	// localDirs are its folders on the node's other disks.
+	localDirs []string
 }
 
 // tailSize bytes of a failed container's stderr go with its exit.
@@ -52,7 +55,7 @@ func (l *launch) run(ctx context.Context) *wire.Exit {
 		return &wire.Exit{Status: wire.ExitAborted, Diagnostics: "it was stopped before it started"}
 	case errors.Is(err, syscall.ENOSPC):
 		// If the disk is now too full for the node to be used, the job should not pay.
-		if l.node.updateHealth() != "" {
+		if !l.node.updateHealth() {
 			return &wire.Exit{Status: wire.ExitDiskFailed, Diagnostics: wire.Text(err.Error(), 1024)}
 		}
 		fallthrough
@@ -61,7 +64,8 @@ func (l *launch) run(ctx context.Context) *wire.Exit {
 	}
 	ended := l.node.keepers.Run(ctx, process)
 	exit := &wire.Exit{Status: int32(ended.Status), Diagnostics: wire.Text(ended.Diagnostics, 1024)}
-	if (exit.Status == wire.ExitExcessLogs || l.Ask == nil && exit.Status == 1) && l.node.updateHealth() != "" { // it met a full disk
+	// It may have met a full disk, which the next container should then not get.
+	if (exit.Status == wire.ExitExcessLogs || exit.Status == 1) && !l.node.updateHealth() && (exit.Status != 1 || l.Ask == nil) {
 		exit.Status = wire.ExitDiskFailed
 	}
 	if exit.Status != 0 {
@@ -88,6 +92,11 @@ func (l *launch) prepare(ctx context.Context) (*keeper.Process, error) {
 	if err := errors.Join(os.Mkdir(dir, 0o700), os.Mkdir(logs, 0o700)); err != nil {
 		return nil, err
 	}
+	for _, d := range l.node.localDisks(l.app.Id, user) {
+		if local := d.path("apps", l.app.Id, l.Id); user.mkdir(local) == nil {
+			l.localDirs = append(l.localDirs, local)
+		}
+	}
 	for _, file := range l.app.Spec.Files {
 		if file.MasterOnly && l.Ask != nil {
 			continue
@@ -99,13 +108,10 @@ func (l *launch) prepare(ctx context.Context) (*keeper.Process, error) {
 	if err := errors.Join(l.writeInfo(user), l.writeSecrets(ctx, user), l.writeClient(user)); err != nil {
 		return nil, err
 	}
-	var memory int64
-	if l.node.checksMemory() {
-		memory = l.Size.GetMemoryMb() << 20
-	}
 	return &keeper.Process{
-		MaxMemory: memory, Abrupt: l.app.Spec.IsDriver(), // which takes SIGTERM for its user's wish to kill its job
-		Dir: dir, Args: spec.Command, Env: l.environment(spec), Marker: "CONTAINER_ID=" + l.Id, UID: user.uid, GID: user.gid,
+		Limits: l.node.limitsOf(l.Size), Cgroups: l.node.cgroups.Tree, Name: l.Id,
+		Abrupt: l.app.Spec.IsDriver(), // which takes SIGTERM for its user's wish to kill its job
+		Dir:    dir, Args: spec.Command, Env: l.environment(spec), Marker: "CONTAINER_ID=" + l.Id, UID: user.uid, GID: user.gid,
 		Stdout: filepath.Join(logs, "stdout"), Stderr: filepath.Join(logs, "stderr"), MaxLogBytes: conf.ContainerLogSize.Get(l.node.Settings) << 20,
 	}, user.give(dir)
 }
@@ -113,7 +119,7 @@ func (l *launch) prepare(ctx context.Context) (*keeper.Process, error) {
 func (l *launch) writeInfo(user account) error {
 	info, err := proto.Marshal(&wire.ContainerInfo{
 		Application: l.app.Id, Attempt: l.app.Attempt, Container: l.Id, Token: l.app.Token,
-		Authority: l.node.Bundle.PEM, ResourceManagers: l.managers, NodeAddress: l.node.Address, Size: l.Size,
+		Authority: l.node.Bundle.PEM, ResourceManagers: l.managers, NodeAddress: l.node.Address, Size: l.Size, LocalDirs: l.localDirs,
 	})
 	if err != nil {
 		return err
@@ -166,6 +172,7 @@ func (l *launch) environment(spec *wire.Launch) (env []string) {
 	marker, id, _ := strings.Cut(l.node.marker(), "=")
 	maps.Copy(variables, map[string]string{
 		"CONTAINER_ID": l.Id, "NM_HOST": host, "NM_PORT": port, "USER": l.app.User, "LOGNAME": l.app.User, "HOME": l.dir(), "PWD": l.dir(), marker: id,
+		"LOCAL_DIRS": cmp.Or(strings.Join(l.localDirs, ","), l.dir()),
 	})
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		env = append(env, name+"="+variables[name])

@@ -4,7 +4,6 @@ package nodemanager
 
 import (
 	"github.com/prometheus/client_golang/prometheus"
-	"golang.org/x/sys/unix"
 
 	"github.com/bobbin-mr/bobbin/internal/daemon"
 	"github.com/bobbin-mr/bobbin/internal/wire"
@@ -35,8 +34,15 @@ func (m *metrics) ended(exit *wire.Exit, stopped bool) {
 }
 
 func (n *node) gauges(set daemon.SetGauge) {
-	if stat := new(unix.Statfs_t); unix.Statfs(n.Dir, stat) == nil {
-		set("node_disk_free_bytes", "Free space on the data folder's disk.", float64(stat.Bavail)*float64(stat.Bsize))
+	for _, d := range n.disks {
+		dir := wire.Text(d.dir, 1024)
+		if free, err := d.free(); err == nil {
+			set("node_disk_free_bytes", "Free space on the disk of the data folder, and of each local dir.", float64(free), "dir", dir)
+		}
+		n.mu.Lock()
+		healthy := d.trouble == ""
+		n.mu.Unlock()
+		set("node_disk_healthy", "1 if the folder is fit for use.", map[bool]float64{true: 1}[healthy], "dir", dir)
 	}
 	set("node_healthy", "1 if the node has joined and can take containers.", map[bool]float64{true: 1}[n.health().Healthy])
 	var containers, memoryMB, vcores int64

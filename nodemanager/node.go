@@ -26,6 +26,7 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/machine"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
+	"github.com/bobbin-mr/bobbin/nodemanager/cgroup"
 	"github.com/bobbin-mr/bobbin/nodemanager/keeper"
 )
 
@@ -33,8 +34,10 @@ type node struct {
 	*daemon.Daemon
 	self      *wire.Node // as it joins
 	cluster   *rpc.Cluster
+	disks     []*disk // the data folder, and then the local dirs
 	cache     *cache
 	keepers   *keeper.Pool
+	cgroups   *cgroup.Claim
 	metrics   *metrics
 	changed   rpc.Bell           // the report has
 	dismissed chan time.Duration // an admin has asked it to drain
@@ -44,9 +47,10 @@ type node struct {
 	assigned          *wire.Assignment
 	containers        map[string]*container
 	tenants           map[string]*tenant
-	revoked           int       // containers that run and that the leader does not know of
-	trouble           string    // why the node is unhealthy
-	damaged           time.Time // when it last served damaged output, until its disk has passed a test
+	revoked           int // containers that run and that the leader does not know of
+	healthy           bool
+	trouble           string // what is wrong with its disks, even if enough are left
+	turn              int    // of the disk that is used first
 	draining, leaving bool
 	// bequests are the tenants that a draining node has map output of, each with the heir that has it too.
 	bequests map[string]string
@@ -64,6 +68,8 @@ func Run(ctx context.Context, settings *conf.Settings, logger *slog.Logger) erro
 	if err != nil {
 		return err
 	}
+	n.openLimits()
+	defer n.closeLimits()
 	defer n.keepers.Close()
 	defer n.cluster.Close()
 
@@ -89,7 +95,7 @@ func Run(ctx context.Context, settings *conf.Settings, logger *slog.Logger) erro
 	defer time.AfterFunc(n.leave(), stop).Stop()
 	err = group.Wait()
 	n.working.Wait()
-	return errors.Join(err, removeAll(n.path("apps")))
+	return errors.Join(err, n.closeDisks())
 }
 
 func newNode(d *daemon.Daemon) (n *node, err error) {
@@ -111,12 +117,9 @@ func newNode(d *daemon.Daemon) (n *node, err error) {
 	n.metrics, n.cluster = newMetrics(n), rpc.NewCluster(rpc.NewClient(d.Bundle.Dialing(creds.ResourceManager), ""), n.managers)
 	keeper.KillMarked(n.marker())
 	n.cache = &cache{dir: n.path("cache"), temp: n.path("tmp"), cluster: n.cluster}
-	err = errors.Join(removeAll(n.path("apps")), removeAll(n.cache.temp), mkdir(n.path("apps"), 0o711),
-		mkdir(n.cache.temp, 0o700), mkdir(n.cache.dir, 0o700), mkdir(n.path("logs"), 0o700), mkdir(n.path("kept"), 0o700))
-	if err != nil {
+	if err := errors.Join(n.openDisks(), mkdir(n.cache.dir, 0o700), mkdir(n.path("logs"), 0o700)); err != nil {
 		return nil, err
 	}
-	n.trouble = n.checkDisk(time.Time{})
 	n.keepers, err = keeper.NewPool()
 	return n, err
 }
@@ -136,7 +139,7 @@ func (n *node) marker() string { return "BOBBIN_NODE=" + n.ID }
 func (n *node) health() daemon.Health {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return daemon.Health{Healthy: n.assigned != nil && n.trouble == "", Joined: n.assigned != nil}
+	return daemon.Health{Healthy: n.assigned != nil && n.healthy, Joined: n.assigned != nil}
 }
 
 func (n *node) routes() http.Handler {
@@ -185,8 +188,8 @@ func (n *node) report() *wire.NodeReport {
 	}
 	if n.draining {
 		r.Node.State, r.Bequests, r.Handed = wire.NodeState_NODE_STATE_DECOMMISSIONING, slices.Collect(maps.Keys(n.bequests)), maps.Clone(n.bequests)
-	} else if n.trouble != "" {
-		r.Node.State, r.Node.HealthReport = wire.NodeState_NODE_STATE_UNHEALTHY, n.trouble
+	} else if r.Node.HealthReport = n.trouble; !n.healthy {
+		r.Node.State = wire.NodeState_NODE_STATE_UNHEALTHY
 	}
 	for id, c := range n.containers {
 		if c.exit != nil && len(r.Ended) < maxEndedReported {

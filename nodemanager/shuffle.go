@@ -48,7 +48,7 @@ func (s shuffleService) Fetch(ctx context.Context, request *wire.FetchRequest, s
 	if request.Application != t.id {
 		return rpc.Errorf(connect.CodePermissionDenied, "the token is another job's")
 	}
-	return s.serve(ctx, request, stream.Send, s.sharedDir(t.id))
+	return s.serve(ctx, request, stream.Send, false)
 }
 
 func (s shuffleService) Retain(ctx context.Context, _ *wire.Empty) (*wire.Empty, error) {
@@ -65,7 +65,7 @@ func (s agentService) Fetch(ctx context.Context, request *wire.FetchRequest, str
 	if !ids.IsApplication(request.Application) {
 		return rpc.Errorf(connect.CodeInvalidArgument, "%.80q is not an application's ID", request.Application)
 	}
-	return s.serve(ctx, request, stream.Send, s.sharedDir(request.Application), s.path("kept", request.Application))
+	return s.serve(ctx, request, stream.Send, true)
 }
 
 // openOutput opens a regular file that the owner of a job's folder has made there.
@@ -87,12 +87,23 @@ func openOutput(dir, name string) (*os.File, int64, error) {
 	return file, info.Size(), nil
 }
 
-// serve sends a partition from the first of the folders that has its file.
-func (n *node) serve(ctx context.Context, request *wire.FetchRequest, send func(*wire.Chunk) error, dirs ...string) error {
-	file, size, err := openOutput(dirs[0], request.File)
-	if err != nil && len(dirs) > 1 {
-		return n.serve(ctx, request, send, dirs[1:]...)
-	} else if err != nil {
+// findOutput opens a map's output on whichever disk has it.
+func (n *node) findOutput(request *wire.FetchRequest, orKept bool) (d *disk, file *os.File, size int64, err error) {
+	for _, d = range n.ownDisks() {
+		if file, size, err = openOutput(d.shared(request.Application), request.File); err != nil && orKept {
+			file, size, err = openOutput(d.path("kept", request.Application), request.File)
+		}
+		if err == nil {
+			break
+		}
+	}
+	return d, file, size, err
+}
+
+// serve sends a partition.
+func (n *node) serve(ctx context.Context, request *wire.FetchRequest, send func(*wire.Chunk) error, orKept bool) error {
+	d, file, size, err := n.findOutput(request, orKept)
+	if err != nil {
 		return err
 	}
 	defer file.Close()
@@ -109,7 +120,7 @@ func (n *node) serve(ctx context.Context, request *wire.FetchRequest, send func(
 		return sendErr
 	})
 	if err != nil && sendErr == nil {
-		n.suspectDisk()
+		n.suspect(d)
 		return connect.NewError(connect.CodeDataLoss, err)
 	}
 	return err

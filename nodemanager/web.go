@@ -15,13 +15,11 @@ import (
 	"github.com/gorilla/mux"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/creds"
 	"github.com/bobbin-mr/bobbin/internal/daemon"
 	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
-	"github.com/bobbin-mr/bobbin/nodemanager/keeper"
 )
 
 // api is the node in the paths and shapes of YARN's REST API.
@@ -32,8 +30,6 @@ type api struct {
 }
 
 type object = map[string]any
-
-func (n *node) checksMemory() bool { return keeper.WatchesMemory && conf.CheckMemory.Get(n.Settings) }
 
 func (n *node) web() daemon.Web {
 	a := api{n, &gate{cluster: n.cluster, asking: semaphore.NewWeighted(2)}, time.Now().UnixMilli()}
@@ -66,9 +62,9 @@ func (a api) view(answer func(*http.Request, map[string]*tenant) (any, error)) h
 func (a api) info(*http.Request, map[string]*tenant) (any, error) {
 	host, _, _ := net.SplitHostPort(a.Address)
 	return object{"nodeInfo": object{
-		"id": a.Address, "nodeHostName": host, "nodeHealthy": a.trouble == "", "healthReport": a.trouble, "nmStartupTime": a.started, "nodeManagerVersion": daemon.Version,
+		"id": a.Address, "nodeHostName": host, "nodeHealthy": a.healthy, "healthReport": a.trouble, "nmStartupTime": a.started, "nodeManagerVersion": daemon.Version,
 		"totalPmemAllocatedContainersMB": a.self.Capacity.MemoryMb, "totalVCoresAllocatedContainers": a.self.Capacity.Vcores,
-		"pmemCheckEnabled": a.checksMemory(), "vmemCheckEnabled": false,
+		"pmemCheckEnabled": a.checksMemory(), "vmemCheckEnabled": false, "memoryLimit": a.self.MemoryLimit, "cpuLimit": a.self.CpuLimit,
 	}}, nil
 }
 

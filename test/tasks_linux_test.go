@@ -37,7 +37,16 @@ func TestSilentTaskTimesOutAndASlowOneDoesNot(t *testing.T) {
 
 func TestTaskThatOutgrowsItsMemoryGetsMoreUpToACap(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, 1, 1)
+	t.Run("by the kernel, where it may", func(t *testing.T) { outgrow(t, startCluster(t, 1, 1)) })
+	t.Run("by polling", func(t *testing.T) {
+		c := startCluster(t, 1, 1, "-Dyarn.nodemanager.resource.memory.enabled=false", "-Dyarn.nodemanager.resource.cpu.enabled=false")
+		testkit.Equal(t, c.site(named("rm")).fields("/ws/v1/cluster/nodes", "nodes.node", "0.memoryLimit", "0.cpuLimit"), "polling none")
+		outgrow(t, c)
+	})
+}
+
+func outgrow(t *testing.T, c *cluster) {
+	t.Parallel()
 	const small = "-Dmapreduce.map.memory.mb=100"
 	writeTrial(t, c.work, 1, "CHILD RESERVE")
 	p := c.job(append(append([]string{"trial", small, "-hog=130"}, frail...), "in", "out")...)

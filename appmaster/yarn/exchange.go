@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"connectrpc.com/connect"
 
+	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/creds"
 	"github.com/bobbin-mr/bobbin/internal/engine"
 	"github.com/bobbin-mr/bobbin/internal/ids"
@@ -21,17 +23,28 @@ import (
 type exchange struct {
 	info  *wire.ContainerInfo
 	nodes *rpc.Client
+	turn  atomic.Int64 // of the disk that gets the next output
 }
 
 func newExchange(info *wire.ContainerInfo) (*exchange, error) {
 	authority, err := creds.NewAuthority(info.Authority)
-	return &exchange{info, rpc.NewClient(authority.Dialing(creds.NodeManager), info.Token)}, err
+	return &exchange{info: info, nodes: rpc.NewClient(authority.Dialing(creds.NodeManager), info.Token)}, err
+}
+
+// scratchOf returns the container's folder on each of the node's disks.
+func scratchOf(info *wire.ContainerInfo) engine.Scratch {
+	if len(info.LocalDirs) > 0 {
+		return engine.Scratch{Dirs: info.LocalDirs, Advice: "see the node's " + conf.LocalDirs.Name}
+	}
+	return engine.Scratch{Dirs: []string{"."}, Advice: "it is the container's folder, in the node's " + conf.DataDir.Name}
 }
 
 // Keep does not sync: a node that restarts has lost its map output in any case.
 func (x *exchange) Keep(attempt ids.Attempt, output *shuffle.Output, partitions int) (digest uint32, err error) {
 	defer output.Release()
-	file, err := os.OpenFile(filepath.Join(wire.SharedDir, wire.RefOf(attempt).OutputFile()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	dirs := scratchOf(x.info).Dirs
+	dir := dirs[(x.turn.Add(1)-1)%int64(len(dirs))]
+	file, err := os.OpenFile(filepath.Join(dir, wire.SharedDir, wire.RefOf(attempt).OutputFile()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err == nil {
 		digest, err = output.Export(file, partitions)
 		if err = errors.Join(err, file.Close()); err != nil {

@@ -184,6 +184,10 @@ func (r *remote) failure(ctx context.Context, task engine.Task, outcome *wire.At
 	if _, after, ok := strings.Cut(failure.tail, startLine(id)+"\n"); ok {
 		failure.tail = after
 	}
+	outgrew := exit.GetStatus() == wire.ExitExcessRSS
+	if outgrew { // the worker may have lived to say that a child of its own was killed
+		cause = ""
+	}
 	if cause == "" && len(task.Splits) > 0 {
 		cause = "its worker ended while reading" + filesOf(task.Splits) + ": " + exit.Cause()
 	} else if cause == "" {
@@ -191,9 +195,9 @@ func (r *remote) failure(ctx context.Context, task engine.Task, outcome *wire.At
 	}
 	if outcome.GetDisk() {
 		failure.kind, status = engine.DiskError{Err: errors.New(cause)}, "KILLED"
-	} else if outcome == nil && exit.Status == wire.ExitExcessRSS {
+	} else if outgrew {
 		failure.kind = tracker.ErrOutOfMemory
-		cause += fmt.Sprintf("; set %s to more than %d, and above what it held, or raise %s", conf.MapMemory.Name, r.grant.MemoryMb, conf.MaxTaskMemory.Name)
+		cause += fmt.Sprintf("; set %s to more than %d, or raise %s", conf.MapMemory.Name, r.grant.MemoryMb, conf.MaxTaskMemory.Name)
 	}
 	r.pool.notices.Add(id, fmt.Sprintf("Task Id : %s, Status : %s on %s: %s", id, status, node, firstLine(cause)))
 	failure.message = fmt.Sprintf("on %s: %s", node, cause)

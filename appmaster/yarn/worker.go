@@ -104,7 +104,7 @@ func (w *worker) equip(program engine.Program, budget engine.Budget) error {
 			defer w.mu.Unlock()
 			w.notices[topic] = wire.Text(message, 1024)
 		},
-	}, budget, engine.Scratch{Dirs: []string{"."}, Advice: "it is the container's folder, in the node's " + conf.DataDir.Name})
+	}, budget, scratchOf(w.info))
 	return nil
 }
 

@@ -114,7 +114,9 @@ func nodeReports(ctx context.Context, clientDir string) (map[string]string, erro
 	nodes, err := client.Nodes(ctx)
 	reports := map[string]string{}
 	for _, node := range nodes {
-		if _, known := reports[node.ID]; node.Usable || node.State == "UNHEALTHY" && !known {
+		if _, known := reports[node.ID]; node.Usable {
+			reports[node.ID] = "" // even if one of its disks is bad
+		} else if node.State == "UNHEALTHY" && !known {
 			reports[node.ID] = node.HealthReport
 		}
 	}

@@ -60,7 +60,8 @@ func listNodes(in *invocation, nodes []jobclient.Node, details bool) error {
 		if details {
 			const size = "<memory:%d, vCores:%d>"
 			printReport("Detailed Node Information", "Configured Resources", fmt.Sprintf(size, n.Capacity.MemoryMB, n.Capacity.VCores),
-				"Allocated Resources", fmt.Sprintf(size, n.Used.MemoryMB, n.Used.VCores), "Health-Report", n.HealthReport)
+				"Allocated Resources", fmt.Sprintf(size, n.Used.MemoryMB, n.Used.VCores), "Health-Report", n.HealthReport,
+				"Memory-Limit", n.MemoryLimit, "CPU-Limit", n.CPULimit)
 		}
 	}
 	return nil
@@ -77,6 +78,7 @@ func showNode(in *invocation, nodes []jobclient.Node, id string) error {
 	printReport("Node Report", "Node-Id", n.ID, "Node-State", n.State, "Node-Http-Address", webAddress(n), "In-State-Since", n.Since.Format(time.RFC3339),
 		"Health-Report", n.HealthReport, "Containers", n.Containers, "Platform", n.Platform,
 		"Memory-Used", fmt.Sprintf("%dMB", n.Used.MemoryMB), "Memory-Capacity", fmt.Sprintf("%dMB", n.Capacity.MemoryMB),
-		"CPU-Used", fmt.Sprintf("%d vcores", n.Used.VCores), "CPU-Capacity", fmt.Sprintf("%d vcores", n.Capacity.VCores))
+		"CPU-Used", fmt.Sprintf("%d vcores", n.Used.VCores), "CPU-Capacity", fmt.Sprintf("%d vcores", n.Capacity.VCores),
+		"Memory-Limit", n.MemoryLimit, "CPU-Limit", n.CPULimit)
 	return nil
 }

@@ -53,6 +53,13 @@ groups:
         annotations:
           summary: At this rate the disk of {{ $labels.node }} is full within four hours.
 
+      - alert: BobbinDiskUnhealthy
+        expr: bobbin_node_disk_healthy == 0 and on (node) bobbin_node_healthy == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The node {{ $labels.node }} goes on without {{ $labels.dir }}. "bobbin node -status" says why.
+
       - alert: BobbinNodeUnhealthy
         expr: bobbin_node_healthy == 0
         for: 5m

@@ -94,7 +94,15 @@ tests:
   - interval: 1m
     input_series:
       - {series: 'bobbin_node_healthy{node="a:8041"}', values: 1x9 0x10}
+      - {series: 'bobbin_node_disk_healthy{node="a:8041", dir="/disk2"}', values: 0x20}
     alert_rule_test:
+      - alertname: BobbinDiskUnhealthy
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: "a:8041", dir: /disk2}
+            exp_annotations:
+              summary: The node a:8041 goes on without /disk2. "bobbin node -status" says why.
+      - {alertname: BobbinDiskUnhealthy, eval_time: 17m}
       - {alertname: BobbinNodeUnhealthy, eval_time: 12m}
       - alertname: BobbinNodeUnhealthy
         eval_time: 17m

@@ -102,7 +102,7 @@ var (
 	FailedRetention = declare("bobbin.nodemanager.failed-output.retain-seconds", integer[int64](0, 1<<32), "3600",
 		"How long a node keeps the map output of a job whose reducer failed, for `bobbin job -replay`. A short disk clears it sooner.")
 	MinFreeDisk = declare("yarn.nodemanager.disk-health-checker.min-free-space-per-disk-mb", integer[int64](0, 1<<40), "512",
-		"A node with fewer MiB free in its data folder takes no new containers.")
+		"A local dir with fewer MiB free is not used, and a node with fewer in its data folder takes no new containers.")
 	CacheSize = declare("yarn.nodemanager.localizer.cache.target-size-mb", integer[int64](0, 1<<40), "10240",
 		"The MiB of jobs' files that a node caches. None is kept unused for over a week.")
 	LogRetention = declare("yarn.nodemanager.log.retain-seconds", integer[int64](0, 1<<32), "259200",

@@ -284,7 +284,9 @@ components:
     Node:
       properties: {id: string, nodeHostName: string, nodeHTTPAddress: string, rack: string, version: string, healthReport: string,
         state: {enum: [RUNNING, UNHEALTHY, DECOMMISSIONING, LOST, SHUTDOWN]}, lastHealthUpdate: {type: integer, format: int64, description: When it entered its state},
-        numContainers: integer, usedMemoryMB: integer, availMemoryMB: integer, usedVirtualCores: integer, availableVirtualCores: integer}
+        numContainers: integer, usedMemoryMB: integer, availMemoryMB: integer, usedVirtualCores: integer, availableVirtualCores: integer,
+        memoryLimit: &memoryLimit {type: string, description: "What holds containers to their memory: cgroup v2, cgroup v1, polling or none"},
+        cpuLimit: &cpuLimit {type: string, description: "What holds them to their vcores: none, or a version of cgroups with shares or quota"}}
 
     AppState: {enum: [ACCEPTED, RUNNING, FINISHED, FAILED, KILLED]}
     App:
@@ -379,7 +381,8 @@ components:
 
     NodeInfo:
       properties: {id: string, nodeHostName: string, nodeHealthy: boolean, healthReport: string, nmStartupTime: integer, nodeManagerVersion: string,
-        totalPmemAllocatedContainersMB: integer, totalVCoresAllocatedContainers: integer, pmemCheckEnabled: boolean, vmemCheckEnabled: boolean}
+        totalPmemAllocatedContainersMB: integer, totalVCoresAllocatedContainers: integer, pmemCheckEnabled: boolean, vmemCheckEnabled: boolean,
+        memoryLimit: *memoryLimit, cpuLimit: *cpuLimit}
     NodeApp: {properties: {id: string, state: {enum: [RUNNING]}, user: string}, optional: {containerids: {items: string}}}
     NodeContainer:
       properties: {id: string, state: {enum: [RUNNING, DONE]}, exitCode: integer, user: string, nodeId: string, executionType: string,

@@ -613,8 +613,10 @@ type ContainerInfo struct {
 	ResourceManagers []string               `protobuf:"bytes,6,rep,name=resource_managers,json=resourceManagers,proto3" json:"resource_managers,omitempty"`
 	NodeAddress      string                 `protobuf:"bytes,7,opt,name=node_address,json=nodeAddress,proto3" json:"node_address,omitempty"`
 	Size             *Size                  `protobuf:"bytes,8,opt,name=size,proto3" json:"size,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// The container's folder on each healthy disk, if the node has several. Beside each is a shared one.
+	LocalDirs     []string `protobuf:"bytes,9,rep,name=local_dirs,json=localDirs,proto3" json:"local_dirs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ContainerInfo) Reset() {
@@ -699,6 +701,13 @@ func (x *ContainerInfo) GetNodeAddress() string {
 func (x *ContainerInfo) GetSize() *Size {
 	if x != nil {
 		return x.Size
+	}
+	return nil
+}
+
+func (x *ContainerInfo) GetLocalDirs() []string {
+	if x != nil {
+		return x.LocalDirs
 	}
 	return nil
 }
@@ -1371,7 +1380,7 @@ const file_bobbin_v1_cluster_proto_rawDesc = "" +
 	"\fFetchRequest\x12 \n" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x1c\n" +
-	"\tpartition\x18\x03 \x01(\x05R\tpartition\"\x92\x02\n" +
+	"\tpartition\x18\x03 \x01(\x05R\tpartition\"\xb1\x02\n" +
 	"\rContainerInfo\x12 \n" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x05R\aattempt\x12\x1c\n" +
@@ -1380,7 +1389,9 @@ const file_bobbin_v1_cluster_proto_rawDesc = "" +
 	"\tauthority\x18\x05 \x01(\fR\tauthority\x12+\n" +
 	"\x11resource_managers\x18\x06 \x03(\tR\x10resourceManagers\x12!\n" +
 	"\fnode_address\x18\a \x01(\tR\vnodeAddress\x12#\n" +
-	"\x04size\x18\b \x01(\v2\x0f.bobbin.v1.SizeR\x04size\"\x8e\x01\n" +
+	"\x04size\x18\b \x01(\v2\x0f.bobbin.v1.SizeR\x04size\x12\x1d\n" +
+	"\n" +
+	"local_dirs\x18\t \x03(\tR\tlocalDirs\"\x8e\x01\n" +
 	"\bRecovery\x12,\n" +
 	"\aaccount\x18\x01 \x01(\v2\x12.bobbin.v1.AccountR\aaccount\x12\x1e\n" +
 	"\n" +

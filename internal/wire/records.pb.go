@@ -1344,8 +1344,11 @@ type Node struct {
 	State        NodeState `protobuf:"varint,8,opt,name=state,proto3,enum=bobbin.v1.NodeState" json:"state,omitempty"`
 	HealthReport string    `protobuf:"bytes,9,opt,name=health_report,json=healthReport,proto3" json:"health_report,omitempty"`
 	// When it entered its state.
-	Since         int64  `protobuf:"varint,10,opt,name=since,proto3" json:"since,omitempty"`
-	Version       string `protobuf:"bytes,11,opt,name=version,proto3" json:"version,omitempty"`
+	Since   int64  `protobuf:"varint,10,opt,name=since,proto3" json:"since,omitempty"`
+	Version string `protobuf:"bytes,11,opt,name=version,proto3" json:"version,omitempty"`
+	// What holds containers to their memory, and to their vcores, in words.
+	MemoryLimit   string `protobuf:"bytes,12,opt,name=memory_limit,json=memoryLimit,proto3" json:"memory_limit,omitempty"`
+	CpuLimit      string `protobuf:"bytes,13,opt,name=cpu_limit,json=cpuLimit,proto3" json:"cpu_limit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1453,6 +1456,20 @@ func (x *Node) GetSince() int64 {
 func (x *Node) GetVersion() string {
 	if x != nil {
 		return x.Version
+	}
+	return ""
+}
+
+func (x *Node) GetMemoryLimit() string {
+	if x != nil {
+		return x.MemoryLimit
+	}
+	return ""
+}
+
+func (x *Node) GetCpuLimit() string {
+	if x != nil {
+		return x.CpuLimit
 	}
 	return ""
 }
@@ -2702,7 +2719,7 @@ const file_bobbin_v1_records_proto_rawDesc = "" +
 	"\x06status\x18\x01 \x01(\x05R\x06status\x12 \n" +
 	"\vdiagnostics\x18\x02 \x01(\tR\vdiagnostics\x12\x1f\n" +
 	"\vstderr_tail\x18\x03 \x01(\tR\n" +
-	"stderrTail\"\xd6\x02\n" +
+	"stderrTail\"\x96\x03\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\tR\vincarnation\x12\x18\n" +
@@ -2716,7 +2733,9 @@ const file_bobbin_v1_records_proto_rawDesc = "" +
 	"\rhealth_report\x18\t \x01(\tR\fhealthReport\x12\x14\n" +
 	"\x05since\x18\n" +
 	" \x01(\x03R\x05since\x12\x18\n" +
-	"\aversion\x18\v \x01(\tR\aversion\"q\n" +
+	"\aversion\x18\v \x01(\tR\aversion\x12!\n" +
+	"\fmemory_limit\x18\f \x01(\tR\vmemoryLimit\x12\x1b\n" +
+	"\tcpu_limit\x18\r \x01(\tR\bcpuLimit\"q\n" +
 	"\x05Token\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x12\n" +

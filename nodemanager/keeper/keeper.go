@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/bobbin-mr/bobbin/internal/wire"
+	"github.com/bobbin-mr/bobbin/nodemanager/cgroup"
 )
 
 // Argument is what makes the bobbin command call Main.
@@ -30,8 +31,10 @@ type Process struct {
 	UID, GID       int
 	Stdout, Stderr string
 	MaxLogBytes    int64
-	// MaxMemory, unless it is 0, is the most bytes that it and all that it starts may hold.
-	MaxMemory int64
+	// Limits hold it and all that it starts, by cgroups of this Name. If Cgroups cannot limit memory, that is polled.
+	Limits  cgroup.Limits
+	Cgroups cgroup.Tree
+	Name    string
 	// Abrupt has it killed with no SIGTERM first.
 	Abrupt bool
 }
@@ -77,26 +80,41 @@ func Main() {
 }
 
 func run(p *Process, requests <-chan request) Exit {
+	group, err := p.Cgroups.Create(p.Name, p.Limits)
+	if err != nil {
+		return Exit{Status: wire.ExitNotStarted, Diagnostics: "the node could not set its limits: " + err.Error()}
+	}
+	defer group.Remove()
 	output, err := openOutput(p)
 	defer output.close()
 	pid := 0
 	if err == nil {
-		pid, err = start(p, output.writeEnds)
+		pid, err = start(p, group, output.writeEnds)
 	}
 	if output.closeWriteEnds(); err != nil {
 		return Exit{Status: wire.ExitNotStarted, Diagnostics: fmt.Sprintf("starting %s: %v", p.Args[0], err)}
 	}
 	ended := make(chan syscall.WaitStatus, 1)
 	go func() { ended <- reapUntil(pid) }()
-	var deadline <-chan time.Time
+	var deadline, look <-chan time.Time
+	if p.Cgroups.Memory.Version == 1 { // where the kernel kills one process, and not all
+		look = time.Tick(memoryEvery)
+	}
 	for {
 		select {
 		case status := <-ended:
 			killLeftovers(p.Marker)
-			if err := output.drain(); err != nil {
+			err := output.drain()
+			if over, _ := group.OutOfMemory(); over {
+				return Exit{wire.ExitExcessRSS, excessError{limit: p.Limits.Memory}.Error()}
+			} else if err != nil {
 				return Exit{wire.ExitExcessLogs, err.Error()}
 			}
 			return exitOf(status)
+		case <-look:
+			if over, _ := group.OutOfMemory(); over {
+				deadline = time.After(0)
+			}
 		case r, open := <-requests:
 			if !open {
 				requests = nil
@@ -120,7 +138,7 @@ func exitOf(status syscall.WaitStatus) Exit {
 	return Exit{Status: status.ExitStatus()}
 }
 
-func start(p *Process, outputs []*os.File) (pid int, err error) {
+func start(p *Process, group *cgroup.Group, outputs []*os.File) (pid int, err error) {
 	// The keeper enters the folder, since the container's user may not be able to pass through those above it.
 	if err := os.Chdir(p.Dir); err != nil {
 		return 0, err
@@ -143,7 +161,7 @@ func start(p *Process, outputs []*os.File) (pid int, err error) {
 	}
 	// A file that has just been fetched may still be open in a child that the node manager forked.
 	for try := 0; ; try++ {
-		if pid, err = syscall.ForkExec(program, p.Args, attributes); !errors.Is(err, syscall.ETXTBSY) || try == 20 {
+		if pid, err = group.Start(program, p.Args, attributes); !errors.Is(err, syscall.ETXTBSY) || try == 20 {
 			return pid, err
 		}
 		time.Sleep(10 * time.Millisecond)

@@ -1,6 +1,6 @@
 package keeper
 
-// WatchesMemory says that a Process's MaxMemory is not enforced on this system.
+// WatchesMemory says that memory cannot be polled on this system.
 const WatchesMemory = false
 
 type family struct{}

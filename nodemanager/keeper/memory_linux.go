@@ -2,7 +2,7 @@ package keeper
 
 import "github.com/prometheus/procfs"
 
-// WatchesMemory says that a Process's MaxMemory is enforced on this system.
+// WatchesMemory says that memory can be polled on this system.
 const WatchesMemory = true
 
 // A family holds the machine's processes by their parents.

@@ -58,7 +58,7 @@ func (p *Pool) Run(ctx context.Context, process *Process) Exit {
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	unwatch := p.memory.watch(k.command.Process.Pid, process.MaxMemory, stop)
+	unwatch := p.memory.watch(k.command.Process.Pid, process, stop)
 	stopped := make(chan struct{})
 	cancelStop := context.AfterFunc(ctx, func() {
 		defer close(stopped)
@@ -79,6 +79,7 @@ func (p *Pool) Run(ctx context.Context, process *Process) Exit {
 		defer p.mu.Unlock()
 		killAdopted(p.alive)
 		KillMarked(process.Marker)
+		process.Cgroups.Sweep()
 		return Exit{Status: 128 + int(syscall.SIGKILL), Diagnostics: "the process that kept it was killed"}
 	}
 	p.give(k)

@@ -90,7 +90,7 @@ func nodeOf(s *wire.NodeStatus) object {
 	view := object{
 		"id": n.Address, "nodeHostName": host, "rack": rack, "version": n.Version, "state": n.State.Name(), "healthReport": n.HealthReport, "lastHealthUpdate": n.Since,
 		"numContainers": s.Containers, "usedMemoryMB": s.Used.MemoryMb, "usedVirtualCores": s.Used.Vcores,
-		"nodeHTTPAddress": "", "availMemoryMB": 0, "availableVirtualCores": 0,
+		"nodeHTTPAddress": "", "availMemoryMB": 0, "availableVirtualCores": 0, "memoryLimit": n.MemoryLimit, "cpuLimit": n.CpuLimit,
 	}
 	if n.Active() {
 		view["nodeHTTPAddress"] = hostOf(n.WebUrl)

@@ -40,7 +40,8 @@
 
 /**
  * @typedef {{id: string, state: string, version: string, healthReport: string, lastHealthUpdate: number, numContainers: number,
- *   usedMemoryMB: number, availMemoryMB: number, usedVirtualCores: number, availableVirtualCores: number}} ClusterNode
+ *   usedMemoryMB: number, availMemoryMB: number, usedVirtualCores: number, availableVirtualCores: number,
+ *   memoryLimit: string, cpuLimit: string}} ClusterNode
  */
 
 /** @typedef {{id: string, address: string, role: string, up: boolean, version: string}} Manager */

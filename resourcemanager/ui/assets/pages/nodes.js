@@ -43,6 +43,7 @@ const nodesTable = (nodes) =>
     ['Memory', 'wide', (n) => use(n.usedMemoryMB, n.availMemoryMB, 'Memory in use', memory)],
     ['Vcores', '', (n) => use(n.usedVirtualCores, n.availableVirtualCores, 'Vcores in use', count)],
     ['Containers', 'num wide', (n) => count(n.numContainers)],
+    ['Limits', 'wider muted', (n) => n.memoryLimit && [h('div', null, `Memory: ${n.memoryLimit}`), h('div', null, `CPU: ${n.cpuLimit}`)]],
     ['Since', 'wider muted', (n) => time(n.lastHealthUpdate)],
     ['Version', 'wider muted', (n) => h('span.clip', { title: n.version }, n.version)],
   ]);
