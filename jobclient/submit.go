@@ -77,11 +77,8 @@ func Submit(ctx context.Context, s Submission) (*Job, error) {
 }
 
 // survey finds the input, cuts it, and says what is about to run.
-func (p *plan) survey(ctx context.Context) error {
-	warnings, err := p.Settings.Review(p.Keys...)
-	if err != nil {
-		return err
-	}
+func (p *plan) survey(ctx context.Context) (err error) {
+	warnings := p.Settings.Review(p.Keys...)
 	defer func() { // a misspelt key may be why the survey fails
 		for _, warning := range warnings {
 			p.display.logger.Warn(warning)

@@ -65,8 +65,8 @@ func TestFailuresOfUsersCodeSayWhereAndWhy(t *testing.T) {
 		stage mr.Stage
 		want  []string
 	}{
-		{mr.Map(mr.Lines(), refuseB), []string{"a at byte offset 4", "refuseB (failure_test.go:", "bad record"}},
-		{emitting(func(line string, _ *counting) { explode(line) }), []string{"a at byte offset 4", "panic: boom", "explode", "failure_test.go:"}},
+		{mr.Map(mr.Lines(), refuseB), []string{"a at line 3 (byte offset 4)", "refuseB (failure_test.go:", "bad record"}},
+		{emitting(func(line string, _ *counting) { explode(line) }), []string{"a at line 3 (byte offset 4)", "panic: boom", "explode", "failure_test.go:"}},
 		{emitting(func(string, *counting) { runtime.Goexit() }), []string{"offset 0", "exited"}},
 		{reducing(func(g counted) { explode(g.Key) }), []string{`at the key "b"`, "explode"}},
 		{mr.Reduce(eachWord, func(g counted, out *counting) error { return refuseB(mr.Line{Text: g.Key}, out) }), []string{`at the key "b"`, "bad record"}},

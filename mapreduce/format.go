@@ -90,20 +90,26 @@ func ParseWith[From, R any](from Format[From], setup func(task *Task) (parse fun
 	}}
 }
 
-// A Line is a line of text.
-type Line struct {
-	// Text is the line without its end.
-	Text string
-	// Offset is where the line starts in its file, in bytes. For a file that is
-	// compressed or in another encoding, it counts the decoded text.
-	Offset int64
+// ErrBadRecord is wrapped by the error of a job that a bad record has failed.
+var ErrBadRecord = input.ErrBadRecord
+
+// BadRecord marks a mapper's error as the fault of its record. A job that has
+// mapreduce.input.skip.bad.records set then skips, counts and lists the record. What the
+// mapper has emitted for it stays. In a [MapSplit], call [Task.SkipRecord] instead.
+func BadRecord(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", ErrBadRecord, cause)
 }
 
-// Lines is text in which lines end with LF, CRLF or CR.
-func Lines() Format[Line] {
-	return Format[Line]{name: "IN", layout: input.Layout{Lines: true}, read: func(r *input.Reader, _ *Task, yield func(Line) bool) {
-		input.Lines(r, yield)
-	}}
+// SkipRecord says that a mapper's current record is bad. It returns nil if the job
+// skips bad records, and otherwise the error for the mapper to return.
+func (t *Task) SkipRecord(cause error) error {
+	if cause == nil || t.reader == nil {
+		return cause
+	}
+	return t.reader.SkipRecord(cause)
 }
 
 // Range is the numbers from 0 to n-1, for a job that makes its own data and takes

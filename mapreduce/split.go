@@ -21,7 +21,8 @@ type Cut struct {
 // starts. Each record must fall to one split, such as the one that holds its first byte.
 func CutAnywhere() Cut { return Cut{} }
 
-// CutNever makes each file one split.
+// CutNever makes each file one split. It also takes archives that other formats refuse,
+// such as .zip and .tar, and gives them as they are.
 func CutNever() Cut { return Cut{layout: input.Layout{Whole: true}} }
 
 // CutEvery cuts only at multiples of a record's size.

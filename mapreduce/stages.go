@@ -38,12 +38,14 @@ type source[K, V any] struct {
 	run    func(r *input.Reader, out *Emitter[K, V]) error
 }
 
-// Map calls mapper for each record of an input. An error fails the job.
+// Map calls mapper for each record of an input. An error fails the job, but see [BadRecord].
 func Map[R, K, V any](from Format[R], mapper func(record R, out *Emitter[K, V]) error) Mapped[K, V] {
 	return mapped(from, mapper, func(r *input.Reader, out *Emitter[K, V]) (err error) {
 		scope := out.task.scope
 		from.read(r, out.task, func(record R) bool {
-			err = mapper(record, out)
+			if err = mapper(record, out); err != nil && errors.Is(err, ErrBadRecord) {
+				err = r.SkipRecord(err)
+			}
 			return err == nil && !scope.Stopped()
 		})
 		return err
@@ -79,6 +81,7 @@ func mapped[R, K, V any](from Format[R], mapper any, run func(*input.Reader, *Em
 		return Mapped[K, V]{err: errors.New("a map stage needs a format, such as Lines(), and a mapper")}
 	}
 	return Mapped[K, V]{sources: []source[K, V]{{from.name, from.layout, func(r *input.Reader, out *Emitter[K, V]) error {
+		out.task.reader = r
 		return out.task.blame(mapper, run(r, out))
 	}}}}
 }

@@ -6,13 +6,15 @@ import (
 	"log/slog"
 
 	"github.com/bobbin-mr/bobbin/internal/engine"
+	"github.com/bobbin-mr/bobbin/internal/input"
 )
 
 // A Task is a mapper's or reducer's view of its job. It is for the goroutine
 // that it was given to, until the call that it was given in returns.
 type Task struct {
-	scope *engine.Scope
-	named []openOutput
+	scope  *engine.Scope
+	reader *input.Reader // a mapper's
+	named  []openOutput
 }
 
 // Context ends when the job fails or is killed. Loops over records then end by

@@ -68,7 +68,7 @@ func TestFailuresOnAClusterSayWhy(t *testing.T) {
 
 	failed := c.job("count", marker(), "differently", "new").exits(t, 1)
 	_, last, _ := strings.Cut(failed.stderr.String(), "failed with state FAILED")
-	testkit.Fails(t, errors.New(last), "failed 4 times", "on 127.0.0.1:", "differently at byte offset 5", "the first failure", "standard error:\n\tfirst: true")
+	testkit.Fails(t, errors.New(last), "failed 4 times", "on 127.0.0.1:", "differently at line 2 (byte offset 5)", "the first failure", "standard error:\n\tfirst: true")
 	app, err := c.Application(t.Context(), failed.jobID(t))
 	testkit.Must(t, err)
 	testkit.Equal(t, []string{app.State, app.FinalStatus}, []string{"FINISHED", "FAILED"})

@@ -65,7 +65,7 @@ func TestFailedTasksReplayHere(t *testing.T) {
 	c := startCluster(t, 1, 2, oneCore)
 	testkit.Files{"bad": "fine\nPANIC\n"}.Write(t, c.work)
 	attempt := replayHint.FindStringSubmatch(c.job("count", "bad", "out").exits(t, 1, "-replay").stderr.String())[1]
-	c.bobbin("job", "-replay", attempt, "-dir", "map").exits(t, 1, "bad at byte offset 5", "told to panic", "main.obey", "dlv debug")
+	c.bobbin("job", "-replay", attempt, "-dir", "map").exits(t, 1, "bad at line 2 (byte offset 5)", "told to panic", "main.obey", "dlv debug")
 	// The folder stands alone, for a debugger, and a build of one's own will do.
 	command(t, "/", filepath.Join(bin, "jobs"), "-bobbin-replay", filepath.Join(c.work, "map")).exits(t, 1, "told to panic")
 	as(c.token("other", "admin"), c.bobbin("job", "-replay", attempt, "-dir", "theirs")).exits(t, 1, "another user's executable")

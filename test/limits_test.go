@@ -53,7 +53,7 @@ func TestHundredMegabyteLine(t *testing.T) {
 }
 
 func TestEndlessLineIsRefused(t *testing.T) {
-	bobbin(t, t.TempDir(), "jar", "wordcount", "/dev/zero", "out").exits(t, 1, "/dev/zero at byte offset 0", "over the limit of 268435456 bytes")
+	bobbin(t, t.TempDir(), "jar", "wordcount", "/dev/zero", "out").exits(t, 1, "/dev/zero at line 1 (byte offset 0)", "over the limit of 268435456 bytes")
 }
 
 func TestThousandsOfFilesNeedFewTasksAndDescriptors(t *testing.T) {

@@ -75,11 +75,10 @@ func (in *invocation) logger() *slog.Logger {
 
 // review checks the settings, and prints what is doubtful about them.
 func (in *invocation) review() error {
-	warnings, err := in.settings.Review()
-	for _, warning := range warnings {
+	for _, warning := range in.settings.Review() {
 		fmt.Fprintln(os.Stderr, "bobbin:", console.Safe(warning))
 	}
-	return errors.Join(in.settings.Check(), err)
+	return in.settings.Check()
 }
 
 // withClient is for a command that calls the cluster. It connects only once

@@ -2,6 +2,7 @@ package amclient
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/bobbin-mr/bobbin/internal/wire"
@@ -11,21 +12,25 @@ import (
 type Notices struct {
 	mu     sync.Mutex // guards what follows
 	topics map[string]bool
+	kinds  map[string]int
 	list   []string
 }
 
-const maxNotices = 50
+const maxNotices, maxOfKind = 50, 10
 
 // Add adds a message, unless there has been one on its topic, or too many.
+// Topics that start alike, up to a ": ", are of a kind, which has a lower limit.
 func (n *Notices) Add(topic, message string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.topics[topic] || len(n.list) > maxNotices {
+	kind, _, _ := strings.Cut(topic, ": ")
+	if n.topics[topic] || n.kinds[kind] == maxOfKind || len(n.list) > maxNotices {
 		return
 	}
 	if n.topics == nil {
-		n.topics = map[string]bool{}
+		n.topics, n.kinds = map[string]bool{}, map[string]int{}
 	}
+	n.kinds[kind]++
 	if len(n.list) == maxNotices {
 		message = "There are more warnings, which are not shown"
 	}

@@ -35,6 +35,9 @@ const (
 	maxElement = 255
 )
 
+// SkippedFolder is where an output lists the bad input that its job skipped.
+const SkippedFolder = "_skipped"
+
 // CheckName says why a part cannot have the name, if it cannot.
 func CheckName(name string) error {
 	refuse := func(reason string) error {
@@ -46,7 +49,7 @@ func CheckName(name string) error {
 	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) || strings.Contains(name, `\`):
 		return refuse("it must be UTF-8, with no control character or backslash")
 	}
-	for element := range strings.SplitSeq(name, "/") {
+	for element := range strings.SplitSeq(strings.TrimPrefix(name, SkippedFolder+"/"), "/") {
 		switch {
 		case element == "" || element == "." || element == "..":
 			return refuse(`it must be a path within the output, with no empty step, "." or ".."`)

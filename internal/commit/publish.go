@@ -179,6 +179,9 @@ func (s *Staging) replace(t Target) error {
 // Print copies the parts to w, in the order given, until ctx ends.
 func (s *Staging) Print(ctx context.Context, w io.Writer, parts []Part) error {
 	for _, part := range parts {
+		if path.Dir(part.Name) == SkippedFolder {
+			continue
+		}
 		if err := s.verify(part, s.path(part.staged())); err != nil {
 			return err
 		}

@@ -1,9 +1,9 @@
 package conf
 
 import (
-	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -31,34 +31,24 @@ func Suggest(key string, extra ...string) string {
 	return best
 }
 
-// unhonoured are Hadoop's keys that would change a job's output there and do
-// not here, with the value that changes nothing. Where ignoring one would give
-// other records, and not just another form of them, it is refused.
-var unhonoured = []struct {
-	key, harmless, effect string
-	refused               bool
-}{
-	{"textinputformat.record.delimiter", "", "records end at LF, CRLF or CR", true},
-	{"mapreduce.fileoutputcommitter.marksuccessfuljobs", "true", "_SUCCESS is always written", false},
-}
+var escape = regexp.MustCompile(`\\[nrtux0]`)
 
 // Review returns a warning for each key that is probably not doing what its
-// writer meant, and an error for one that a job must not ignore. Extra names the
-// job's own keys.
-func (s *Settings) Review(extra ...string) (warnings []string, err error) {
+// writer meant. Extra names the job's own keys.
+func (s *Settings) Review(extra ...string) (warnings []string) {
 	for _, key := range slices.Sorted(maps.Keys(s.entries)) {
 		if meant := Suggest(key, extra...); meant != "" {
 			warnings = append(warnings, fmt.Sprintf("%s, from %s, is not a setting; did you mean %s?", key, s.entries[key].Source, meant))
 		}
 	}
-	for _, u := range unhonoured {
-		switch entry, ok := s.entries[u.key]; {
-		case !ok || strings.EqualFold(entry.Value, u.harmless):
-		case u.refused:
-			return nil, s.Invalid(u.key, errors.New("this setting is not supported: "+u.effect))
-		case !entry.Shared:
-			warnings = append(warnings, fmt.Sprintf("%s, from %s, has no effect: %s", u.key, entry.Source, u.effect))
+	const marker = "mapreduce.fileoutputcommitter.marksuccessfuljobs"
+	if entry, ok := s.entries[marker]; ok && !entry.Shared && !strings.EqualFold(entry.Value, "true") {
+		warnings = append(warnings, fmt.Sprintf("%s, from %s, has no effect: _SUCCESS is always written", marker, entry.Source))
+	}
+	for _, key := range []string{RecordDelimiter.Name, KeyValueSeparator.Name} {
+		if entry := s.entries[key]; escape.MatchString(entry.Value) {
+			warnings = append(warnings, fmt.Sprintf("%s, from %s, is taken literally, with its backslash; for the character, write $'%s' in a shell", key, entry.Source, entry.Value))
 		}
 	}
-	return warnings, nil
+	return warnings
 }

@@ -57,6 +57,8 @@ var (
 
 	BytesRead     = builtIn(21, InputGroup, "BYTES_READ", "Bytes Read")
 	HiddenSkipped = builtIn(22, InputGroup, "HIDDEN_FILES_SKIPPED", "Hidden Files Skipped")
+	BadRecords    = builtIn(24, InputGroup, "BAD_RECORDS_SKIPPED", "Bad Records Skipped")
+	BadFiles      = builtIn(25, InputGroup, "BAD_FILES_SKIPPED", "Bad Files Skipped")
 	BytesWritten  = builtIn(23, OutputGroup, "BYTES_WRITTEN", "Bytes Written")
 )
 

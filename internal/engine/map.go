@@ -45,13 +45,14 @@ func (a *attempt) runMap(ctx context.Context) error {
 func (m *mapping) mapSplit(split input.Split) error {
 	m.scope.Logger.Debug("Mapping a split", "file", split.Name, "offset", split.Offset, "length", split.Length)
 	m.scope.Split, m.scope.Place = split, m.reader.Place
+	writeSkips := m.watchSkips()
 	err := m.reader.Read(split, func() error {
 		err := m.mapper.Map(split, m.reader)
 		m.mapper.Release()
 		return err
 	})
 	if err == nil {
-		m.scope.Place = nil
+		m.scope.Place, err = nil, writeSkips()
 	}
 	m.scope.Fail(err)
 	return m.scope.Err()

@@ -63,6 +63,7 @@ type Runner struct {
 	store   *shuffle.Store
 	regions regions
 	heap    heapWatch
+	skips   skips
 }
 
 // A Scratch is where a runner spills.

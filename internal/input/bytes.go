@@ -1,7 +1,6 @@
 package input
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -62,6 +61,8 @@ func (r *Reader) Advance(n int64) {
 type rawFile struct {
 	*Reader
 	from *handle
+	// advances says that what is read counts as progress.
+	advances bool
 }
 
 func (f rawFile) ReadAt(p []byte, offset int64) (int, error) {
@@ -81,7 +82,9 @@ func (f rawFile) watch(read func() (int, error)) (int, error) {
 	}
 	defer f.timed()()
 	n, err := read()
-	f.Advance(int64(n))
+	if f.advances {
+		f.Advance(int64(n))
+	}
 	return n, f.from.note(err)
 }
 
@@ -111,22 +114,36 @@ func (r *Reader) ReaderAt() (io.ReaderAt, error) {
 	if r.split.codec() != nil || r.split.Stream {
 		return nil, errors.New("this format needs to seek, which a compressed file or a pipe cannot; unpack or save it first")
 	}
-	return rawFile{r, r.handle}, r.openFile()
+	return rawFile{r, r.handle, true}, r.openFile()
 }
 
 // Stream returns the bytes from the split's offset to the end of the file, unpacked if its name says so.
 func (r *Reader) Stream() (io.Reader, error) {
-	raw := rawFile{r, r.handle}
+	raw := rawFile{r, r.handle, true}
 	if r.split.Path != storage.Stdio {
 		if err := r.openFile(); err != nil {
 			return nil, err
 		}
 	}
 	if r.split.splittable() {
-		return io.NewSectionReader(raw, r.split.Offset, r.split.Size-r.split.Offset), nil
+		return r.section(r.split.Offset), nil
 	}
 	if codec := r.split.codec(); codec != nil {
-		return codec.NewReader(bufio.NewReaderSize(raw, 32<<10)), nil
+		return codec.NewReader(raw), r.checkArchive()
 	}
 	return raw, nil
+}
+
+// section returns an open file's bytes from offset on.
+func (r *Reader) section(offset int64) io.Reader {
+	return io.NewSectionReader(rawFile{r, r.handle, true}, offset, r.split.Size-offset)
+}
+
+// peek returns some bytes of an open file, which are no progress.
+func (r *Reader) peek(from, to int64) ([]byte, error) {
+	b := make([]byte, to-from)
+	if n, err := (rawFile{r, r.handle, false}).ReadAt(b, from); n < len(b) {
+		return nil, err
+	}
+	return b, nil
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -78,7 +79,7 @@ func FuzzLinesAcrossSplits(f *testing.F) {
 		want := make([][]line, len(got.splits))
 		for _, l := range linesOf(text) {
 			if len(l.Text) > limit {
-				testkit.Fails(t, err, "offset "+strconv.FormatInt(l.Offset, 10)+":", "over the limit")
+				testkit.Fails(t, err, "offset "+strconv.FormatInt(l.Offset, 10)+"):", "over the limit")
 				return
 			}
 			split := min(max(int(l.Offset)-1, 0)/size, len(want)-1)
@@ -87,6 +88,18 @@ func FuzzLinesAcrossSplits(f *testing.F) {
 		testkit.Must(t, err)
 		testkit.Equal(t, got.splits, want)
 		testkit.Equal(t, got.consumed, int64(len(text)))
+	})
+}
+
+func FuzzDelimitedLines(f *testing.F) {
+	dir := f.TempDir()
+	f.Add("a\n\n\nb\n\n", "\n\n", uint8(1))
+	f.Fuzz(func(t *testing.T, text, delimiter string, splitSize uint8) {
+		if delimiter == "" || len(delimiter) > 1024 || strings.Contains(delimiter, "${") || !utf8.ValidString(text) || strings.HasPrefix(text, utf8Mark) {
+			t.Skip("it is not a plain delimiter in plain text")
+		}
+		t.Chdir(dir)
+		checkDelimited(t, text, delimiter, int(splitSize)+len(text)/40+1)
 	})
 }
 

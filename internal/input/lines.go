@@ -15,14 +15,23 @@ type Line interface {
 	}
 }
 
+type plainLine struct {
+	Text   string
+	Offset int64
+}
+
 // findWindow bytes are searched for line ends at a time.
 const findWindow = 4 << 10
 
 var lineEndSet = scan.NewSet(lineEnds)
 
 // Lines yields the lines of the split that r has open, without their ends, which
-// are LF, CRLF or CR. If it stops for an error, Read returns that.
+// are LF, CRLF or CR, or else the delimiter that is set. If it stops for an error, Read returns that.
 func Lines[L Line](r *Reader, yield func(L) bool) {
+	if r.delimiter != "" {
+		delimitedLines(r, yield)
+		return
+	}
 	for block, offset := r.nextBlock(); block != ""; block, offset = r.nextBlock() {
 		start := 0 // of the line's text
 		if offset == 0 && strings.HasPrefix(block, utf8Mark) {
@@ -55,4 +64,16 @@ func Lines[L Line](r *Reader, yield func(L) bool) {
 			}
 		}
 	}
+}
+
+// cutLine returns the first line of text, and what follows its end.
+func cutLine(text string) (line, rest string) {
+	i := strings.IndexAny(text, lineEnds)
+	switch {
+	case i < 0:
+		return text, ""
+	case strings.HasPrefix(text[i:], "\r\n"):
+		return text[:i], text[i+2:]
+	}
+	return text[:i], text[i+1:]
 }

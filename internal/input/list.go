@@ -14,7 +14,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/bobbin-mr/bobbin/internal/compress"
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/storage"
 )
@@ -174,9 +173,6 @@ func (l *lister) add(name, path string, info storage.Info, keep func(name string
 }
 
 func (l *lister) addFile(file File) error {
-	if _, err := compress.ForFile(file.Name); err != nil {
-		return fmt.Errorf("input %s: %w", file.Name, err)
-	}
 	if file.Stream {
 		if l.streams[file.Path] {
 			return fmt.Errorf("%s is given twice, and can be read only once", file.Name)

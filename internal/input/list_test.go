@@ -70,11 +70,12 @@ func TestEachBadPathIsNamed(t *testing.T) {
 	_, _, err := list("absent,in/a.txt,in/*.csv,in/_*,in/**/z,in/[", "out")
 	testkit.Fails(t, err, "does not exist: absent", "in/*.csv matches 0 files", "in/_* matches 0", "in/**/z matches 0", "not a valid pattern")
 	testkit.Equal(t, errors.Is(err, ErrMissing), true)
-	_, _, err = list("pack", "out")
-	testkit.Fails(t, err, "a.zip", "not supported")
 	testkit.Files{"b.TAR.gz": ""}.Write(t, ".")
-	_, _, err = list("b.TAR.gz", "out")
-	testkit.Fails(t, err, ".tar.gz files are not supported")
+	for name, refusal := range map[string]string{"pack": "a.zip: .zip files are not supported", "b.TAR.gz": ".tar.gz files are not supported"} {
+		_, listing, _ := list(name, "out")
+		_, err = listing.Splits(background, settingsOf(), []Layout{{}}, false)
+		testkit.Fails(t, err, refusal)
+	}
 	_, _, err = list("-,-", "out")
 	testkit.Fails(t, err, "twice")
 	_, _, err = list("out/part", "out")

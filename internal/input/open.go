@@ -27,9 +27,19 @@ type opened struct {
 	transcoded bool
 }
 
-// openText sets up o for the split at hand.
+// open opens the text of the split at hand, unless that has been done.
+func (r *Reader) open() {
+	if r.source.text == nil && r.err == nil {
+		if err := r.openText(&r.source); err != nil {
+			r.fail(err)
+		}
+	}
+}
+
+// seekable reports whether offsets in the open text are those of its file.
+func (r *Reader) seekable() bool { return r.err == nil && r.split.splittable() && !r.source.transcoded }
+
 func (r *Reader) openText(o *opened) (err error) {
-	defer r.timed()()
 	o.limit = math.MaxInt64
 	if o.text, err = r.Stream(); err != nil {
 		return err
@@ -38,7 +48,7 @@ func (r *Reader) openText(o *opened) (err error) {
 		return r.openPlain(o)
 	}
 	buffered := bufio.NewReaderSize(o.text, 16)
-	head, err := buffered.Peek(len(r.head))
+	head, err := buffered.Peek(maxMark)
 	if o.text = buffered; err != nil { // Peek has taken the error, so do not read on
 		o.text = bytes.NewReader(head)
 	}
@@ -47,13 +57,16 @@ func (r *Reader) openText(o *opened) (err error) {
 }
 
 func (r *Reader) openPlain(o *opened) error {
-	head := r.head[:min(r.split.Size, int64(len(r.head)))]
-	if n, err := r.handle.file.ReadAt(head, 0); n < len(head) {
-		return r.handle.note(err)
+	head, err := r.peek(0, min(r.split.Size, maxMark))
+	if err != nil {
+		return err
 	}
 	if r.encodingOf(head) == nil {
-		o.limit = r.End()
-		return nil
+		if o.limit = r.End(); r.delimiter != "" {
+			r.position, err = r.outsideDelimiter(r.split.Offset)
+			o.text = r.section(r.position)
+		}
+		return err
 	}
 	// Only a reader from the start knows where characters begin, so the first
 	// split takes the whole file.
@@ -64,7 +77,10 @@ func (r *Reader) openPlain(o *opened) error {
 	return nil
 }
 
-const utf8Mark = "\xef\xbb\xbf"
+const (
+	utf8Mark = "\xef\xbb\xbf"
+	maxMark  = 4 // bytes in any byte-order mark
+)
 
 // encodingOf returns the encoding of text that starts with head, or nil for
 // UTF-8. A byte-order mark outranks the setting.

@@ -2,6 +2,7 @@ package input
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,6 +42,10 @@ type Reader struct {
 	BetweenBlocks func() error
 	// BadText is told, at most once, of text that is not in the expected encoding.
 	BadText func(message string)
+	// Skipped, if set, is told of each bad record or file that is skipped. Describing one may be slow.
+	Skipped func(file bool, describe func() Skip)
+	// Index numbers the lines of splits that do not start their file.
+	Index *LineIndex
 
 	// Offset is where the current line starts, in the text of the current split's file.
 	Offset int64
@@ -64,7 +69,12 @@ type Reader struct {
 	warned    bool
 	err       error
 
-	head  [4]byte // room for any byte-order mark
+	delimiter              string // of lines, or "" for the usual ends
+	skipRecords, skipFiles bool
+	numbering              numbering
+	block                  string // the last one returned
+	blockOffset            int64
+
 	found [findWindow + scan.Width]uint32
 }
 
@@ -74,6 +84,7 @@ func NewReader(ctx context.Context, settings *conf.Settings) *Reader {
 		Context: ctx, Settings: settings, Encoding: conf.InputEncoding.Get(settings), MaxLine: conf.MaxLine.Get(settings),
 		Consumed: func(int64) {}, Reading: func() func() { return func() {} }, BadText: func(string) {},
 		BetweenBlocks: func() error { return context.Cause(ctx) },
+		Index:         new(LineIndex), skipRecords: conf.SkipRecords.Get(settings), skipFiles: conf.SkipFiles.Get(settings),
 	}
 }
 
@@ -83,33 +94,18 @@ func (r *Reader) Split() Split { return r.split }
 // Records counts the records of all splits so far.
 func (r *Reader) Records() int64 { return r.Lines + r.Extra }
 
-// Fail ends the reading of a file that its format can make nothing more of. Err may be nil.
-func (r *Reader) Fail(err error) {
-	if failure := r.handle.failure.Load(); failure != nil && err != nil {
-		err = *failure
-	}
-	if err != nil && r.err == nil {
-		r.err = fmt.Errorf("reading %s: %w", r.Place(), err)
-	}
-}
-
-// Bad reports that the current record is bad, and returns whether to read on.
-func (r *Reader) Bad(err error) bool {
-	r.Fail(fmt.Errorf("bad record: %w", err))
-	return false
-}
-
 // Read has a split at hand for the time that use runs, and returns the first failure.
 func (r *Reader) Read(split Split, use func() error) error {
 	r.split, r.handle, r.source, r.Locate, r.err = split, new(handle), opened{}, nil, nil
 	r.buffer, r.searched, r.eof, r.done = r.buffer[len(r.buffer):], 0, false, false
 	r.Offset, r.position, r.skipping = split.Offset, split.Offset, split.Offset > 0
+	r.delimiter, r.block, r.numbering = conf.RecordDelimiter.Get(r.Settings), "", numbering{r.Lines, cmp.Or(split.Offset, -1)}
 	r.handle.uncounted.Store(split.Length)
 	defer r.handle.close()
 
 	err := use()
-	if failure := r.handle.failure.Load(); failure != nil { // even if the format took it for the file's end
-		r.Fail(*failure)
+	if failure := r.handle.failure.Load(); failure != nil && r.err == nil { // the format took it for the file's end
+		r.failAt("", *failure)
 	}
 	if !split.Stream {
 		r.Advance(split.Length)
@@ -118,43 +114,36 @@ func (r *Reader) Read(split Split, use func() error) error {
 	if changed := split.verify(); changed != nil {
 		return changed
 	}
-	if r.err != nil {
+	if r.err != nil && !errors.Is(r.err, errSkipped) {
 		return r.err
 	}
 	return err
 }
 
-// Place names the current line, for a message.
-func (r *Reader) Place() string {
-	if r.Locate != nil {
-		return strings.TrimSuffix(r.split.Name+" at "+r.Locate(), " at ")
-	}
-	return r.placeOf(r.Offset)
-}
-
-func (r *Reader) placeOf(offset int64) string {
-	if r.split.codec() != nil || r.source.transcoded {
-		return fmt.Sprintf("%s at byte offset %d of its decoded text", r.split.Name, offset)
-	}
-	return fmt.Sprintf("%s at byte offset %d", r.split.Name, offset)
-}
-
+// fail ends the reading for an error from the text's source.
 func (r *Reader) fail(err error) {
-	r.err = fmt.Errorf("reading %s: %w", r.placeOf(r.position+int64(len(r.buffer))), err)
+	if len(r.buffer) == 0 && r.position == 0 && r.handle.failure.Load() == nil {
+		r.failFile("", err)
+	} else {
+		r.failFile(r.byteAt(r.position+int64(len(r.buffer))), err)
+	}
 }
 
 func (r *Reader) failLongLine(offset int64) {
-	r.err = fmt.Errorf("reading %s: the line is over the limit of %d bytes; if that is no mistake, raise %s",
-		r.placeOf(offset), r.MaxLine, conf.MaxLine.Name)
+	r.failAt(r.lineAt(r.Lines+1, offset),
+		fmt.Errorf("the line is over the limit of %d bytes; if that is no mistake, raise %s", r.MaxLine, conf.MaxLine.Name))
+}
+
+// seek has the reader go on at a line's start in a file that is seekable, up to the line that starts at limit.
+func (r *Reader) seek(offset, limit int64) {
+	r.source.text, r.source.limit = r.section(offset), limit
+	r.buffer, r.searched, r.eof, r.done = r.buffer[len(r.buffer):], 0, false, offset > limit
+	r.Offset, r.position, r.skipping, r.numbering = offset, offset, false, numbering{r.Lines, offset - 1}
 }
 
 // nextBlock returns whole lines and the offset of the first, or "" at the end.
 func (r *Reader) nextBlock() (block string, offset int64) {
-	if r.source.text == nil && r.err == nil {
-		if err := r.openText(&r.source); err != nil {
-			r.fail(err)
-		}
-	}
+	r.open()
 	for !r.done && r.err == nil {
 		if r.err = r.BetweenBlocks(); r.err != nil {
 			break
@@ -168,10 +157,11 @@ func (r *Reader) nextBlock() (block string, offset int64) {
 		if n := r.wholeLines(); n > 0 {
 			block, offset = unsafe.String(&r.buffer[0], n), r.position
 			r.drop(n)
+			r.block, r.blockOffset = block, offset
 			r.checkText(block, offset)
 			return block, offset
 		}
-		if r.searched > r.MaxLine+len(utf8Mark) {
+		if r.searched > r.MaxLine+len(utf8Mark)+len(r.delimiter) {
 			r.failLongLine(r.position)
 		}
 	}
@@ -224,6 +214,9 @@ func endOfLine(b []byte, from int) int {
 // skipLine drops bytes of the previous split's last line, and reports whether
 // a line of this split now starts the buffer.
 func (r *Reader) skipLine() bool {
+	if r.delimiter != "" {
+		return r.skipDelimited()
+	}
 	b := r.settled()
 	end := endOfLine(b, 0)
 	if r.skipping = end < 0; r.skipping {
@@ -236,6 +229,9 @@ func (r *Reader) skipLine() bool {
 
 // wholeLines returns how many bytes of the buffer are whole lines of the split.
 func (r *Reader) wholeLines() int {
+	if r.delimiter != "" {
+		return r.wholeDelimited()
+	}
 	b, from := r.settled(), r.searched
 	r.searched = len(b)
 	if toLimit := r.source.limit - r.position; toLimit < int64(len(b)) {
@@ -260,12 +256,12 @@ func (r *Reader) checkText(block string, offset int64) {
 		if i := strings.Index(block, string(utf8.RuneError)); i >= 0 {
 			r.warned = true
 			r.BadText(fmt.Sprintf("%s has U+FFFD, which stands for bytes that its encoding does not allow; check %s",
-				r.placeOf(offset+int64(i)), conf.InputEncoding.Name))
+				at(r.split.Name, r.byteAt(offset+int64(i))), conf.InputEncoding.Name))
 		}
 	case !utf8.ValidString(block):
 		r.warned = true
 		r.BadText(fmt.Sprintf("%s is not UTF-8, and such bytes pass through unchanged; if it is text in another encoding, name that, as in -D %s=gbk",
-			r.placeOf(offset+int64(validPrefix(block))), conf.InputEncoding.Name))
+			at(r.split.Name, r.byteAt(offset+int64(validPrefix(block)))), conf.InputEncoding.Name))
 	}
 }
 

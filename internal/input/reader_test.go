@@ -3,7 +3,9 @@ package input
 import (
 	"bytes"
 	"compress/gzip"
+	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -35,6 +37,7 @@ func settingsOf(pairs ...string) *conf.Settings {
 type reading struct {
 	splits   [][]line
 	texts    []string
+	places   []string
 	consumed int64
 	warnings []string
 }
@@ -55,6 +58,7 @@ func read(t testkit.T, name, content string, pairs ...string) (got reading, err 
 		err = r.Read(splits[i], func() error {
 			Lines(r, func(l line) bool {
 				lines, got.texts = append(lines, l), append(got.texts, l.Text)
+				got.places = append(got.places, r.Place())
 				return true
 			})
 			return nil
@@ -87,7 +91,42 @@ func TestEachLineIsInTheSplitThatHadoopPutsItIn(t *testing.T) {
 		}
 		testkit.Equal(t, got.splits, want)
 		testkit.Equal(t, got.consumed, int64(len(text)))
+		checkPlaces(t, got)
 	})
+}
+
+func checkPlaces(t testkit.T, got reading) {
+	for i, l := range slices.Concat(got.splits...) {
+		testkit.Equal(t, got.places[i], fmt.Sprintf("in at line %d (byte offset %d)", i+1, l.Offset))
+	}
+}
+
+func checkDelimited(t testkit.T, text, delimiter string, size int) {
+	got, err := read(t, "in", text, conf.MaxSplit.Name, strconv.Itoa(size), conf.RecordDelimiter.Name, delimiter)
+	testkit.Must(t, err)
+	want := make([][]line, len(got.splits))
+	for offset, rest := 0, strings.TrimPrefix(text, utf8Mark); rest != ""; offset = len(text) - len(rest) {
+		split, l := min(max(offset-1, 0)/size, len(want)-1), line{Offset: int64(offset)}
+		l.Text, rest, _ = strings.Cut(rest, delimiter)
+		want[split] = append(want[split], l)
+	}
+	testkit.Equal(t, got.splits, want)
+	testkit.Equal(t, got.consumed, int64(len(text)))
+	checkPlaces(t, got)
+}
+
+func TestDelimitedLinesAreTheSameWhereverSplitsEnd(t *testing.T) {
+	t.Chdir(t.TempDir())
+	pieces := []string{"a", "b", "ab", "\n", "\r\n", "\n\n", strings.Repeat("\n", 9), strings.Repeat("x", minRead-1), strings.Repeat("y", blockSize-2)}
+	testkit.Property(t, func(t *rapid.T) {
+		delimiter := rapid.SampledFrom([]string{"a", "ab", "aa", "aba", "\n\n", "\r\n", "\n\n\n"}).Draw(t, "delimiter")
+		text := rapid.SampledFrom([]string{"", utf8Mark}).Draw(t, "mark")
+		for _, i := range rapid.SliceOfN(rapid.IntRange(0, rapid.IntRange(6, 8).Draw(t, "widest")), 0, 24).Draw(t, "pieces") {
+			text += pieces[i]
+		}
+		checkDelimited(t, text, delimiter, rapid.IntRange(len(text)/40+1, len(text)+1).Draw(t, "split size"))
+	})
+	checkDelimited(t, "b"+strings.Repeat("a", 3*minRead+7), strings.Repeat("a", 100), minRead+1)
 }
 
 func gzipped(t *testing.T, text string) string {
@@ -159,7 +198,7 @@ func TestDamagedArchivesNeverPassForWholeOnes(t *testing.T) {
 		testkit.Equal(t, got.texts, []string{"warp", "warp"})
 		for i := 1; i < 2*len(whole); i++ {
 			if _, err := read(t, name, (whole + whole)[:i]); i != len(whole) {
-				testkit.Fails(t, err, name, "byte offset", "damaged")
+				testkit.Fails(t, err, name, "damaged")
 			}
 		}
 		for i := range len(whole) {
@@ -181,7 +220,7 @@ func TestLinesOverTheLimitAreRefused(t *testing.T) {
 		testkit.Equal(t, len(got.texts), 3)
 		for _, excess := range []int{1, 20 * blockSize} {
 			got, err = read(t, "in", "a\n"+long+strings.Repeat("x", excess)+"\n", conf.MaxLine.Name, strconv.Itoa(limit))
-			testkit.Fails(t, err, "in at byte offset 2", conf.MaxLine.Name)
+			testkit.Fails(t, err, "in at line 2 (byte offset 2)", conf.MaxLine.Name)
 			if got.consumed > int64(limit+20*blockSize) {
 				t.Errorf("read all %d bytes before refusing", got.consumed)
 			}

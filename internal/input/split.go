@@ -132,7 +132,9 @@ func (l Layout) appendSplits(ctx context.Context, splits []Split, settings *conf
 
 // starts returns the offsets of a file's splits but the first.
 func (l Layout) starts(ctx context.Context, settings *conf.Settings, file *File, size int64) (starts []int64, err error) {
-	switch {
+	switch _, refusal := compress.ForFile(file.Name); {
+	case refusal != nil && !l.Whole:
+		return nil, fmt.Errorf("input %s: %w", file.Name, refusal)
 	case l.Whole || !file.splittable():
 		return nil, nil
 	case l.Cut == nil:
@@ -166,7 +168,7 @@ func number(splits []Split) {
 
 // codec returns nil for a file that is not compressed.
 func (f *File) codec() *compress.Codec {
-	codec, _ := compress.ForFile(f.Name) // List has refused the others
+	codec, _ := compress.ForFile(f.Name) // an archive with no codec is read as it is, or not at all
 	return codec
 }
 

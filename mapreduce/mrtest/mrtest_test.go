@@ -61,5 +61,5 @@ func TestRoundingIsNoFault(t *testing.T) {
 
 func TestAJobsFailureIsReturned(t *testing.T) {
 	_, err := mrtest.Try(t.Context(), mr.Define("mean", mr.Reduce(numbers, mean)), mrtest.Case{Inputs: []string{"1\n", "x\n"}})
-	testkit.Fails(t, err, "2.txt at byte offset 0", `parsing "x"`)
+	testkit.Fails(t, err, "2.txt at line 1 (byte offset 0)", `parsing "x"`)
 }
