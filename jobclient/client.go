@@ -50,8 +50,9 @@ type Options struct {
 
 // A Client calls a cluster. It is safe for concurrent use.
 type Client struct {
-	cluster *rpc.Cluster
-	display display
+	cluster  *rpc.Cluster
+	display  display
+	settings *conf.Settings
 }
 
 // Connect returns a client. It reads files, and calls nothing yet.
@@ -78,6 +79,7 @@ func newDisplay(logger *slog.Logger, stderr io.Writer, settings *conf.Settings) 
 }
 
 func connectTo(settings *conf.Settings, token string, d display) (_ *Client, err error) {
+	given := settings
 	if len(conf.ResourceManagers.Get(settings)) == 0 {
 		local := filepath.Join(conf.LocalClusterDir(), creds.ClientDir)
 		if _, err := os.Stat(local); err != nil {
@@ -97,7 +99,7 @@ func connectTo(settings *conf.Settings, token string, d display) (_ *Client, err
 		return nil, fmt.Errorf("the credentials for the cluster at %v: %w", addresses, err)
 	}
 	client := rpc.NewClient(authority.Dialing(creds.ResourceManager), token)
-	return &Client{rpc.NewCluster(client, func() []string { return addresses }), d}, nil
+	return &Client{rpc.NewCluster(client, func() []string { return addresses }), d, given}, nil
 }
 
 // Close closes the client's idle connections.

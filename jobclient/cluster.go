@@ -86,6 +86,9 @@ func (p *plan) submitTo(ctx context.Context, c *Client) (*wire.ApplicationStatus
 	if err := p.target.Check(); err != nil {
 		return nil, err
 	}
+	if err := p.sample(ctx); err != nil {
+		return nil, err
+	}
 	worker := yarn.WorkerSize(p.Settings)
 	prepared, err := call(ctx, c, wire.ClientServiceClient.Prepare, &wire.PrepareRequest{Worker: worker})
 	if err != nil {
@@ -136,7 +139,7 @@ func (p *plan) request(ctx context.Context, prepared *wire.PrepareResponse, work
 	workers := int(cmp.Or(prepared.Slots, assumedSlots))
 	workers = min(workers, cmp.Or(conf.MapLimit.Get(p.Settings), workers))
 	program, maps := p.Program.Shape().Name, appmaster.Pack(p.splits, workers)
-	spec, splits, err := yarn.Plan{Program: program, Settings: p.Settings, Maps: maps, Reduces: p.reduces, Target: p.target, Hidden: p.hidden}.Files()
+	spec, splits, err := yarn.Plan{Program: program, Settings: p.Settings, Maps: maps, Reduces: p.reduces, Target: p.target, Hidden: p.hidden, Boundaries: p.boundaries}.Files()
 	return &wire.SubmitRequest{
 			Application: prepared.Application, Secrets: &wire.Secrets{Values: p.Secrets},
 			Spec: &wire.ApplicationSpec{
@@ -145,11 +148,11 @@ func (p *plan) request(ctx context.Context, prepared *wire.PrepareResponse, work
 				Master: &wire.Launch{Command: yarn.Command(yarn.MasterRole, program), Size: yarn.MasterSize(p.Settings, len(maps)+p.reduces)},
 				Worker: &wire.Launch{Command: yarn.Command(yarn.WorkerRole, program), Size: worker},
 			},
-		}, []upload{
+		}, append([]upload{
 			executable,
 			{File: &wire.File{Name: wire.SpecFile, Keep: true}, data: spec},
 			{File: &wire.File{Name: wire.SplitsFile, MasterOnly: true}, data: append([]byte{}, splits...)},
-		}, err
+		}, shipped(p.files)...), err
 }
 
 // executable returns the build of the job that nodes of the given platforms run, and its platform.

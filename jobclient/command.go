@@ -3,13 +3,10 @@ package jobclient
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
+	"github.com/bobbin-mr/bobbin/internal/sidefile"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
@@ -46,7 +43,11 @@ func (c *Client) Start(ctx context.Context, cmd Command) (*Job, error) {
 	if cmd.Copies = cmp.Or(cmd.Copies, 1); len(cmd.Args) == 0 || cmd.Copies < 1 || cmd.Copies > MaxCopies || cmd.Retries < 0 {
 		return nil, fmt.Errorf("a command needs a program, from 1 to %d copies, and 0 or more retries", MaxCopies)
 	}
-	uploads, err := shipped(cmd)
+	files, err := sidefile.Parse(cmd.Files, cmd.Archives)
+	if err == nil {
+		defer files.Close()
+		err = files.Fetch(c.settings)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +71,7 @@ func (c *Client) Start(ctx context.Context, cmd Command) (*Job, error) {
 			Master: wire.CommandMaster(cmd.Copies, cmd.Retries),
 			Worker: &wire.Launch{Command: cmd.Args, Env: cmd.Env, Size: size},
 		},
-	}, append(uploads, master))
+	}, append(shipped(files), master))
 	if err == nil && status.Application.Id != prepared.Application {
 		err = c.attach(status, &wire.ApplicationSpec{Type: TypeCommand, Key: cmd.Key})
 	}
@@ -80,24 +81,9 @@ func (c *Client) Start(ctx context.Context, cmd Command) (*Job, error) {
 	return c.follow(ctx, status, !cmd.Detach, func(*wire.ApplicationStatus) {}), nil
 }
 
-func shipped(cmd Command) (uploads []upload, err error) {
-	for i, item := range slices.Concat(cmd.Files, cmd.Archives) {
-		path, name := item, filepath.Base(item)
-		if _, statErr := os.Stat(item); statErr != nil && strings.Contains(item, "#") {
-			at := strings.LastIndex(item, "#")
-			path, name = item[:at], item[at+1:]
-		}
-		file := &wire.File{Name: name}
-		if i >= len(cmd.Files) {
-			if file.Archive = wire.ArchiveFormat(path); file.Archive == "" {
-				return nil, fmt.Errorf("the archive %s does not end in one of %s", path, strings.Join(wire.ArchiveFormats, " "))
-			}
-		}
-		_, statErr := os.Stat(path)
-		if err := errors.Join(statErr, wire.CheckFileName(name)); err != nil {
-			return nil, err
-		}
-		uploads = append(uploads, upload{File: file, path: path})
+func shipped(files *sidefile.Set) (uploads []upload) {
+	for _, f := range files.Files {
+		uploads = append(uploads, upload{File: &wire.File{Name: f.Name, Archive: f.Archive}, path: f.Path})
 	}
-	return uploads, nil
+	return uploads
 }

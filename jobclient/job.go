@@ -12,6 +12,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/bobbin-mr/bobbin/appmaster/tracker"
 	"github.com/bobbin-mr/bobbin/internal/counters"
@@ -112,9 +113,13 @@ type Job struct {
 	status  func() Status
 	kill    context.CancelCauseFunc
 	done    chan struct{}
+	// chain is set, in place of status, if this job is several.
+	chain *chain
+	// watching is held while Watch has yet to show the job's end.
+	watching sync.RWMutex
 }
 
-// ID returns the job's ID.
+// ID returns the job's ID. A chain has that of its first job.
 func (j *Job) ID() string { return string(j.id) }
 
 // ApplicationID returns the ID by which a cluster knows the job.
@@ -122,6 +127,9 @@ func (j *Job) ApplicationID() string { return j.id.Application() }
 
 // Status returns the job's state now.
 func (j *Job) Status() Status {
+	if j.chain != nil {
+		return j.chain.status()
+	}
 	s := j.status()
 	switch s.State {
 	case Failed:

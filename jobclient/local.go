@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -28,15 +27,19 @@ var localJobs atomic.Int64
 
 // startLocal runs the job in this process, with goroutines for workers.
 func (p *plan) startLocal(ctx context.Context) (*Job, error) {
-	scratch := engine.Scratch{Dirs: conf.ScratchDirs.Get(p.Settings), Advice: "set " + conf.ScratchDirs.Name + " to a folder that you can write to and that has room"}
-	if len(scratch.Dirs) == 0 {
-		scratch.Dirs = []string{os.TempDir()}
-	}
+	scratch := engine.Scratch{Dirs: conf.ScratchFolders(p.Settings), Advice: "set " + conf.ScratchDirs.Name + " to a folder that you can write to and that has room"}
 	ctx, kill := context.WithCancelCause(ctx)
 	staging, publish, err := p.stage(ctx, scratch)
 	if err != nil {
 		kill(nil)
 		return nil, err
+	}
+	if err = p.files.Unpack(p.Settings); err == nil {
+		err = p.sample(ctx)
+	}
+	if err != nil {
+		kill(nil)
+		return nil, errors.Join(err, staging.Discard())
 	}
 	job := &Job{
 		id:      ids.Job(fmt.Sprintf("job_local%d_%04d", rand.Int32(), localJobs.Add(1))),
@@ -56,7 +59,7 @@ func (p *plan) startLocal(ctx context.Context) (*Job, error) {
 	runner := engine.NewRunner(engine.Job{
 		ID: job.id, Program: p.Program, Settings: p.Settings, Reduces: p.reduces, Staging: staging,
 		Exchange: engine.InMemory(), Secrets: p.Secrets, Stdin: p.Stdin, Logger: logger,
-		Notify: notify,
+		Notify: notify, SideFiles: p.files, Boundaries: p.boundaries,
 	}, budget, scratch)
 	master := p.localMaster(budget.Cores, publish, notify)
 	job.status = func() Status {
@@ -71,6 +74,7 @@ func (p *plan) startLocal(ctx context.Context) (*Job, error) {
 		defer job.kill(nil)
 		master.Run(ctx, appmaster.InProcess(master, runner, budget.Cores))
 		awaitTasks(master, runner)
+		p.files.Close()
 		if err := staging.Discard(); err != nil {
 			logger.Warn(fmt.Sprintf("%s is left for a later job to clear: %v", staging.Dir, err))
 		}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -17,6 +18,7 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/console"
 	"github.com/bobbin-mr/bobbin/internal/engine"
 	"github.com/bobbin-mr/bobbin/internal/input"
+	"github.com/bobbin-mr/bobbin/internal/sidefile"
 	"github.com/bobbin-mr/bobbin/internal/storage"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
@@ -52,28 +54,42 @@ type plan struct {
 	reduces int
 	hidden  int
 	streams bool
+	files   *sidefile.Set
+	// boundaries are set if the output is totally ordered.
+	boundaries engine.Boundaries
 }
 
 func (p *plan) prints() bool { return p.Output == storage.Stdio }
 
 func (p *plan) name() string { return cmp.Or(conf.JobName.Get(p.Settings), p.Program.Shape().Name) }
 
-// Submit checks a job's input and output, and starts it. Ending ctx kills it.
-func Submit(ctx context.Context, s Submission) (*Job, error) {
+func newPlan(s Submission) *plan {
 	p := &plan{Submission: s, display: newDisplay(s.Logger, s.Stderr, s.Settings)}
 	if p.prints() && console.Columns(s.Stdout) > 0 { // a bar would garble the output
 		p.display.console = nil
 	}
+	return p
+}
+
+// Submit checks a job's input and output, and starts it. Ending ctx kills it.
+func Submit(ctx context.Context, s Submission) (*Job, error) {
+	p := newPlan(s)
 	if conf.Framework.Get(s.Settings) == "yarn" {
+		defer func() { p.files.Close() }()
 		return p.startOnCluster(ctx)
 	}
 	if s.Detach {
 		return nil, s.Settings.Invalid(conf.Framework.Name, errors.New("a local job ends with its process, so it cannot be detached; pass -D framework.name=yarn"))
 	}
-	if err := p.survey(ctx); err != nil {
-		return nil, err
+	var job *Job
+	err := p.survey(ctx)
+	if err == nil {
+		job, err = p.startLocal(ctx)
 	}
-	return p.startLocal(ctx)
+	if err != nil {
+		p.files.Close()
+	}
+	return job, err
 }
 
 // survey finds the input, cuts it, and says what is about to run.
@@ -107,7 +123,16 @@ func (p *plan) survey(ctx context.Context) (err error) {
 		}
 		p.reduces = 0
 	case p.reduces == conf.Auto:
-		p.reduces = int(size>>30) + 1
+		p.reduces = autoReduces(size)
+	case p.reduces == 1 && size >= oneReducerLimit && !shape.HasCombiner && conf.Reduces.Source(p.Settings) == conf.FromDefault:
+		warnings = append(warnings, fmt.Sprintf("One reducer may have to take all of %s; -D %s=auto would share that among %d",
+			humanize.Bytes(uint64(size)), conf.Reduces.Name, autoReduces(size)))
+	}
+	if conf.CompressShuffle.Get(p.Settings) == "auto" && size >= compressFrom {
+		p.settle(conf.CompressShuffle.Name, "true")
+	}
+	if err := p.fetchSideFiles(); err != nil {
+		return err
 	}
 	if p.splits, err = listing.Splits(ctx, p.Settings, shape.Sources, p.reduces > 0); err != nil {
 		return err
@@ -115,6 +140,58 @@ func (p *plan) survey(ctx context.Context) (err error) {
 	p.display.logger.Info(fmt.Sprintf("Running %s with %s=%s (from %s) on %s", p.name(),
 		conf.Framework.Name, conf.Framework.Get(p.Settings), conf.Framework.Source(p.Settings), describe(listing)))
 	return nil
+}
+
+const (
+	// From oneReducerLimit bytes of input with no combiner, one reducer is plainly too few.
+	oneReducerLimit = 8 << 30
+	// Below compressFrom bytes of input, the page cache hides the disk, and compressing only costs.
+	compressFrom = 4 << 30
+)
+
+// settle replaces a setting with what the client has made of it, for the tasks.
+func (p *plan) settle(key, value string) {
+	entry, _ := p.Settings.Entry(key)
+	if entry.Value == value {
+		return
+	}
+	if entry.Source == conf.FromDefault {
+		entry.Source = conf.FromCode
+	}
+	p.Settings = p.Settings.Clone()
+	p.Settings.Set(key, conf.Entry{Value: value, Source: entry.Source, Literal: true})
+}
+
+func (p *plan) fetchSideFiles() (err error) {
+	if p.files, err = sidefile.OfJob(p.Settings); err != nil {
+		return err
+	}
+	files, archives := p.files.Spell()
+	p.settle(conf.SideFiles.Name, files)
+	p.settle(conf.SideArchives.Name, archives)
+	return p.files.Fetch(p.Settings)
+}
+
+func autoReduces(inputSize int64) int { return int(min(inputSize>>30+1, 100_000)) }
+
+// sample finds the boundaries of a job whose output is totally ordered, if it needs any.
+func (p *plan) sample(ctx context.Context) (err error) {
+	if !p.Program.Shape().TotalOrder || p.reduces < 2 {
+		return nil
+	}
+	if p.streams {
+		return p.Settings.Invalid(conf.Reduces.Name, errors.New("a total order over several reducers needs samples of the input, which a pipe cannot give; use files, or one reducer"))
+	}
+	files := &sidefile.Set{Files: slices.Clone(p.files.Files)} // a cluster is sent its archives whole
+	defer files.Close()
+	if err := files.Unpack(p.Settings); err != nil {
+		return err
+	}
+	p.boundaries, err = engine.Sample(ctx, engine.Job{
+		ID: "job_sample_0000", Program: p.Program, Settings: p.Settings, Reduces: p.reduces, Secrets: p.Secrets, SideFiles: files,
+		Logger: slog.New(slog.DiscardHandler), Notify: func(_, _ string) {},
+	}, p.splits)
+	return err
 }
 
 func describe(listing *input.Listing) string {

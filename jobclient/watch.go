@@ -30,6 +30,14 @@ func (d display) width() int {
 // elsewhere Hadoop's lines. It prints the counters of a job that succeeds, and
 // leaves the error of one that does not to the caller.
 func (j *Job) Watch() (Counters, error) {
+	if j.chain != nil {
+		for i := 0; j.chain.step(i) != nil; i++ {
+			_, _ = j.chain.step(i).Watch() // the chain's own error is that of its last step
+		}
+		return j.Wait()
+	}
+	j.watching.RLock()
+	defer j.watching.RUnlock()
 	show, every := j.progressLines(), time.Second
 	if j.display.width() > 0 {
 		show, every = j.progressBar(), 100*time.Millisecond
@@ -54,6 +62,12 @@ func (j *Job) Watch() (Counters, error) {
 		j.display.logger.Info(counters.String())
 	}
 	return counters, err
+}
+
+// awaitWatchers keeps the next job's first lines from coming before this one's last.
+func (j *Job) awaitWatchers() {
+	j.watching.Lock()
+	defer j.watching.Unlock()
 }
 
 func percents(s Status) string {

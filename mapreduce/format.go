@@ -3,6 +3,7 @@ package mapreduce
 import (
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/input"
@@ -17,6 +18,7 @@ type Format[R any] struct {
 	// read leaves its errors with r.
 	read func(r *input.Reader, task *Task, yield func(R) bool)
 	err  error
+	link reflect.Type // the Pair that comes from a chain's previous job
 }
 
 // Named gives the input a name for the job's usage line, such as "ORDERS".
@@ -73,7 +75,7 @@ func ParseWith[From, R any](from Format[From], setup func(task *Task) (parse fun
 	if from.err == nil && (from.read == nil || setup == nil) {
 		from.err = errors.New("parsing needs a format, such as Lines(), and a function")
 	}
-	return Format[R]{name: from.name, layout: from.layout, err: from.err, read: func(r *input.Reader, task *Task, yield func(R) bool) {
+	return Format[R]{name: from.name, layout: from.layout, err: from.err, link: from.link, read: func(r *input.Reader, task *Task, yield func(R) bool) {
 		parse, err := setup(task)
 		if err != nil {
 			task.scope.Fail(err)

@@ -76,6 +76,7 @@ func words(line mr.Line, out *mr.Emitter[string, int64]) error {
 
 var (
 	eachWord  = mr.Map(mr.Lines(), words)
+	eachLine  = emitting(func(line string, out *mr.Emitter[string, mr.None]) { out.Emit(line, mr.None{}) })
 	wordCount = mr.Define("count", mr.Reduce(eachWord.Combine(mr.Add), mr.Sum))
 )
 

@@ -38,7 +38,10 @@ type Job struct {
 	name, about string
 	program     program
 	flags       []jobFlag
-	changes     []func(*Settings)
+	changes     []func(*Settings) error
+	arguments   []string
+	report      func(io.Writer, *Settings, jobclient.Counters) error
+	steps       []*Job // of a chain, which has no program
 	checks      []func(*Settings) error
 	outputs     []string // its named ones
 	err         error
@@ -48,31 +51,54 @@ type Job struct {
 // Define makes a job, and checks its types and options. It never panics, so that
 // it can initialize a variable: see [Job.Err].
 func Define(name string, last Stage, options ...Option) *Job {
-	j := &Job{name: name}
-	for _, option := range options {
-		option.apply(j)
-	}
-	switch {
-	case name == "" || strings.HasPrefix(name, "-"):
-		j.refuse(errors.New("a job needs a name that does not start with a dash"))
-	case last == nil:
+	j := newJob(name, options)
+	if last == nil {
 		j.refuse(errors.New("the job has no stages"))
-	default:
+	} else {
 		program, err := last.compile(engine.Shape{Name: name, Outputs: j.outputs})
 		j.program = program
 		j.refuse(err)
 	}
-	if j.refuse(j.checkFlagNames()); j.err != nil {
-		_, file, line, _ := runtime.Caller(1)
-		j.err = fmt.Errorf("the job %q, defined at %s:%d, is refused: %w", name, filepath.Base(file), line, j.err)
+	return j.defined()
+}
+
+func newJob(name string, options []Option) *Job {
+	j := &Job{name: name}
+	for _, option := range options {
+		option.apply(j)
+	}
+	if name == "" || strings.HasPrefix(name, "-") {
+		j.refuse(errors.New("a job needs a name that does not start with a dash"))
 	}
 	return j
 }
 
+// defined makes the last checks, and says where a job that is refused was defined.
+func (j *Job) defined() *Job {
+	if j.refuse(j.checkFlagNames()); j.err == nil {
+		j.refuse(j.checkArguments())
+	}
+	if j.err != nil {
+		_, file, line, _ := runtime.Caller(2)
+		j.err = fmt.Errorf("the job %q, defined at %s:%d, is refused: %w", j.name, filepath.Base(file), line, j.err)
+	}
+	return j
+}
+
+// all returns the jobs that have programs: a chain's, or else this one.
+func (j *Job) all() []*Job {
+	if j.steps != nil {
+		return j.steps
+	}
+	return []*Job{j}
+}
+
+func (j *Job) inputNames() []string { return j.all()[0].program.inputNames() }
+
 func (j *Job) refuse(err error) { j.err = errors.Join(j.err, err) }
 
 func (j *Job) checkFlagNames() error {
-	taken := []string{"", "D", "conf", "config", "loglevel", "overwrite", "detach", "key", "secret", "profile", "h", "help"}
+	taken := []string{"", "D", "conf", "config", "loglevel", "overwrite", "files", "archives", "fs", "detach", "key", "secret", "profile", "h", "help"}
 	for _, f := range j.flags {
 		if slices.Contains(taken, f.name) || strings.ContainsAny(f.name, "= ") || f.name[0] == '-' {
 			return fmt.Errorf("the flag %s cannot be called -%s, which is taken or malformed", f.key, f.name)
@@ -100,7 +126,7 @@ type Config struct {
 	// Inputs are files, folders, globs, comma lists of those, or "-" for Stdin.
 	// A job with a [Union] takes one for each mapper, in order.
 	Inputs []string
-	// Output is a folder that does not exist yet, or "-" for Stdout.
+	// Output is a folder that does not exist yet, or "-" for Stdout. See also [Arguments].
 	Output string
 	// Settings are copied. If nil, they are those of the site files.
 	Settings *Settings
@@ -122,46 +148,82 @@ type Config struct {
 //
 // Submit never exits, handles no signal, and changes nothing about the process.
 func (j *Job) Submit(ctx context.Context, config Config) (*jobclient.Job, error) {
-	submission, err := j.submission(config)
+	submissions, err := j.submissions(config)
 	if err != nil {
 		return nil, err
 	}
-	return jobclient.Submit(ctx, submission)
+	return submit(ctx, submissions)
 }
 
-func (j *Job) submission(config Config) (s jobclient.Submission, err error) {
-	if j.err != nil {
-		return s, j.err
+func submit(ctx context.Context, submissions []jobclient.Submission) (*jobclient.Job, error) {
+	if len(submissions) > 1 {
+		return jobclient.SubmitChain(ctx, submissions)
 	}
-	s = jobclient.Submission{
-		Program: j.program, Output: config.Output, Logger: config.Logger,
-		Secrets: maps.Clone(config.Secrets), Detach: config.Detach, Served: j.served.Load(),
+	return jobclient.Submit(ctx, submissions[0])
+}
+
+// submissions returns one for each of the job's steps.
+func (j *Job) submissions(config Config) (all []jobclient.Submission, err error) {
+	if j.err != nil {
+		return nil, j.err
+	}
+	s := jobclient.Submission{
+		Output: config.Output, Logger: config.Logger, Secrets: maps.Clone(config.Secrets), Detach: config.Detach,
 		Stdin: cmp.Or[io.Reader](config.Stdin, os.Stdin), Stdout: cmp.Or[io.Writer](config.Stdout, os.Stdout), Stderr: cmp.Or[io.Writer](config.Stderr, os.Stderr),
 	}
-	switch names := j.program.inputNames(); {
-	case len(names) == 0:
-		if len(config.Inputs) > 0 || config.Output == "" {
-			return s, usageError{fmt.Errorf("%s needs an output, and takes no input", j.name)}
-		}
-	case len(config.Inputs) == 0 || config.Output == "":
-		return s, usageError{fmt.Errorf("%s needs an input and an output", j.name)}
-	case len(names) == 1:
-		s.Inputs = [][]string{config.Inputs}
-	case len(names) == len(config.Inputs):
-		s.Inputs = slices.Collect(slices.Chunk(config.Inputs, 1))
-	default:
-		return s, usageError{fmt.Errorf("%s takes %d inputs (%s) and was given %d; join the paths of one input with commas",
-			j.name, len(names), strings.Join(names, ", "), len(config.Inputs))}
+	if s.Inputs, err = j.sources(config); err != nil {
+		return nil, usageError{err}
 	}
 	for _, f := range j.flags {
 		s.Keys = append(s.Keys, f.key)
 	}
-	s.Settings, err = j.settle(config.Settings)
-	return s, err
+	settings, err := j.settle(config.Settings)
+	if err != nil {
+		return nil, err
+	}
+	for i, step := range j.all() {
+		own := settings
+		if step != j {
+			if own, err = step.settle(j.forStep(i, settings)); err != nil {
+				return nil, err
+			}
+		}
+		s.Program, s.Settings, s.Served = step.program, own.values, step.served.Load()
+		switch takes, gives := step.program.links(); {
+		case takes != nil && i == 0 || gives != nil && i == len(j.all())-1:
+			return nil, fmt.Errorf("%s uses FromPrevious or ToNext, so it runs only with that other job, in a Chain", step.name)
+		case step != j && step.program.Shape().HasReducer && i < len(j.steps)-1 && conf.Reduces.Get(s.Settings) == 0:
+			return nil, s.Settings.Invalid(conf.Reduces.Name, fmt.Errorf("the next job of the chain needs what the reducers of %s write", step.name))
+		}
+		all = append(all, s)
+	}
+	return all, nil
+}
+
+// sources returns the paths for each of the job's mappers.
+func (j *Job) sources(config Config) ([][]string, error) {
+	switch names := j.inputNames(); {
+	case !j.writes() && config.Output != "":
+		return nil, fmt.Errorf("%s writes no output", j.name)
+	case len(names) == 0:
+		if len(config.Inputs) > 0 || config.Output == "" && j.writes() {
+			return nil, fmt.Errorf("%s needs an output, and takes no input", j.name)
+		}
+		return nil, nil
+	case len(config.Inputs) == 0 || config.Output == "" && j.writes():
+		return nil, fmt.Errorf("%s needs an input and an output", j.name)
+	case len(names) == 1:
+		return [][]string{config.Inputs}, nil
+	case len(names) == len(config.Inputs):
+		return slices.Collect(slices.Chunk(config.Inputs, 1)), nil
+	default:
+		return nil, fmt.Errorf("%s takes %d inputs (%s) and was given %d; join the paths of one input with commas",
+			j.name, len(names), strings.Join(names, ", "), len(config.Inputs))
+	}
 }
 
 // settle returns the checked settings of one run.
-func (j *Job) settle(given *Settings) (_ *conf.Settings, err error) {
+func (j *Job) settle(given *Settings) (_ *Settings, err error) {
 	if given == nil {
 		if given, err = LoadSettings(); err != nil {
 			return nil, err
@@ -169,7 +231,9 @@ func (j *Job) settle(given *Settings) (_ *conf.Settings, err error) {
 	}
 	s := given.Clone()
 	for _, change := range j.changes {
-		change(s)
+		if err := change(s); err != nil {
+			return nil, usageError{err}
+		}
 	}
 	s.frozen = true
 	errs := []error{s.values.Check()}
@@ -184,7 +248,7 @@ func (j *Job) settle(given *Settings) (_ *conf.Settings, err error) {
 			return nil, usageError{err}
 		}
 	}
-	return s.values, nil
+	return s, nil
 }
 
 // A usageError is an [ErrUsage] that keeps its own words.

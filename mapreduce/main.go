@@ -57,15 +57,16 @@ func (c *invocation) run(args []string) error {
 	if err != nil {
 		return usageError{err}
 	}
-	submission, err := c.job.submission(config)
+	submissions, err := c.job.submissions(config)
 	if err != nil {
 		return err
 	}
-	if os.Getenv("GOMEMLIMIT") == "" && conf.Framework.Get(submission.Settings) == "local" {
-		debug.SetMemoryLimit(jobclient.HeapLimit(submission.Settings))
+	settings := submissions[len(submissions)-1].Settings
+	if os.Getenv("GOMEMLIMIT") == "" && conf.Framework.Get(settings) == "local" {
+		debug.SetMemoryLimit(jobclient.HeapLimit(settings))
 	}
 	if c.profile != "" {
-		stop, err := startProfile(c.profile, submission.Settings)
+		stop, err := startProfile(c.profile, settings)
 		if err != nil {
 			return err
 		}
@@ -76,14 +77,17 @@ func (c *invocation) run(args []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	job, err := jobclient.Submit(ctx, submission)
+	job, err := submit(ctx, submissions)
 	if err == nil && config.Detach {
 		if reason := job.Status().Waiting; reason != "" {
 			fmt.Fprintln(os.Stderr, "Waiting:", console.Safe(reason))
 		}
 		_, err = fmt.Println(job.ID())
 	} else if err == nil {
-		_, err = job.Watch()
+		var counters jobclient.Counters
+		if counters, err = job.Watch(); err == nil && c.job.report != nil {
+			err = c.job.report(os.Stdout, &Settings{values: settings, frozen: true}, counters)
+		}
 	}
 	return err
 }
@@ -155,6 +159,9 @@ func (c *invocation) parse(args []string) (Config, error) {
 	}
 	conf.AddSecretFlag(c.flags, config.Secrets)
 	settings, paths, err := ParseArgs(c.flags, args)
+	if err == nil {
+		err = c.job.assign(paths, &config, given)
+	}
 	if err != nil {
 		return Config{}, err
 	}
@@ -162,9 +169,6 @@ func (c *invocation) parse(args []string) (Config, error) {
 		settings.values.Set(key, conf.Entry{Value: value, Source: conf.FromFlag, Literal: true})
 	}
 	config.Settings = settings
-	if last := len(paths) - 1; last >= 0 {
-		config.Inputs, config.Output = paths[:last], paths[last]
-	}
 	return config, nil
 }
 
@@ -190,17 +194,13 @@ func (c *invocation) report(err error) int {
 }
 
 func (c *invocation) usage() string {
-	inputs := c.job.program.inputNames()
-	if len(inputs) == 1 {
-		inputs[0] += "..."
-	}
-	return fmt.Sprintf("Usage: %s [flags] [-D key=value]... %s OUT", c.command, strings.Join(inputs, " "))
+	return fmt.Sprintf("Usage: %s [flags] [-D key=value]... %s", c.command, c.job.usage())
 }
 
 func (c *invocation) help() string {
 	var b strings.Builder
 	if c.job == nil {
-		fmt.Fprintf(&b, "Usage: %s PROGRAM [flags] [-D key=value]... IN... OUT\n\nPrograms:\n", c.command)
+		fmt.Fprintf(&b, "Usage: %s PROGRAM [flags] [-D key=value]... ARGS\n\nPrograms:\n", c.command)
 		for _, job := range c.jobs {
 			fmt.Fprintf(&b, "  %-16s %s\n", job.name, job.Summary())
 		}
@@ -210,8 +210,13 @@ func (c *invocation) help() string {
 	if c.job.about != "" {
 		fmt.Fprintf(&b, "%s\n\n", c.job.about)
 	}
-	b.WriteString("An input is a file, a folder, a glob, a comma list of those, or - for standard input.\n" +
-		"OUT is a folder that does not exist yet, or - for standard output.\n\nFlags:\n")
+	if len(c.job.inputNames()) > 0 {
+		b.WriteString("An input is a file, a folder, a glob, a comma list of those, or - for standard input.\n")
+	}
+	if c.job.writes() {
+		b.WriteString("OUT is a folder that does not exist yet, or - for standard output.\n\n")
+	}
+	b.WriteString("Flags:\n")
 	c.flags.SetOutput(&b)
 	c.flags.PrintDefaults()
 	return b.String()

@@ -57,6 +57,15 @@ func (m *writingMapper[K, V]) Map(split input.Split, r *input.Reader) error {
 	return w.Close()
 }
 
+func (p *typed[K, V]) MapToKeys(s *engine.Scope, see func(key []byte)) engine.Mapper {
+	var key []byte
+	return &mapper[K, V]{sources: p.sources, out: newEmitter(&Task{scope: s}, 1, func(keys []K, _ []V) error {
+		key = p.key.Append(key[:0], unsafe.Pointer(&keys[0]))
+		see(key)
+		return nil
+	})}
+}
+
 func (p *typed[K, V]) MapToSorter(s *engine.Scope, to *shuffle.Sorter, size int64) engine.Mapper {
 	var m *mapper[K, V]
 	if p.usesTable(s) {

@@ -152,8 +152,9 @@ func TestAnySplitSizeBudgetAndCoresGiveTheModelsBytes(t *testing.T) {
 		lines := rapid.SampledFrom([]int{0, 1, 20, 400, 6000}).Draw(t, "lines")
 		c := newCorpus(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(1, 4).Draw(t, "files"), lines, rapid.IntRange(1, 1e5).Draw(t, "vocabulary"))
 		model := models[rapid.SampledFrom(slices.Sorted(maps.Keys(models))).Draw(t, "job")]
-		c.check(t, model, rapid.IntRange(1, 5).Draw(t, "reduces"), tuned(
-			rapid.IntRange(1, 8).Draw(t, "cores"), rapid.IntRange(64, 2048).Draw(t, "memory"), rapid.IntRange(1+lines/10, 1+lines*100).Draw(t, "split")))
+		tuning := tuned(rapid.IntRange(1, 8).Draw(t, "cores"), rapid.IntRange(64, 2048).Draw(t, "memory"), rapid.IntRange(1+lines/10, 1+lines*100).Draw(t, "split"))
+		tuning["mapreduce.map.output.compress"] = rapid.Bool().Draw(t, "compress")
+		c.check(t, model, rapid.IntRange(1, 5).Draw(t, "reduces"), tuning)
 	})
 }
 
@@ -167,5 +168,30 @@ func TestSpillingGivesTheModelsBytes(t *testing.T) {
 			}
 			testkit.Equal(t, c.check(t, model, 2, tuned(3, 1024, 1<<30)).framework("Spilled Records"), 0)
 		})
+	}
+}
+
+func TestAShuffleIsCompressedOnlyWhereThatPays(t *testing.T) {
+	job := mr.Define("j", mr.Reduce(eachLine, mr.Identity))
+	random := rand.New(rand.NewPCG(1, 2))
+	for shrinks, line := range map[bool]func() string{
+		true: func() string { return fmt.Sprintf("https://example.com/some/long/path/%0120d\n", random.IntN(1e6)) },
+		false: func() string {
+			return fmt.Sprintf("%x%x%x%x%x%x%x%x\n", random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64())
+		},
+	} {
+		var text strings.Builder
+		for text.Len() < 12<<20 {
+			text.WriteString(line())
+		}
+		tuning := tuned(2, 64, 1<<20)
+		plain := run(t, job, tuning, text.String())
+		tuning["mapreduce.map.output.compress"] = true
+		packed := run(t, job, tuning, text.String())
+		testkit.Equal(t, packed.text(t) == plain.text(t), true)
+		ratio := float64(packed.framework("Map output materialized bytes")) / float64(plain.framework("Map output materialized bytes"))
+		if shrinks && ratio > 0.3 || !shrinks && ratio != 1 {
+			t.Errorf("compressed, the shuffle has %.2f of its size", ratio)
+		}
 	}
 }

@@ -2,9 +2,11 @@ package mapreduce
 
 import (
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/jobclient"
 )
 
 // An Option is a part of a job's definition other than its stages.
@@ -39,8 +41,23 @@ func Check(check func(*Settings) error) Option {
 	return optionFunc(func(j *Job) { j.checks = append(j.checks, check) })
 }
 
+// Prepare has prepare change the settings of each submission, before they are checked, so a
+// flag's value may yet be malformed. Its error refuses the job.
+func Prepare(prepare func(*Settings) error) Option {
+	return optionFunc(func(j *Job) { j.changes = append(j.changes, prepare) })
+}
+
+// Report has [Main] call report once the job has succeeded, to print a result that lies in
+// its counters. An error makes Main exit with 1.
+func Report(report func(stdout io.Writer, settings *Settings, counters jobclient.Counters) error) Option {
+	return optionFunc(func(j *Job) { j.report = report })
+}
+
 func change(f func(*Settings)) Option {
-	return optionFunc(func(j *Job) { j.changes = append(j.changes, f) })
+	return Prepare(func(s *Settings) error {
+		f(s)
+		return nil
+	})
 }
 
 // A Flag is a setting of the job's own, with a type and a default. Passed to

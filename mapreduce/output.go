@@ -35,6 +35,7 @@ type Output[K, V any] struct {
 	Err error
 
 	folder func(K, V) string
+	link   reflect.Type // the Pair that goes to a chain's next job
 }
 
 // An Appender appends a record's bytes to b. It must not keep its arguments.

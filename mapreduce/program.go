@@ -1,6 +1,7 @@
 package mapreduce
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -18,12 +19,15 @@ import (
 type program interface {
 	engine.Program
 	inputNames() []string
+	// links returns the types of Pair that it takes from and gives to other jobs of a chain.
+	links() (takes, gives reflect.Type)
 }
 
 // typed is a job whose mappers emit keys K and values V.
 type typed[K, V any] struct {
 	Mapped[K, V]
 	shape engine.Shape
+	gives reflect.Type
 	// The rest is set if the job has a reducer.
 	printers printers
 	key      *codec.Key
@@ -55,7 +59,7 @@ func (m Mapped[K, V]) typed(shape engine.Shape) (*typed[K, V], error) {
 	if err := m.output.check(); err != nil {
 		return nil, fmt.Errorf("the mapper's %w", err)
 	}
-	return &typed[K, V]{Mapped: m, shape: shape}, nil
+	return &typed[K, V]{Mapped: m, shape: shape, gives: m.output.link}, nil
 }
 
 // reduced is what both forms of reducer share. Run feeds the user's function.
@@ -64,10 +68,12 @@ func reduced[K, V, OutK, OutV any](m Mapped[K, V], reducer any, stateless bool, 
 		switch {
 		case reflect.ValueOf(reducer).IsNil():
 			return nil, errors.New("the reducer is nil")
+		case m.ordered && m.partition != nil:
+			return nil, errors.New("call TotalOrder or Partition, since each chooses the keys' reducers")
 		case m.output != nil:
 			return nil, errors.New("the reducers write the output, so call To on the result of Reduce")
 		}
-		shape.HasReducer, shape.HasCombiner = true, m.combine != nil
+		shape.HasReducer, shape.HasCombiner, shape.TotalOrder = true, m.combine != nil, m.ordered
 		shape.SplitReduce = stateless && output.Appender != nil && output.folder == nil && len(shape.Outputs) == 0
 		p, err := m.typed(shape)
 		if err == nil {
@@ -82,6 +88,7 @@ func reduced[K, V, OutK, OutV any](m Mapped[K, V], reducer any, stateless bool, 
 		if same, ok := any(output).(*Output[K, V]); ok { // for a run with no reducers
 			p.output = same
 		}
+		p.gives = output.link
 		p.openPart = func(s *engine.Scope) (io.WriteCloser, error) {
 			return output.create(&Task{scope: s}, engine.FileName{Base: conf.BaseName.Get(s.Settings)})
 		}
@@ -140,6 +147,13 @@ func (p *typed[K, V]) inputNames() (names []string) {
 		}
 	}
 	return names
+}
+
+func (p *typed[K, V]) links() (takes, gives reflect.Type) {
+	for _, s := range p.sources {
+		takes = cmp.Or(takes, s.link)
+	}
+	return takes, p.gives
 }
 
 func (p *typed[K, V]) Shape() engine.Shape { return p.shape }

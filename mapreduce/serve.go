@@ -18,6 +18,11 @@ import (
 // rest of main runs only in the driver. [Main] does so itself. Only settings and
 // secrets travel from the driver to tasks, and not what it has put in variables.
 func ServeIfTask(jobs ...*Job) {
+	var steps []*Job
+	for _, job := range jobs {
+		steps = append(steps, job.all()...)
+	}
+	jobs = steps
 	for _, job := range jobs {
 		job.served.Store(!slices.ContainsFunc(jobs, func(other *Job) bool { return other != job && other.name == job.name }))
 	}

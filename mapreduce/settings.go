@@ -24,7 +24,7 @@ func LoadSettings() (*Settings, error) {
 }
 
 // ParseArgs reads a command line, less the program's name, as [Main] does. It
-// returns the settings of the site files, -conf, -D and -overwrite, and the
+// returns the settings of the site files, -conf, -D, -overwrite and the like, and the
 // arguments that are not flags. Flags, which may be nil, holds the driver's own.
 func ParseArgs(flags *flag.FlagSet, args []string) (*Settings, []string, error) {
 	own := flags == nil
@@ -34,6 +34,18 @@ func ParseArgs(flags *flag.FlagSet, args []string) (*Settings, []string, error) 
 	options := conf.NewOptions(flags)
 	flags.BoolFunc("overwrite", "replace an earlier job's output once this job succeeds", func(value string) error {
 		options.Define(conf.Overwrite.Name, value)
+		return nil
+	})
+	for name, key := range map[string]conf.Key[[]string]{"files": conf.SideFiles, "archives": conf.SideArchives} {
+		var all []string
+		flags.Func(name, "give every task these "+name+", a comma `list` of PATH or PATH#NAME", func(value string) error {
+			all = append(all, value)
+			options.Define(key.Name, strings.Join(all, ","))
+			return nil
+		})
+	}
+	flags.Func("fs", "the `URI` of the file system for paths that name none", func(value string) error {
+		options.Define(conf.DefaultFS.Name, value)
 		return nil
 	})
 	rest, err := conf.ParseFlags(flags, args)

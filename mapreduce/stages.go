@@ -27,6 +27,7 @@ type Mapped[K, V any] struct {
 	combine   func(V, V) V
 	partition func(K, int) int
 	groupBy   int
+	ordered   bool
 	output    *Output[K, V]
 	err       error
 }
@@ -35,6 +36,7 @@ type Mapped[K, V any] struct {
 type source[K, V any] struct {
 	name   string
 	layout input.Layout
+	link   reflect.Type
 	run    func(r *input.Reader, out *Emitter[K, V]) error
 }
 
@@ -80,7 +82,7 @@ func mapped[R, K, V any](from Format[R], mapper any, run func(*input.Reader, *Em
 	if from.read == nil || reflect.ValueOf(mapper).IsNil() {
 		return Mapped[K, V]{err: errors.New("a map stage needs a format, such as Lines(), and a mapper")}
 	}
-	return Mapped[K, V]{sources: []source[K, V]{{from.name, from.layout, func(r *input.Reader, out *Emitter[K, V]) error {
+	return Mapped[K, V]{sources: []source[K, V]{{from.name, from.layout, from.link, func(r *input.Reader, out *Emitter[K, V]) error {
 		out.task.reader = r
 		return out.task.blame(mapper, run(r, out))
 	}}}}
@@ -122,6 +124,14 @@ func (m Mapped[K, V]) Partition(partitioner func(key K, reducers int) int) Mappe
 	return m
 }
 
+// TotalOrder gives each reducer a range of keys, so that the parts, one after another,
+// are in order. With several reducers, the driver first runs the mappers on samples of the
+// input to find ranges of about one size. What they count or write then is dropped.
+func (m Mapped[K, V]) TotalOrder() Mapped[K, V] {
+	m.ordered = true
+	return m
+}
+
 // GroupBy makes one group, for one reducer, of the struct keys that agree in
 // their first fields. The other fields order the group, which is a secondary sort.
 func (m Mapped[K, V]) GroupBy(fields int) Mapped[K, V] {
@@ -132,7 +142,7 @@ func (m Mapped[K, V]) GroupBy(fields int) Mapped[K, V] {
 }
 
 func (m Mapped[K, V]) shuffles() bool {
-	return m.combine != nil || m.partition != nil || m.groupBy != 0
+	return m.combine != nil || m.partition != nil || m.groupBy != 0 || m.ordered
 }
 
 // To has a job with no reducer write its records in a format other than [Text].

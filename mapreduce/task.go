@@ -50,6 +50,9 @@ func (t *Task) InputFile() string {
 	return t.scope.Split.Name
 }
 
+// InputOffset returns where the split that a mapper is reading starts in that file.
+func (t *Task) InputOffset() int64 { return t.scope.Split.Offset }
+
 // Partition returns a reducer's number, from 0. For a mapper it returns -1.
 func (t *Task) Partition() int { return t.scope.Partition }
 

@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/bobbin-mr/bobbin/internal/archive"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/storage"
 	"github.com/bobbin-mr/bobbin/internal/wire"
@@ -108,7 +109,7 @@ func seal(path string) error {
 	return errors.Join(os.Chmod(path, sharedMode), os.Chtimes(path, pristine, pristine))
 }
 
-func (c *cache) fetch(item *wire.Item, archive, entry string) error {
+func (c *cache) fetch(item *wire.Item, format, entry string) error {
 	if _, err := os.Lstat(entry); err == nil {
 		return nil
 	}
@@ -131,12 +132,12 @@ func (c *cache) fetch(item *wire.Item, archive, entry string) error {
 		return err
 	}
 	ready := download
-	if archive == "" {
+	if format == "" {
 		err = seal(download)
 	} else {
 		ready += ".unpacked"
 		defer os.RemoveAll(ready) //nolint:errcheck // likewise
-		if err = unpack(download, archive, ready); err != nil {
+		if err = archive.Unpack(download, format, ready, seal); err != nil {
 			err = fmt.Errorf("unpacking it: %w", err)
 		}
 	}

@@ -71,17 +71,18 @@ func Exit(err error) {
 
 // A Plan is what a client has worked out for a job.
 type Plan struct {
-	Program  string
-	Settings *conf.Settings
-	Maps     [][]input.Split
-	Reduces  int
-	Target   commit.Target
-	Hidden   int
+	Program    string
+	Settings   *conf.Settings
+	Maps       [][]input.Split
+	Reduces    int
+	Target     commit.Target
+	Hidden     int
+	Boundaries engine.Boundaries
 }
 
 // Files returns the contents of wire.SpecFile and wire.SplitsFile.
 func (p Plan) Files() (spec, splits []byte, err error) {
-	s := &wire.JobSpec{Program: p.Program, Reduces: int32(p.Reduces), OutputName: []byte(p.Target.Name), OutputPath: []byte(p.Target.Path), HiddenFiles: int64(p.Hidden)}
+	s := &wire.JobSpec{Program: p.Program, Reduces: int32(p.Reduces), OutputName: []byte(p.Target.Name), OutputPath: []byte(p.Target.Path), HiddenFiles: int64(p.Hidden), Boundaries: p.Boundaries}
 	for _, key := range p.Settings.Keys() {
 		// Variables are expanded here, where they were meant. A site file's credentials stay here.
 		entry, _ := p.Settings.Entry(key)
@@ -112,6 +113,7 @@ func loadJob(dir string, info *wire.ContainerInfo) (*job, error) {
 		return nil, err
 	}
 	j.Program, j.Settings, j.Reduces, j.Hidden = spec.Program, new(conf.Settings), int(spec.Reduces), int(spec.HiddenFiles)
+	j.Boundaries = spec.Boundaries
 	for _, s := range spec.Settings {
 		j.Settings.Set(string(s.Key), conf.Entry{Value: string(s.Value), Source: string(s.Source), Literal: true})
 	}

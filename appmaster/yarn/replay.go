@@ -18,6 +18,7 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/shuffle"
+	"github.com/bobbin-mr/bobbin/internal/sidefile"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
@@ -56,8 +57,19 @@ func Replay(args []string, find func(name string) (engine.Program, error)) error
 	if err := errors.Join(os.RemoveAll(staging.Dir), os.Mkdir(staging.Dir, 0o700)); err != nil {
 		return err
 	}
+	files, err := sidefile.OfJob(j.Settings)
+	if err != nil {
+		return err
+	}
+	defer files.Close()
+	if err = files.Fetch(j.Settings); err == nil {
+		err = files.Unpack(j.Settings)
+	}
+	if err != nil {
+		return err
+	}
 	runner := engine.NewRunner(engine.Job{
-		ID: ids.JobOf(replay.Application), Program: program, Settings: j.Settings, Reduces: j.Reduces, Staging: staging,
+		ID: ids.JobOf(replay.Application), Program: program, Settings: j.Settings, Reduces: j.Reduces, Staging: staging, SideFiles: files, Boundaries: j.Boundaries,
 		Exchange: replayed{engine.InMemory(), dir}, Secrets: secrets, Logger: j.logger, Notify: func(_, message string) { j.logger.Warn(message) },
 	}, budgetOf(j.Settings, WorkerSize(j.Settings)), engine.Scratch{Dirs: []string{dir}, Advice: "give -dir a folder with more room"})
 	task := engine.Task{Attempt: replay.Attempt.ID(), Splits: splitsFromWire(replay.Splits), Maps: &engine.Feed{Maps: int(replay.MapCount)}, Cores: 1}

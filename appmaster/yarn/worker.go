@@ -23,6 +23,7 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/engine"
 	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
+	"github.com/bobbin-mr/bobbin/internal/sidefile"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
@@ -96,8 +97,15 @@ func (w *worker) equip(program engine.Program, budget engine.Budget) error {
 			return err
 		}
 	}
+	files, err := sidefile.OfJob(w.Settings)
+	if err == nil {
+		err = files.InContainer()
+	}
+	if err != nil {
+		return err
+	}
 	w.runner = engine.NewRunner(engine.Job{
-		ID: ids.JobOf(w.info.Application), Program: program, Settings: w.Settings, Reduces: w.Reduces,
+		ID: ids.JobOf(w.info.Application), Program: program, Settings: w.Settings, Reduces: w.Reduces, SideFiles: files, Boundaries: w.Boundaries,
 		Staging: w.claim.Staging(int(w.info.Attempt)), Exchange: exchange, Secrets: secrets, Logger: w.logger,
 		Notify: func(topic, message string) {
 			w.mu.Lock()

@@ -53,6 +53,9 @@ func (s *Settings) Set(key string, entry Entry) {
 	s.entries[Canonical(key)] = entry
 }
 
+// Unset gives a key its default back.
+func (s *Settings) Unset(key string) { delete(s.entries, Canonical(key)) }
+
 // Entry returns a setting as it was written, or its default.
 func (s *Settings) Entry(key string) (Entry, bool) {
 	key = Canonical(key)

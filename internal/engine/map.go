@@ -16,9 +16,8 @@ type mapping struct {
 	mapper Mapper
 }
 
-func (a *attempt) runMap(ctx context.Context) error {
-	a.progress.enter(counters.Mapping)
-	m := &mapping{attempt: a, scope: a.newScope(ctx, a.result.Counters)}
+func (a *attempt) newMapping(ctx context.Context, into counters.Set) *mapping {
+	m := &mapping{attempt: a, scope: a.newScope(ctx, into)}
 	m.reader = input.NewReader(ctx, a.job.Settings)
 	m.reader.Stdin, m.reader.Consumed, m.reader.Reading = a.job.Stdin, a.advance, a.progress.during(counters.Reading)
 	m.reader.BadText = func(message string) { a.job.Notify("encoding", message) }
@@ -26,6 +25,12 @@ func (a *attempt) runMap(ctx context.Context) error {
 		m.mapper.Release()
 		return m.scope.Err()
 	}
+	return m
+}
+
+func (a *attempt) runMap(ctx context.Context) error {
+	a.progress.enter(counters.Mapping)
+	m := a.newMapping(ctx, a.result.Counters)
 	var cost int64
 	for _, split := range a.task.Splits {
 		a.progress.Total.Add(split.Length)
@@ -82,7 +87,7 @@ func (m *mapping) toShuffle(cost int64) error {
 	err = m.scope.run(func() error {
 		sorter := shuffle.NewSorter(m.scope.Context, shuffle.SorterConfig{
 			Memory: region, Output: output, Spilling: m.progress.during(counters.Spilling),
-			Partitions: m.job.Reduces, Partition: program.Partitioner(m.scope, m.job.Reduces),
+			Partitions: m.job.Reduces, Partition: m.partitioner(m.scope),
 			Combine: program.Combiner(m.scope, true), Recombine: program.Combiner(m.scope, false),
 		})
 		show := m.traceEmitted()

@@ -22,6 +22,8 @@ type Program interface {
 	MapToSorter(s *Scope, to *shuffle.Sorter, size int64) Mapper
 	// MapToOutput returns a mapper that writes each split's records to files of the scope's.
 	MapToOutput(s *Scope) Mapper
+	// MapToKeys returns a mapper that only shows its keys, encoded.
+	MapToKeys(s *Scope, see func(key []byte)) Mapper
 	// Partitioner returns a function from a key to a number below n.
 	Partitioner(s *Scope, n int) func(key []byte) int
 	// Combiner returns what shrinks a sorted run, or nil. If fresh is set, the
@@ -56,6 +58,8 @@ type Shape struct {
 	// SplitReduce says that the reducer keeps no state between groups and writes
 	// one file of records end to end, so that several cores may share one partition.
 	SplitReduce bool
+	// TotalOrder says that keys are partitioned by Boundaries, and not by the program.
+	TotalOrder bool
 	// Outputs are its named outputs.
 	Outputs []string
 	// GroupLen returns how many of a key's bytes decide its group. It is nil if all do.

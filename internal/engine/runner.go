@@ -16,20 +16,24 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/input"
 	"github.com/bobbin-mr/bobbin/internal/shuffle"
+	"github.com/bobbin-mr/bobbin/internal/sidefile"
 	"github.com/bobbin-mr/bobbin/internal/storage"
 )
 
 // A Job is what all of a job's tasks share.
 type Job struct {
-	ID       ids.Job
-	Program  Program
-	Settings *conf.Settings
-	Reduces  int
-	Staging  *commit.Staging
-	Exchange Exchange
-	Secrets  map[string][]byte
-	Stdin    io.Reader
-	Logger   *slog.Logger
+	ID        ids.Job
+	Program   Program
+	Settings  *conf.Settings
+	Reduces   int
+	Staging   *commit.Staging
+	Exchange  Exchange
+	Secrets   map[string][]byte
+	SideFiles *sidefile.Set
+	// Boundaries part the keys of a job whose output is totally ordered.
+	Boundaries Boundaries
+	Stdin      io.Reader
+	Logger     *slog.Logger
 	// Notify takes a warning for the user, who should see only the first on each topic.
 	Notify func(topic, message string)
 }
@@ -94,9 +98,11 @@ func NewRunner(job Job, budget Budget, scratch Scratch) *Runner {
 		}
 		return storage.CreateScratch(dir)
 	}
+	store := shuffle.NewStore(budget.Runs, create, scratch.Explain)
+	store.Compress = conf.CompressShuffle.Get(job.Settings) == "true"
 	return &Runner{
 		job: job, shape: job.Program.Shape(),
-		store:   shuffle.NewStore(budget.Runs, create, scratch.Explain),
+		store:   store,
 		regions: regions{size: budget.Region},
 		heap:    heapWatch{budget: budget, before: liveHeap()},
 	}
@@ -152,7 +158,7 @@ func (a *attempt) newScope(ctx context.Context, into counters.Set) *Scope {
 	s := &Scope{
 		Context: ctx, Settings: a.job.Settings, Secrets: a.job.Secrets, AttemptID: a.job.ID.Attempt(a.task.Attempt), Partition: -1,
 		Counters: into, maxCounters: conf.MaxCounters.Get(a.job.Settings), own: map[counters.Key]*int64{}, progress: a.progress,
-		attempt: a, Outputs: a.shape.Outputs,
+		attempt: a, SideFiles: a.job.SideFiles, Outputs: a.shape.Outputs,
 	}
 	a.progress.watch(s)
 	if a.task.Attempt.Phase == ids.Reduce {

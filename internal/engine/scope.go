@@ -12,14 +12,16 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/counters"
 	"github.com/bobbin-mr/bobbin/internal/input"
+	"github.com/bobbin-mr/bobbin/internal/sidefile"
 )
 
 // A Scope is what users' code has of its attempt. It belongs to one goroutine.
 type Scope struct {
-	Context  context.Context
-	Settings *conf.Settings
-	Secrets  map[string][]byte
-	Logger   *slog.Logger
+	Context   context.Context
+	Settings  *conf.Settings
+	Secrets   map[string][]byte
+	SideFiles *sidefile.Set
+	Logger    *slog.Logger
 	// AttemptID is the attempt's full ID.
 	AttemptID string
 	// Partition is a reducer's number, and -1 for a mapper.

@@ -51,7 +51,7 @@ func (m *mapping) traceEmitted() func(output *shuffle.Output, memory []byte) err
 	var mapped, partitioned, combined trace
 	partition := func([]byte) int { return 0 }
 	if m.job.Reduces > 1 {
-		partition = m.job.Program.Partitioner(m.scope, m.job.Reduces)
+		partition = m.partitioner(m.scope)
 	}
 	m.scope.Trace = func(key, value []byte) {
 		if partitioned.cut = mapped.cut; !mapped.cut {

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+
+	"github.com/klauspost/compress/s2"
 )
 
 // ErrDamaged means that sorted records were not read back as they were written.
@@ -13,12 +15,13 @@ var ErrDamaged = errors.New("spilled records fail their checksum")
 type cursor struct {
 	key, value []byte
 
-	records []byte // what remains of the current block
-	ahead   []byte // read, and not yet checked
-	buffer  []byte
-	spool   *spool
-	offset  int64 // of the first byte not yet read
-	end     int64
+	records  []byte // what remains of the current block
+	ahead    []byte // read, and not yet checked
+	buffer   []byte
+	unpacked []byte // room for a compressed block's records
+	spool    *spool
+	offset   int64 // of the first byte not yet read
+	end      int64
 }
 
 // next moves to the next record, and reports whether there is one.
@@ -61,7 +64,8 @@ func (c *cursor) nextBlock() error {
 		return err
 	}
 	size := blockHeader + int(binary.LittleEndian.Uint32(c.ahead[1:]))
-	if c.ahead[0] != formatVersion || size == blockHeader {
+	packed := c.ahead[0]&packedBlock != 0
+	if c.ahead[0]&^packedBlock != formatVersion || size == blockHeader {
 		return c.spool.store.explain(ErrDamaged)
 	}
 	if err := c.need(size); err != nil {
@@ -72,7 +76,16 @@ func (c *cursor) nextBlock() error {
 	if crc32.Checksum(c.records, castagnoli) != sum {
 		return c.spool.store.explain(ErrDamaged)
 	}
-	return nil
+	if !packed {
+		return nil
+	}
+	n, err := s2.DecodedLen(c.records)
+	if err == nil && n <= len(c.unpacked) {
+		if c.records, err = s2.Decode(c.unpacked, c.records); err == nil {
+			return nil
+		}
+	}
+	return c.spool.store.explain(ErrDamaged)
 }
 
 // need makes ahead hold at least n bytes.

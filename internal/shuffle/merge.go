@@ -19,13 +19,22 @@ const (
 )
 
 // buffer returns the least memory that reading a segment with such a block takes.
-func buffer(widest int) int { return max(widest, minReadBuffer) }
+func (s *Store) buffer(widest int) int { return max(widest, minReadBuffer) + s.unpackRoom() }
+
+func (s *Store) unpackRoom() int {
+	if s.Compress {
+		return maxPacked
+	}
+	return 0
+}
+
+func (s Segment) buffer() int { return s.spool.store.buffer(s.widest) }
 
 // FanIn returns how many of the first segments one merge can read within memory
 // bytes. It is two even if they do not fit, and then take the rest from the heap.
 func FanIn(segments []Segment, memory int) (n int) {
 	for ; n < min(len(segments), maxFanIn); n++ {
-		if memory -= buffer(segments[n].widest); memory < 0 && n >= 2 {
+		if memory -= segments[n].buffer(); memory < 0 && n >= 2 {
 			break
 		}
 	}
@@ -71,12 +80,18 @@ func NewMerge(ctx context.Context, segments []Segment, span Span, memory []byte)
 	m := &Merge{ctx: ctx, span: span, cursors: make([]cursor, n), ended: make([]bool, n), tree: make([]contender, n)}
 	spare := len(memory)
 	for _, s := range segments {
-		spare -= buffer(s.widest)
+		spare -= s.buffer()
 	}
 	for i, s := range segments {
-		size := min(buffer(s.widest)+min(max(spare, 0)/n, maxReadBuffer-minReadBuffer), len(memory))
+		size := min(s.buffer()+min(max(spare, 0)/n, maxReadBuffer-minReadBuffer), len(memory))
 		start, end := span.within(s)
-		m.cursors[i] = cursor{spool: s.spool, offset: start, end: end, buffer: memory[:size:size]}
+		c, room := cursor{spool: s.spool, offset: start, end: end, buffer: memory[:size:size]}, s.spool.store.unpackRoom()
+		if room <= size {
+			c.unpacked, c.buffer = c.buffer[:room:room], c.buffer[room:]
+		} else {
+			c.unpacked = make([]byte, room)
+		}
+		m.cursors[i] = c
 		memory = memory[size:]
 	}
 	return m

@@ -72,7 +72,7 @@ func (o *Output) write(to *level, memory []byte, expected int64, fill func(*runW
 	r, err := w.finish()
 	need := 0
 	for _, e := range r.extents {
-		need = max(need, buffer(int(e.widest)))
+		need = max(need, o.store.buffer(int(e.widest)))
 	}
 	to.runs, to.buffers, to.largest, to.extents = append(to.runs, r), to.buffers+need, max(to.largest, need), to.extents+len(r.extents)
 	return err

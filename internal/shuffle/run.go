@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"slices"
+
+	"github.com/klauspost/compress/s2"
 )
 
 // A run is sorted records: one Segment for each partition that has any, in the
@@ -14,7 +16,8 @@ import (
 //	record: key length (uvarint) | value length (uvarint) | key | value
 //
 // Fixed-width numbers are little-endian. A block is closed by the record that
-// takes it to blockSize, so one large record makes one large block.
+// takes it to blockSize, so one large record makes one large block. If the version has
+// the bit packedBlock, the records are in S2's block format, and the length and CRC are of that.
 type run struct {
 	spool   *spool
 	start   int64
@@ -33,6 +36,12 @@ const (
 	formatVersion = 1
 	blockHeader   = 9
 	blockSize     = 16 << 10
+
+	packedBlock = 0x80
+	// maxPacked is the most bytes of records in a compressed block.
+	maxPacked = 2 * blockSize
+	// After a block that does not shrink, skipPacking others are not tried.
+	skipPacking = 31
 
 	// MaxRecord is the most bytes that a key and its value may take together.
 	MaxRecord = 1<<31 - 1
@@ -118,6 +127,9 @@ type runWriter struct {
 	widest int
 
 	markGap, markDue int64
+
+	packed  []byte
+	skipped int // blocks to go before one is compressed again
 }
 
 // newRunWriter starts a run of about expected bytes, buffered in memory.
@@ -154,14 +166,32 @@ func (w *runWriter) openBlock(firstKey []byte) {
 }
 
 func (w *runWriter) closeBlock() {
+	version := byte(formatVersion)
+	if w.spool.store.Compress && w.pack() {
+		version |= packedBlock
+	}
 	header, records := w.pending[w.block:], w.pending[w.block+blockHeader:]
-	header[0] = formatVersion
+	header[0] = version
 	binary.LittleEndian.PutUint32(header[1:], uint32(len(records)))
 	binary.LittleEndian.PutUint32(header[5:], crc32.Checksum(records, castagnoli))
 	w.block, w.widest = -1, max(w.widest, len(header))
 	if len(w.pending) > writeBuffer-2*blockSize {
 		w.flush()
 	}
+}
+
+// pack compresses the open block, if that saves a quarter of it.
+func (w *runWriter) pack() bool {
+	records := w.pending[w.block+blockHeader:]
+	if w.skipped--; w.skipped >= 0 || len(records) > maxPacked {
+		return false
+	}
+	if w.packed = s2.Encode(w.packed[:cap(w.packed)], records); len(w.packed) > len(records)*3/4 {
+		w.skipped = skipPacking
+		return false
+	}
+	w.pending = append(w.pending[:w.block+blockHeader], w.packed...)
+	return true
 }
 
 func (w *runWriter) flush() {

@@ -13,6 +13,9 @@ const chunkSize = 2 << 20
 
 // A Store is the memory and disk that a process's spools share.
 type Store struct {
+	// Compress has blocks compressed where that pays. All of a job's stores must agree.
+	Compress bool
+
 	free, written atomic.Int64
 	createFile    func() (*os.File, error)
 	explain       func(error) error

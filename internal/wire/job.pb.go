@@ -26,13 +26,15 @@ const (
 
 // JobSpec is the file job.spec.
 type JobSpec struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Settings      []*Setting             `protobuf:"bytes,1,rep,name=settings,proto3" json:"settings,omitempty"`
-	Reduces       int32                  `protobuf:"varint,2,opt,name=reduces,proto3" json:"reduces,omitempty"`
-	OutputName    []byte                 `protobuf:"bytes,3,opt,name=output_name,json=outputName,proto3" json:"output_name,omitempty"`
-	OutputPath    []byte                 `protobuf:"bytes,4,opt,name=output_path,json=outputPath,proto3" json:"output_path,omitempty"`
-	HiddenFiles   int64                  `protobuf:"varint,5,opt,name=hidden_files,json=hiddenFiles,proto3" json:"hidden_files,omitempty"`
-	Program       string                 `protobuf:"bytes,6,opt,name=program,proto3" json:"program,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Settings    []*Setting             `protobuf:"bytes,1,rep,name=settings,proto3" json:"settings,omitempty"`
+	Reduces     int32                  `protobuf:"varint,2,opt,name=reduces,proto3" json:"reduces,omitempty"`
+	OutputName  []byte                 `protobuf:"bytes,3,opt,name=output_name,json=outputName,proto3" json:"output_name,omitempty"`
+	OutputPath  []byte                 `protobuf:"bytes,4,opt,name=output_path,json=outputPath,proto3" json:"output_path,omitempty"`
+	HiddenFiles int64                  `protobuf:"varint,5,opt,name=hidden_files,json=hiddenFiles,proto3" json:"hidden_files,omitempty"`
+	Program     string                 `protobuf:"bytes,6,opt,name=program,proto3" json:"program,omitempty"`
+	// The encoded keys that part a totally ordered output.
+	Boundaries    [][]byte `protobuf:"bytes,16,rep,name=boundaries,proto3" json:"boundaries,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -107,6 +109,13 @@ func (x *JobSpec) GetProgram() string {
 		return x.Program
 	}
 	return ""
+}
+
+func (x *JobSpec) GetBoundaries() [][]byte {
+	if x != nil {
+		return x.Boundaries
+	}
+	return nil
 }
 
 type Setting struct {
@@ -845,7 +854,7 @@ var File_bobbin_v1_job_proto protoreflect.FileDescriptor
 
 const file_bobbin_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x13bobbin/v1/job.proto\x12\tbobbin.v1\x1a\x17bobbin/v1/records.proto\"\xd2\x01\n" +
+	"\x13bobbin/v1/job.proto\x12\tbobbin.v1\x1a\x17bobbin/v1/records.proto\"\xf2\x01\n" +
 	"\aJobSpec\x12.\n" +
 	"\bsettings\x18\x01 \x03(\v2\x12.bobbin.v1.SettingR\bsettings\x12\x18\n" +
 	"\areduces\x18\x02 \x01(\x05R\areduces\x12\x1f\n" +
@@ -854,7 +863,10 @@ const file_bobbin_v1_job_proto_rawDesc = "" +
 	"\voutput_path\x18\x04 \x01(\fR\n" +
 	"outputPath\x12!\n" +
 	"\fhidden_files\x18\x05 \x01(\x03R\vhiddenFiles\x12\x18\n" +
-	"\aprogram\x18\x06 \x01(\tR\aprogram\"I\n" +
+	"\aprogram\x18\x06 \x01(\tR\aprogram\x12\x1e\n" +
+	"\n" +
+	"boundaries\x18\x10 \x03(\fR\n" +
+	"boundaries\"I\n" +
 	"\aSetting\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12\x16\n" +

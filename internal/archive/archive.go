@@ -1,6 +1,5 @@
-//go:build unix
-
-package nodemanager
+// Package archive unpacks the tar and zip files that users ship, which it trusts in nothing.
+package archive
 
 import (
 	"archive/tar"
@@ -28,17 +27,18 @@ var climbsAfterName = regexp.MustCompile(`(?s)([^./]|\.\.\.).*/\.\.(/|$)`)
 // An unpacker writes an archive's entries under a root that none can leave.
 type unpacker struct {
 	root           *os.Root
+	seal           func(path string) error
 	bytes, entries int64
 	// Links are made last, so that no entry is written through one.
 	links [][2]string
 }
 
-// unpack unpacks a file of one of wire.ArchiveFormats into a new folder.
-func unpack(archive, format, dir string) (err error) {
+// Unpack unpacks a file of one of wire.ArchiveFormats into a new folder. Seal is called for each file written.
+func Unpack(archive, format, dir string, seal func(path string) error) (err error) {
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return err
 	}
-	u := new(unpacker)
+	u := &unpacker{seal: seal}
 	if u.root, err = os.OpenRoot(dir); err != nil {
 		return err
 	}
@@ -161,5 +161,5 @@ func (u *unpacker) write(name string, content io.Reader) error {
 		err = fmt.Errorf("it unpacks to over %d GiB", maxUnpackedBytes>>30)
 	}
 	// The name is local, and no link exists yet, so the plain path is safe.
-	return errors.Join(err, file.Close(), seal(filepath.Join(u.root.Name(), name)))
+	return errors.Join(err, file.Close(), u.seal(filepath.Join(u.root.Name(), name)))
 }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package nodemanager
+package archive
 
 import (
 	"io/fs"
@@ -58,7 +58,7 @@ func FuzzUnpack(f *testing.F) {
 		want := testkit.Files{nest + "archive": archives(t, entries...)[format], nest + "keep": "mine"}
 		want.Write(t, top)
 		into := filepath.Join(dir, "into")
-		if unpack(filepath.Join(dir, "archive"), format, into) == nil {
+		if Unpack(filepath.Join(dir, "archive"), format, into, func(string) error { return nil }) == nil {
 			testkit.Must(t, filepath.WalkDir(into, func(path string, _ fs.DirEntry, err error) error {
 				if to := destination(into, strings.TrimPrefix(path, into+"/")); path != into && !storage.Contains(into, to) {
 					t.Fatalf("%s leads to %s", path, to)

@@ -1,6 +1,6 @@
 //go:build unix
 
-package nodemanager
+package archive
 
 import (
 	"archive/tar"
@@ -53,7 +53,7 @@ func TestArchivesUnpackOnlyWithinTheirFolder(t *testing.T) {
 		for format, content := range archives(t, entries...) {
 			dir := t.TempDir()
 			testkit.Files{"archive": content, "keep": "mine"}.Write(t, dir)
-			err := unpack(filepath.Join(dir, "archive"), format, filepath.Join(dir, "into"))
+			err := Unpack(filepath.Join(dir, "archive"), format, filepath.Join(dir, "into"), func(string) error { return nil })
 			testkit.Equal(t, testkit.Names(t, dir), []string{"archive", "into", "keep"})
 			if want != "" {
 				testkit.Fails(t, err, want)
