@@ -5,17 +5,25 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/bobbin-mr/bobbin/apps/grep"
+	"github.com/bobbin-mr/bobbin/apps/pi"
+	"github.com/bobbin-mr/bobbin/apps/sort"
+	"github.com/bobbin-mr/bobbin/apps/tera"
 	"github.com/bobbin-mr/bobbin/apps/wordcount"
 	"github.com/bobbin-mr/bobbin/internal/launch"
 	"github.com/bobbin-mr/bobbin/mapreduce"
 )
 
-var builtIns = []*mapreduce.Job{wordcount.Job}
+var builtIns = []*mapreduce.Job{wordcount.Job, grep.Job, sort.Job, tera.Gen, tera.Sort, tera.Validate, pi.Job}
+
+// examplesJar matches the name of Hadoop's jar of examples, which need not exist.
+var examplesJar = regexp.MustCompile(`^hadoop-(mapreduce-)?examples(-.*)?\.jar$`)
 
 func builtIn(name string) *mapreduce.Job {
 	if i := slices.IndexFunc(builtIns, func(j *mapreduce.Job) bool { return j.Name() == name }); i >= 0 {
@@ -42,6 +50,7 @@ Examples:
   bobbin jar wordcount in out
   bobbin jar wordcount -lower -D mapreduce.job.reduces=3 'logs/*.gz' out
   echo a,b,a | bobbin jar wordcount -delimiters , - -
+  bobbin jar hadoop-mapreduce-examples-3.4.2.jar grep in out 'dfs[a-z.]+'
   bobbin jar ./myjob -overwrite in out`,
 		SkipFlagParsing: true,
 		HideHelpCommand: true,
@@ -58,6 +67,8 @@ func runJar(ctx context.Context, c *cli.Command) error {
 		return usagef(c, "name a job first, as in: bobbin jar wordcount in out")
 	case builtIn(name) != nil:
 		mapreduce.MainArgs("bobbin jar "+name, args, builtIn(name))
+	case examplesJar.MatchString(filepath.Base(name)):
+		mapreduce.MainArgs("bobbin jar "+name, args, builtIns...)
 	case strings.EqualFold(filepath.Ext(name), ".jar"):
 		return usagef(c, "%s is a Java jar, and Bobbin runs no Java. It runs built-in jobs (%s), and jobs written in Go, "+
 			"as an executable or a package folder; \"bobbin new DIR\" starts one", name, strings.Join(builtInNames(), ", "))
