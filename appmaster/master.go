@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math"
 	"sync"
 	"time"
 
@@ -38,9 +39,10 @@ type Allocator interface {
 // Config is a planned job.
 type Config struct {
 	// Maps holds the splits of each map task.
-	Maps        [][]input.Split
-	Tracker     tracker.Config
-	ReduceCores int
+	Maps    [][]input.Split
+	Tracker tracker.Config
+	// MapCores are shared among the map tasks by their sizes, and each reducer has ReduceCores.
+	MapCores, ReduceCores int
 	// Hidden is how many files the listing skipped.
 	Hidden  int
 	Publish func(parts []commit.Part) error
@@ -61,6 +63,7 @@ type Config struct {
 type Master struct {
 	config   Config
 	weights  []float64 // each map task's share of the input
+	weight   float64   // their sum
 	attempts sync.WaitGroup
 
 	posted  sync.Mutex // guards events and workers
@@ -105,6 +108,7 @@ func New(config Config) *Master {
 	m.config, m.config.Earlier = config, nil
 	for _, splits := range config.Maps {
 		m.weights = append(m.weights, float64(cost(splits)))
+		m.weight += m.weights[len(m.weights)-1]
 	}
 	return m
 }
@@ -209,6 +213,7 @@ func (m *Master) launch(ctx context.Context, launch tracker.Launch) {
 	task, progress := engine.Task{Attempt: launch.Attempt, Cores: m.config.ReduceCores}, new(engine.Progress)
 	if launch.Attempt.Phase == ids.Map {
 		task.Splits = m.config.Maps[launch.Attempt.Index]
+		task.Cores = int(math.Round(float64(m.config.MapCores) * m.weights[launch.Attempt.Index] / m.weight))
 	} else {
 		task.Maps = &engine.Feed{Maps: len(m.config.Maps)}
 		task.Maps.Add(launch.Maps...)

@@ -46,9 +46,8 @@ func (m *Master) Status() Status {
 			furthest[id.Task] = a
 		}
 	}
-	var total float64
 	for i, weight := range m.weights {
-		if total += weight; m.tracker.Done(ids.Task{Phase: ids.Map, Index: i}) {
+		if m.tracker.Done(ids.Task{Phase: ids.Map, Index: i}) {
 			s.Map, s.BytesRead = s.Map+weight, s.BytesRead+m.read[i]
 		}
 	}
@@ -60,8 +59,8 @@ func (m *Master) Status() Status {
 			s.Reduce += a.Progress.Fraction()
 		}
 	}
-	s.Map, s.Reduce = s.Map/max(total, 1), s.Reduce/float64(max(m.config.Tracker.Reduces.Count, 1))
-	if total == 0 || s.State == tracker.Committing || s.State == tracker.Succeeded {
+	s.Map, s.Reduce = s.Map/max(m.weight, 1), s.Reduce/float64(max(m.config.Tracker.Reduces.Count, 1))
+	if m.weight == 0 || s.State == tracker.Committing || s.State == tracker.Succeeded {
 		s.Map = 1
 	}
 	return s

@@ -112,6 +112,7 @@ func (p *plan) localMaster(cores int, publish func([]commit.Part) error, notify 
 	mapCores, reduceCores := min(localCores(conf.LocalMaps, p.Settings), cores), min(localCores(conf.LocalReduces, p.Settings), cores)
 	config := appmaster.Config{
 		Maps:        appmaster.Pack(p.splits, mapCores),
+		MapCores:    mapCores,
 		ReduceCores: max(reduceCores/max(p.reduces, 1), 1),
 		Hidden:      p.hidden,
 		Publish:     publish, Logger: p.display.logger, Notify: notify,

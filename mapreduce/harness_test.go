@@ -38,6 +38,9 @@ func (o outcome) text(t testkit.T) string {
 	return o.files["part-r-00000"] + o.files["part-m-00000"]
 }
 
+// asGzip is a setting that has run compress the files.
+const asGzip = "test.gzipped"
+
 // run runs a job on files named a, b, c and so on, and checks that it leaves
 // its whole output or nothing.
 func run(t testkit.T, job *mr.Job, values settings, inputs ...string) (o outcome) {
@@ -52,6 +55,9 @@ func run(t testkit.T, job *mr.Job, values settings, inputs ...string) (o outcome
 	}
 	for i, content := range inputs {
 		name := "in/" + string(rune('a'+i))
+		if values[asGzip] != nil {
+			name, content = name+".gz", gzipped(content)
+		}
 		testkit.Files{name: content}.Write(t, dir)
 		config.Inputs = append(config.Inputs, filepath.Join(dir, name))
 	}

@@ -2,7 +2,9 @@ package mapreduce_test
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -194,4 +196,40 @@ func TestAShuffleIsCompressedOnlyWhereThatPays(t *testing.T) {
 			t.Errorf("compressed, the shuffle has %.2f of its size", ratio)
 		}
 	}
+}
+
+func TestCoresThatShareAGzipFileGiveTheModelsBytes(t *testing.T) {
+	c := newCorpus(9, 3, 100_000, 1<<22)
+	c.files[1], c.files[2] = c.files[1]+c.files[2], ""
+	for name, model := range models {
+		t.Run(name, func(t *testing.T) {
+			tuning := tuned(4, 200, 1<<30)
+			tuning[asGzip] = true
+			c.check(t, model, 2, tuning)
+		})
+	}
+}
+
+func TestSeveralCoresMapOneGzipFileUnlessTheMapperKeepsState(t *testing.T) {
+	text, tuning := newCorpus(9, 1, 200_000, 1<<22).files[0], tuned(4, 200, 1<<30)
+	tuning[asGzip] = true
+	// The first line waits for a far later one, which only another core can reach.
+	reached := make(chan struct{})
+	stateless := mr.Map(mr.Lines(), func(line mr.Line, out *mr.Emitter[int, int]) error {
+		if line.Offset == 0 {
+			<-reached
+		} else if strings.HasPrefix(line.Text+" ", "30000 ") {
+			close(reached)
+		} else if strings.HasPrefix(line.Text+" ", "199999 ") {
+			return errors.New("no good")
+		}
+		return nil
+	})
+	testkit.Fails(t, run(t, mr.Define("j", mr.Reduce(stateless, mr.Sum)), tuning, text).err, "a.gz at line 199999 (")
+
+	stateful := mr.MapSplit(mr.Lines(), func(_ *mr.Task, lines iter.Seq[mr.Line], out *mr.Emitter[int, int]) error {
+		out.Emit(len(slices.Collect(lines)), 1)
+		return nil
+	})
+	testkit.Equal(t, run(t, mr.Define("j", mr.Reduce(stateful, mr.Sum)), tuning, text).text(t), "200000\t1\n")
 }

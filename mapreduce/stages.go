@@ -58,6 +58,7 @@ func Map[R, K, V any](from Format[R], mapper func(record R, out *Emitter[K, V]) 
 // the split's records in its hands. What precedes the loop is set-up, and what
 // follows it is clean-up. The records can be ranged over once.
 func MapSplit[R, K, V any](from Format[R], mapper func(task *Task, records iter.Seq[R], out *Emitter[K, V]) error) Mapped[K, V] {
+	from.layout.Lines = false // the mapper may keep state, so no other may share its split
 	return mapped(from, mapper, func(r *input.Reader, out *Emitter[K, V]) error {
 		scope, spent := out.task.scope, false
 		defer func() { spent = true }()

@@ -16,13 +16,15 @@ type mapping struct {
 	mapper Mapper
 }
 
-func (a *attempt) newMapping(ctx context.Context, into counters.Set) *mapping {
-	m := &mapping{attempt: a, scope: a.newScope(ctx, into)}
-	m.reader = input.NewReader(ctx, a.job.Settings)
+func (a *attempt) newMapping(scope *Scope) *mapping {
+	m := &mapping{attempt: a, scope: scope}
+	m.reader = input.NewReader(scope.Context, a.job.Settings)
 	m.reader.Stdin, m.reader.Consumed, m.reader.Reading = a.job.Stdin, a.advance, a.progress.during(counters.Reading)
 	m.reader.BadText = func(message string) { a.job.Notify("encoding", message) }
 	m.reader.BetweenBlocks = func() error {
-		m.mapper.Release()
+		if m.mapper != nil {
+			m.mapper.Release()
+		}
 		return m.scope.Err()
 	}
 	return m
@@ -30,17 +32,16 @@ func (a *attempt) newMapping(ctx context.Context, into counters.Set) *mapping {
 
 func (a *attempt) runMap(ctx context.Context) error {
 	a.progress.enter(counters.Mapping)
-	m := a.newMapping(ctx, a.result.Counters)
-	var cost int64
+	m := a.newMapping(a.newScope(ctx, a.result.Counters))
+	m.reader.Ahead = a.task.Cores > 1
 	for _, split := range a.task.Splits {
 		a.progress.Total.Add(split.Length)
-		cost += split.Cost()
 	}
 	var err error
 	if a.job.Reduces == 0 {
 		err = m.scope.run(m.toParts)
 	} else {
-		err = m.toShuffle(cost)
+		err = m.toShuffle()
 	}
 	read := a.progress.Done.Load() - m.reader.Generated
 	a.result.Counters.Add(counters.Set{counters.MapInputRecords: m.reader.Records(), counters.BytesRead: read, counters.FileBytesRead: read})
@@ -49,9 +50,14 @@ func (a *attempt) runMap(ctx context.Context) error {
 
 func (m *mapping) mapSplit(split input.Split) error {
 	m.scope.Logger.Debug("Mapping a split", "file", split.Name, "offset", split.Offset, "length", split.Length)
+	return m.mapWith(split, func(use func() error) error { return m.reader.Read(split, use) })
+}
+
+// mapWith maps what read has at hand of a split.
+func (m *mapping) mapWith(split input.Split, read func(use func() error) error) error {
 	m.scope.Split, m.scope.Place = split, m.reader.Place
 	writeSkips := m.watchSkips()
-	err := m.reader.Read(split, func() error {
+	err := read(func() error {
 		err := m.mapper.Map(split, m.reader)
 		m.mapper.Release()
 		return err
@@ -77,28 +83,28 @@ func (m *mapping) toParts() error {
 }
 
 // toShuffle sorts the records of all the splits, and keeps them for the reducers.
-func (m *mapping) toShuffle(cost int64) error {
+func (m *mapping) toShuffle() error {
 	region, err := m.regions.take()
 	if err != nil {
 		return err
 	}
 	defer m.regions.give(region)
-	output, program := m.store.NewOutput(), m.job.Program
+	output := m.store.NewOutput()
 	err = m.scope.run(func() error {
-		sorter := shuffle.NewSorter(m.scope.Context, shuffle.SorterConfig{
-			Memory: region, Output: output, Spilling: m.progress.during(counters.Spilling),
-			Partitions: m.job.Reduces, Partition: m.partitioner(m.scope),
-			Combine: program.Combiner(m.scope, true), Recombine: program.Combiner(m.scope, false),
-		})
 		show := m.traceEmitted()
-		m.mapper = program.MapToSorter(m.scope, sorter, cost)
-		for _, split := range m.task.Splits {
-			if err := m.mapSplit(split); err != nil {
+		for splits := m.task.Splits; len(splits) > 0; {
+			n, err := 1, error(nil)
+			if cores := m.sharers(splits[0]); cores > 0 {
+				err = m.mapShared(splits[0], cores, region, output)
+			} else {
+				for n < len(splits) && m.sharers(splits[n]) == 0 {
+					n++
+				}
+				err = m.mapAlone(splits[:n], region, output)
+			}
+			if splits = splits[n:]; err != nil {
 				return err
 			}
-		}
-		if err := m.mapper.Close(); err != nil {
-			return err
 		}
 		return show(output, region)
 	})
@@ -111,4 +117,28 @@ func (m *mapping) toShuffle(cost int64) error {
 	m.result.Counters[counters.MaterializedBytes] = output.Size()
 	m.result.Digest, err = m.job.Exchange.Keep(m.task.Attempt, output, m.job.Reduces)
 	return err
+}
+
+func (m *mapping) sorterConfig(memory []byte, output *shuffle.Output) shuffle.SorterConfig {
+	return shuffle.SorterConfig{
+		Memory: memory, Output: output, Partitions: m.job.Reduces, Partition: m.partitioner(m.scope),
+		Combine: m.job.Program.Combiner(m.scope, true), Recombine: m.job.Program.Combiner(m.scope, false),
+	}
+}
+
+// mapAlone maps splits on this core, through one sorter.
+func (m *mapping) mapAlone(splits []input.Split, region []byte, output *shuffle.Output) error {
+	var cost int64
+	for _, split := range splits {
+		cost += split.Cost()
+	}
+	config := m.sorterConfig(region, output)
+	config.Spilling = m.progress.during(counters.Spilling)
+	m.mapper = m.job.Program.MapToSorter(m.scope, shuffle.NewSorter(m.scope.Context, config), cost)
+	for _, split := range splits {
+		if err := m.mapSplit(split); err != nil {
+			return err
+		}
+	}
+	return m.mapper.Close()
 }

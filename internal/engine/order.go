@@ -68,7 +68,7 @@ func Sample(ctx context.Context, job Job, splits []input.Split) (Boundaries, err
 
 func (r *Runner) sample(ctx context.Context, sample input.Sample, most int) (keys []sampledKey, err error) {
 	a := &attempt{Runner: r, task: Task{Attempt: ids.Attempt{Task: ids.Task{Phase: ids.Map}}}, progress: new(Progress)}
-	m, blocks := a.newMapping(ctx, counters.Set{}), 0
+	m, blocks := a.newMapping(a.newScope(ctx, counters.Set{})), 0
 	m.scope.Sampling, m.reader.Consumed = true, func(int64) {}
 	m.mapper = r.job.Program.MapToKeys(m.scope, func(key []byte) {
 		if r.shape.GroupLen != nil {

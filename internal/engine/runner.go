@@ -45,7 +45,7 @@ type Task struct {
 	Splits []input.Split
 	// Maps is what a reduce task reads.
 	Maps *Feed
-	// Cores is how many cores a reduce task may use.
+	// Cores is how many cores it may use. A map task has more than one only to share a compressed file.
 	Cores int
 }
 

@@ -13,7 +13,8 @@ import (
 
 // A handle is the file of the split at hand, which is opened when it is first needed.
 type handle struct {
-	file storage.Reader
+	file  storage.Reader
+	ahead *unpackAhead
 	// uncounted is how much of the split Consumed has not been told of.
 	uncounted atomic.Int64
 	// failure is the first error of the file system's, which is no fault of the file's content.
@@ -22,6 +23,9 @@ type handle struct {
 }
 
 func (h *handle) close() {
+	if h.ahead != nil {
+		h.ahead.stop()
+	}
 	if h.file != nil {
 		_ = h.file.Close() // nothing was written
 	}
@@ -128,10 +132,16 @@ func (r *Reader) Stream() (io.Reader, error) {
 	if r.split.splittable() {
 		return r.section(r.split.Offset), nil
 	}
-	if codec := r.split.codec(); codec != nil {
-		return codec.NewReader(raw), r.checkArchive()
+	codec := r.split.codec()
+	if codec == nil {
+		return raw, nil
 	}
-	return raw, nil
+	if err := r.checkArchive(); err != nil || !r.Ahead || !r.split.Packed() {
+		return codec.NewReader(raw), err
+	}
+	r.handle.timing.Lock() // for good, since the task does not wait for these reads
+	r.handle.ahead = newUnpackAhead(codec.NewReader(raw))
+	return r.handle.ahead, nil
 }
 
 // section returns an open file's bytes from offset on.

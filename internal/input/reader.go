@@ -44,6 +44,8 @@ type Reader struct {
 	BadText func(message string)
 	// Skipped, if set, is told of each bad record or file that is skipped. Describing one may be slow.
 	Skipped func(file bool, describe func() Skip)
+	// Ahead says that there is a spare core, to unpack a large file on.
+	Ahead bool
 	// Index numbers the lines of splits that do not start their file.
 	Index *LineIndex
 
@@ -60,6 +62,7 @@ type Reader struct {
 
 	split     Split
 	handle    *handle
+	piece     *Piece // if that is all of the split that is to be read
 	source    opened
 	buffer    []byte // read and not yet returned; its spare capacity is unused
 	position  int64  // of the buffer's start
@@ -94,13 +97,17 @@ func (r *Reader) Split() Split { return r.split }
 // Records counts the records of all splits so far.
 func (r *Reader) Records() int64 { return r.Lines + r.Extra }
 
-// Read has a split at hand for the time that use runs, and returns the first failure.
-func (r *Reader) Read(split Split, use func() error) error {
-	r.split, r.handle, r.source, r.Locate, r.err = split, new(handle), opened{}, nil, nil
+func (r *Reader) begin(split Split) {
+	r.split, r.handle, r.source, r.Locate, r.piece, r.err = split, new(handle), opened{}, nil, nil, nil
 	r.buffer, r.searched, r.eof, r.done = r.buffer[len(r.buffer):], 0, false, false
 	r.Offset, r.position, r.skipping = split.Offset, split.Offset, split.Offset > 0
 	r.delimiter, r.block, r.numbering = conf.RecordDelimiter.Get(r.Settings), "", numbering{r.Lines, cmp.Or(split.Offset, -1)}
 	r.handle.uncounted.Store(split.Length)
+}
+
+// Read has a split at hand for the time that use runs, and returns the first failure.
+func (r *Reader) Read(split Split, use func() error) error {
+	r.begin(split)
 	defer r.handle.close()
 
 	err := use()
@@ -143,6 +150,9 @@ func (r *Reader) seek(offset, limit int64) {
 
 // nextBlock returns whole lines and the offset of the first, or "" at the end.
 func (r *Reader) nextBlock() (block string, offset int64) {
+	if r.piece != nil {
+		return r.nextOfPiece()
+	}
 	r.open()
 	for !r.done && r.err == nil {
 		if r.err = r.BetweenBlocks(); r.err != nil {

@@ -23,6 +23,8 @@ type SorterConfig struct {
 	Combine, Recombine CombineFunc
 	// Spilling, if set, is called as a run is begun, and what it returns as that ends.
 	Spilling func() (done func())
+	// Turn, if set, waits until this sorter, of several that share the Output, may write to it.
+	Turn func() error
 }
 
 // A Sorter collects records in memory. Each time that fills, it writes them to
@@ -123,12 +125,16 @@ func (s *Sorter) Flush() error {
 	expected := int64(len(s.arena))
 	s.arena, s.count, s.sorting.arena = s.arena[:0], 0, arena
 	s.sorting.byRank(entries, added)
+	var segments []sortedRecords
+	for len(entries) > 0 {
+		partition, same := int(entries[0].rank), entries[:leadingEqual(entries, 0)]
+		entries = entries[len(same):]
+		s.sorting.byKey(same, added, 0)
+		segments = append(segments, sortedRecords{partition: partition, arena: arena, entries: same})
+	}
 	return s.writeRun(expected, func(w *runWriter) error {
-		for len(entries) > 0 {
-			partition, same := int(entries[0].rank), entries[:leadingEqual(entries, 0)]
-			entries = entries[len(same):]
-			s.sorting.byKey(same, added, 0)
-			if err := w.addSegment(partition, &sortedRecords{arena: arena, entries: same}, s.config.Combine); err != nil {
+		for i := range segments {
+			if err := w.addSegment(segments[i].partition, &segments[i], s.config.Combine); err != nil {
 				return err
 			}
 		}
@@ -138,6 +144,11 @@ func (s *Sorter) Flush() error {
 
 func (s *Sorter) writeRun(expected int64, fill func(*runWriter) error) error {
 	c := &s.config
+	if c.Turn != nil {
+		if err := c.Turn(); err != nil {
+			return err
+		}
+	}
 	if err := c.Output.write(c.Output.level(0), c.Memory, expected, fill); err != nil {
 		return err
 	}
@@ -146,9 +157,10 @@ func (s *Sorter) writeRun(expected int64, fill func(*runWriter) error) error {
 
 // sortedRecords reads records in the order of their entries.
 type sortedRecords struct {
-	arena   []byte
-	entries []entry
-	next    int
+	partition int
+	arena     []byte
+	entries   []entry
+	next      int
 }
 
 func (r *sortedRecords) Next() (key, value []byte, ok bool) {
