@@ -55,7 +55,7 @@ func newCodec(t reflect.Type, c coder) *Codec {
 		codec.coder = coder{
 			encode: func(b []byte, p unsafe.Pointer, _ int) []byte { return append(b, textAt(p)...) },
 			decode: func(d *Decoder, b []byte, p unsafe.Pointer) []byte {
-				d.setText(p, codec.IsString, b)
+				d.SetText(p, codec.IsString, b)
 				return nil
 			},
 		}
@@ -73,9 +73,9 @@ type Decoder struct {
 // slabSize trades allocations against what one kept string pins.
 const slabSize = 8 << 10
 
-// setText stores a copy of b in the string or byte slice at p. The copy is in
+// SetText stores a copy of b in the string or byte slice at p. The copy is in
 // memory that is never reused, so users may keep it.
-func (d *Decoder) setText(p unsafe.Pointer, isString bool, b []byte) {
+func (d *Decoder) SetText(p unsafe.Pointer, isString bool, b []byte) {
 	if len(b) > len(d.slab) || d.slab == nil {
 		d.slab = make([]byte, max(len(b), slabSize))
 	}

@@ -227,7 +227,7 @@ func textKey(isString bool) keyCoder {
 					n = length(b, 0)
 					text = bytes.ReplaceAll(b[:n-2], []byte{0x00, 0xff}, []byte{0x00})
 				}
-				d.setText(p, isString, text)
+				d.SetText(p, isString, text)
 				return b[n:]
 			},
 		},

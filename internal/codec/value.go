@@ -154,7 +154,7 @@ func textValue(isString bool) coder {
 				*(*[]byte)(p) = nil
 				return b
 			}
-			d.setText(p, isString, b[:n])
+			d.SetText(p, isString, b[:n])
 			return b[n:]
 		},
 	}

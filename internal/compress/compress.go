@@ -51,7 +51,7 @@ func Named(name string) (*Codec, error) {
 }
 
 // ForOutput returns the codec of a job's output, or nil if it is not compressed.
-func ForOutput(settings *conf.Settings) *Codec {
+func ForOutput(settings conf.Values) *Codec {
 	if !conf.CompressOutput.Get(settings) {
 		return nil
 	}

@@ -11,6 +11,12 @@ var (
 	CompressionType = declare("mapreduce.output.fileoutputformat.compress.type", oneOf("none", "record", "block"), "record",
 		"What a compressed SequenceFile packs at a time: nothing, each value, or a block of records, which is far smaller and faster.",
 		"mapred.output.compression.type")
+	SequenceBlock = declare("io.seqfile.compress.blocksize", integer(1, 256<<20), "1000000",
+		"The bytes of keys and values that a SequenceFile compresses as one block.")
+	ParquetCodec = declare("parquet.compression", oneOf("snappy", "gzip", "zstd", "lz4_raw", "brotli", "uncompressed"), "snappy",
+		"The codec of Parquet output.")
+	ParquetBlock = declare("parquet.block.size", integer(1<<10, 1<<30), "33554432",
+		"The bytes of rows, before compression, that a task holds for all its open Parquet files. Past it, the file with the most writes a row group.")
 )
 
 // CodecPackage starts the names of Hadoop's codecs.

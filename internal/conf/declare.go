@@ -48,8 +48,13 @@ type Key[T any] struct {
 	parse func(string) (T, error)
 }
 
+// Values are Settings, or the SDK's view of them.
+type Values interface {
+	Lookup(key string) (string, bool)
+}
+
 // Get returns the key's value in settings that have passed Check.
-func (k Key[T]) Get(s *Settings) T {
+func (k Key[T]) Get(s Values) T {
 	text, _ := s.Lookup(k.Name)
 	value, _ := k.parse(text)
 	return value
