@@ -39,6 +39,7 @@ typecheck: ## Check the types of the web UI, which needs TypeScript
 
 test-interop: ## Work with real Hadoop, Prometheus, Chromium and yarn-api-client, and span hosts; needs Debian, a JDK, Maven, Python and root
 	test/hadoop/hadoop >/dev/null
+	test/duckdb/install
 	test/prometheus/install
 	test/yarnclient/install
 	CGO_ENABLED=0 go test -count=1 -tags interop -run Interop ./test

@@ -11,3 +11,10 @@ func TestAJobLinksNoDaemonCode(t *testing.T) {
 		t.Errorf("the SDK imports %s", found)
 	}
 }
+
+func TestOnlyAJobThatImportsParquetLinksIt(t *testing.T) {
+	packages := command(t, root, "go", "list", "-deps", "./cmd/bobbin", "./mapreduce", "./mapreduce/seqfile", "./mapreduce/mrtest").text(t)
+	if found := regexp.MustCompile(`.*parquet.*`).FindString(packages); found != "" {
+		t.Errorf("a job without Parquet imports %s", found)
+	}
+}

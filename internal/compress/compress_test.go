@@ -121,6 +121,11 @@ func TestHadoopsFraming(t *testing.T) {
 	}
 }
 
+func TestARandomisedBlockIsNamed(t *testing.T) {
+	_, err := unpack(t, "bzip2", []byte("BZh91AY&SY\x00\x00\x00\x00\x80"))
+	testkit.Fails(t, err, "randomised block", "compress it again")
+}
+
 func TestLookingUp(t *testing.T) {
 	for _, codec := range codecs {
 		for _, name := range []string{codec.Name, codec.Class, strings.TrimPrefix(codec.Class, conf.CodecPackage)} {

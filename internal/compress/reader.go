@@ -54,6 +54,8 @@ func (r *Reader) Read(p []byte) (n int, err error) {
 		r.err = r.source.err
 	case err == io.EOF: //nolint:errorlint // one that is wrapped is no clean end
 		r.err = err
+	case errors.Is(err, randomised):
+		r.err = errors.New("the bzip2 data has a randomised block, which is not supported; Hadoop writes them for very repetitive data, so compress it again, with the bzip2 command or another codec")
 	default:
 		r.err = fmt.Errorf("the %s data is %w: %w", r.codec.Name, ErrDamaged, unexpected(err))
 	}

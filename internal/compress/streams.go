@@ -29,6 +29,9 @@ func (g gzipWriter) Reset(w io.Writer) {
 	g.ModTime = time.Unix(0, 0) // which the format reads as no time
 }
 
+// randomised is the error for a kind of block that bzip2 itself stopped writing in 1999.
+const randomised = bzip2.StructuralError("deprecated randomized files")
+
 func bzip2Decoder() decoder {
 	return func(r *bufio.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }
 }

@@ -108,6 +108,7 @@ func AddSDK(ctx context.Context, dir string) error {
 	steps := [][]string{
 		{"mod", "edit", "-require=" + module + "@v0.0.0", "-replace=" + module + "=./" + CopyDir},
 		{"list", "-mod=mod", "-deps", "./" + importer},
+		requireParquet(),
 	}
 	if _, err := os.Stat(filepath.Join(dir, "vendor", "modules.txt")); err == nil {
 		steps = append(steps, []string{"mod", "vendor"})
@@ -119,6 +120,19 @@ func AddSDK(ctx context.Context, dir string) error {
 	}
 	return nil
 }
+
+// requireParquet returns the go command that lets a job import package parquet.
+// Listing that package would download its modules for every job.
+func requireParquet() []string {
+	args := []string{"mod", "edit"}
+	goMod, _ := bobbin.Source.ReadFile("go.mod") // it is embedded
+	for _, found := range parquetModules.FindAllSubmatch(goMod, -1) {
+		args = append(args, fmt.Sprintf("-require=%s@%s", found[1], found[2]))
+	}
+	return args
+}
+
+var parquetModules = regexp.MustCompile(`(github\.com/(?:parquet-go/\S+|andybalholm/brotli|twpayne/go-geom|google/uuid)) (v\S+)`)
 
 func copySDK(target string) error {
 	if _, err := os.Stat(target); err == nil {
