@@ -77,6 +77,7 @@ type Reader struct {
 	numbering              numbering
 	block                  string // the last one returned
 	blockOffset            int64
+	bookmark               bookmark
 
 	found [findWindow + scan.Width]uint32
 }
