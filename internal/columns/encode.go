@@ -90,15 +90,21 @@ func (e *Encoder) protect(b []byte, start int, first bool) ([]byte, error) {
 	for _, c := range field {
 		special = special || e.special[c]
 	}
-	switch comment := first && e.Comment != "" && bytes.HasPrefix(field, []byte(e.Comment)); {
-	case !special && !comment:
+	switch misleads := first && e.misleads(field); {
+	case !special && !misleads:
 		return b, nil
 	case e.Quotes:
 		return e.quote(b, start, len(b)), nil
-	case !comment && !bytes.ContainsAny(field, "\r\n") && bytes.Index(append(field, e.Separator...), []byte(e.Separator)) == len(field):
+	case !misleads && !bytes.ContainsAny(field, "\r\n") && bytes.Index(append(field, e.Separator...), []byte(e.Separator)) == len(field):
 		return b, nil // it has only some of a long separator
 	}
 	return nil, fmt.Errorf("%.100q needs quotes, and the format's Dialect has NoQuotes", field)
+}
+
+// misleads reports whether a line that starts with field could pass for a comment, a byte-order mark or Excel's sep= line.
+func (e *Encoder) misleads(field []byte) bool {
+	return e.Comment != "" && bytes.HasPrefix(field, []byte(e.Comment)) || bytes.HasPrefix(field, []byte("\ufeff")) ||
+		len(field) >= 4 && field[3] == '=' && bytes.EqualFold(field[:3], []byte("sep"))
 }
 
 // quote quotes b[start:end].

@@ -28,7 +28,7 @@ func (t *table) readHead(bind func([]string) error) (header []string, ok bool) {
 		line, _ := cutLine(t.text)
 		named := separatorLine.FindStringSubmatch(line)
 		isRow := lines >= t.SkipLines && !t.ignores(line)
-		if named != nil && lines == 0 {
+		if named != nil && lines == 0 && (bind != nil || line[0] != '"') { // with no header, quotes make it data
 			t.Separator, t.Guesses, isRow = strings.Clone(named[1]), nil, false
 		}
 		if isRow && bind == nil {
