@@ -22,8 +22,8 @@ func (m *manager) routes() http.Handler {
 	guarded := func(admit admission) func(string, http.Handler) {
 		return func(path string, handler http.Handler) { routes.Handle(path, rpc.Guard(handler, admit)) }
 	}
-	guarded(m.admitUser)(wire.NewClientServiceHandler(clientService{}, rpc.Options()))
-	guarded(m.admitAdmin)(wire.NewAdminServiceHandler(adminService{}, rpc.Options()))
+	guarded(m.auditing(m.admitUser))(wire.NewClientServiceHandler(clientService{}, rpc.Options(), deedInterceptor))
+	guarded(m.auditing(m.admitAdmin))(wire.NewAdminServiceHandler(adminService{}, rpc.Options(), deedInterceptor))
 	guarded(m.admitAnyone)(wire.NewLeaderServiceHandler(leaderService{m}, rpc.Options()))
 	guarded(m.admitNode)(wire.NewNodeServiceHandler(nodeService{}, rpc.Options()))
 	guarded(m.admitMaster)(wire.NewMasterServiceHandler(masterService{}, rpc.Options(), connect.WithReadMaxBytes(wire.MaxReport)))
@@ -46,6 +46,8 @@ type caller struct {
 	master *state.MasterRef
 	// driver is set if the token stands for one, which reaches only what it has submitted.
 	driver *state.App
+	// deed is set if the audit log may record the call.
+	deed *deed
 }
 
 type callerKey struct{}
@@ -148,7 +150,7 @@ func (m *manager) admitToContent(r *http.Request) (context.Context, func(), erro
 func (m *manager) admitToLeader(r *http.Request, identify func(*caller) error) (context.Context, func(), error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	c := caller{leader: m.leader}
+	c := caller{leader: m.leader, deed: deedOf(r.Context())}
 	if c.leader == nil {
 		return nil, nil, rpc.NotLeader(m.replica.LeaderAddress())
 	}

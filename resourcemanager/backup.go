@@ -143,6 +143,9 @@ func refound(settings *conf.Settings, logger *slog.Logger, read func(*daemon.Dae
 	}
 	unfinished := len(s.Active)
 	s.NewEpoch(time.Now().UnixMilli(), store.Has)
+	if err := rewindAudit(d, s); err != nil {
+		return err
+	}
 	aside, err := replica.Refound(d, s)
 	if err != nil {
 		return err

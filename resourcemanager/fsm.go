@@ -26,6 +26,9 @@ func (f fsm) Apply(log *raft.Log) any {
 	changes := f.state.Apply(log.Index, entry)
 	f.remember()
 	f.content.note(changes.Added, changes.Dropped)
+	if changes.Audit {
+		f.audited.Ring()
+	}
 	if f.leader != nil {
 		f.leader.observe(changes)
 	}
@@ -62,6 +65,7 @@ func (f fsm) Restore(from io.ReadCloser) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.state = restored
+	f.audited.Ring()
 	f.remember()
 	for _, app := range restored.Apps {
 		f.content.note(app.Items(), nil)

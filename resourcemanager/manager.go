@@ -28,6 +28,7 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/daemon"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
+	"github.com/bobbin-mr/bobbin/resourcemanager/audit"
 	"github.com/bobbin-mr/bobbin/resourcemanager/content"
 	"github.com/bobbin-mr/bobbin/resourcemanager/replica"
 	"github.com/bobbin-mr/bobbin/resourcemanager/state"
@@ -43,15 +44,18 @@ type manager struct {
 	metrics  *metrics
 	replica  *replica.Replica
 	content  *replicatedContent
+	audit    *audit.Log
+	audited  rpc.Bell    // the state has new records
 	agents   *rpc.Client // calls node managers
 	fail     context.CancelCauseFunc
 	term     atomic.Uint64 // in which it leads, or 0
 
-	mu      sync.Mutex // guards what follows, and all of the leader's fields that change
-	state   *state.State
-	leader  *leader       // nil unless this member leads, and has applied its whole log
-	elected chan struct{} // closed, and replaced, when it takes the lead
-	stuck   bool          // an entry could not be applied
+	mu       sync.Mutex // guards what follows, and all of the leader's fields that change
+	state    *state.State
+	leader   *leader       // nil unless this member leads, and has applied its whole log
+	elected  chan struct{} // closed, and replaced, when it takes the lead
+	refusals refusals
+	stuck    bool // an entry could not be applied
 }
 
 // Run runs a resource manager until ctx ends. BuiltIns names the jobs that its own executable has.
@@ -61,7 +65,7 @@ func Run(ctx context.Context, settings *conf.Settings, logger *slog.Logger, buil
 		return err
 	}
 	defer d.Close()
-	m := &manager{Daemon: d, builtIns: builtIns, state: state.New(), elected: make(chan struct{}), agents: rpc.NewClient(d.Bundle.Dialing(creds.NodeManager), "")}
+	m := &manager{Daemon: d, builtIns: builtIns, state: state.New(), elected: make(chan struct{}), audited: rpc.NewBell(), agents: rpc.NewClient(d.Bundle.Dialing(creds.NodeManager), "")}
 	running, fail := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer fail(nil)
 	m.fail = fail
@@ -78,6 +82,7 @@ func Run(ctx context.Context, settings *conf.Settings, logger *slog.Logger, buil
 	group.Go(func() error { return d.Run(running, m.routes(), m.web()) })
 	group.Go(func() error { return m.replica.Bootstrap(running, m.wishes().Size) })
 	group.Go(func() error { return m.content.run(running) })
+	group.Go(func() error { return m.keepAudit(running) })
 	group.Go(func() error { return m.followLeadership(running) })
 	if err = group.Wait(); ctx.Err() != nil {
 		err = nil
@@ -94,6 +99,9 @@ func (m *manager) open() (err error) {
 	}
 	store, err := content.Open(filepath.Join(m.Dir, contentDir))
 	if err != nil {
+		return err
+	}
+	if m.audit, err = openAudit(m.Daemon); err != nil {
 		return err
 	}
 	m.metrics = newMetrics(m)

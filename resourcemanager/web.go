@@ -42,10 +42,10 @@ func (m *manager) leaderRoutes(router *mux.Router, relay http.RoundTripper) {
 	rest.Routes(routes, restView{})
 	routes.Use(func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			ctx, done, err := m.admitUser(r)
+			ctx, done, err := m.auditing(m.admitUser)(r)
 			if err == nil {
 				defer done()
-				next.ServeHTTP(w, r.WithContext(ctx))
+				next.ServeHTTP(witness{w, deedOf(ctx)}, r.WithContext(ctx))
 			} else if leader := m.replica.LeaderAddress(); relay != nil && leader != "" && connect.CodeOf(err) == connect.CodeUnavailable {
 				(&httputil.ReverseProxy{
 					Transport: relay, Rewrite: func(p *httputil.ProxyRequest) {

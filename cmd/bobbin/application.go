@@ -101,7 +101,7 @@ func killApplications(ctx context.Context, c *jobclient.Client, ids []string) (e
 		a, err := c.Application(ctx, id)
 		if err == nil && !a.Finished.IsZero() {
 			fmt.Printf("Application %s has already finished \n", a.ID)
-		} else if err == nil {
+		} else if err == nil || errors.Is(err, jobclient.ErrDenied) { // so that the audit log has what was denied
 			if _, err = c.Kill(ctx, id); err == nil {
 				fmt.Println("Killing application", a.ID)
 			}

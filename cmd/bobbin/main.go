@@ -79,7 +79,7 @@ func rootCommand() *cli.Command {
 		Commands: []*cli.Command{
 			jarCommand(), newCommand(), confCommand(), versionCommand(),
 			runCommand(), jobCommand(), applicationCommand(), logsCommand(), nodeCommand(),
-			clusterCommand(), initCommand(), tokenCommand(), rmadminCommand(),
+			clusterCommand(), initCommand(), tokenCommand(), rmadminCommand(), auditCommand(),
 			daemonCommand("resourcemanager", "run a resource manager", func(ctx context.Context, settings *conf.Settings, logger *slog.Logger) error {
 				return resourcemanager.Run(ctx, settings, logger, builtInNames())
 			}),

@@ -21,8 +21,11 @@ func Reply(w http.ResponseWriter, status int, body any) {
 	_ = json.NewEncoder(w).Encode(body) // the caller has gone
 }
 
-// Refuse answers with an error, under the status that its code stands for.
+// Refuse answers with an error, under the status that its code stands for. A writer that wants to know of it is told.
 func Refuse(w http.ResponseWriter, err error) {
+	if witness, ok := w.(interface{ Refused(error) }); ok {
+		witness.Refused(err)
+	}
 	status, class := http.StatusServiceUnavailable, "YarnException"
 	switch connect.CodeOf(err) {
 	case connect.CodeInvalidArgument:

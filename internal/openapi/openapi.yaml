@@ -134,6 +134,11 @@ paths:
     get:
       summary: The resource managers
       reply: {properties: {managers: {items: {properties: {id: string, address: string, role: string, up: boolean, version: string}}}}}
+  /ws/v1/bobbin/audit:
+    get:
+      summary: The latest records of the audit log, the oldest first
+      parameters: user target since pageSize
+      reply: {properties: {records: {items: AuditRecord}}}
   /ws/v1/bobbin/prometheus/nodes:
     get:
       summary: The nodes, for Prometheus's HTTP service discovery
@@ -241,10 +246,12 @@ components:
     user: &exact {description: An exact match}
     name: *exact
     queue: *exact
+    target: *exact
     startedTimeBegin: &bound {description: Inclusive, schema: {type: integer, format: int64, minimum: 0}}
     startedTimeEnd: *bound
     finishedTimeBegin: *bound
     finishedTimeEnd: *bound
+    since: *bound
     limit: {description: Keeps the latest that match, schema: {type: integer, minimum: 1}}
     search: {description: "Words, each of which is in the ID, name or user"}
     offset: {schema: {type: integer, minimum: 0}}
@@ -287,6 +294,11 @@ components:
         numContainers: integer, usedMemoryMB: integer, availMemoryMB: integer, usedVirtualCores: integer, availableVirtualCores: integer,
         memoryLimit: &memoryLimit {type: string, description: "What holds containers to their memory: cgroup v2, cgroup v1, polling or none"},
         cpuLimit: &cpuLimit {type: string, description: "What holds them to their vcores: none, or a version of cgroups with shares or quota"}}
+
+    AuditRecord:
+      properties: {number: integer, time: {type: string, format: date-time}, action: string, outcome: {enum: [done, denied, refused]}}
+      optional: {user: string, token: string, target: string, reason: string, via: {enum: [rpc, rest]}, from: string,
+        details: {type: object, additionalProperties: {type: string}}}
 
     AppState: {enum: [ACCEPTED, RUNNING, FINISHED, FAILED, KILLED]}
     App:

@@ -100,6 +100,8 @@ const (
 	// AdminServiceSaveSnapshotProcedure is the fully-qualified name of the AdminService's SaveSnapshot
 	// RPC.
 	AdminServiceSaveSnapshotProcedure = "/bobbin.v1.AdminService/SaveSnapshot"
+	// AdminServiceReadAuditProcedure is the fully-qualified name of the AdminService's ReadAudit RPC.
+	AdminServiceReadAuditProcedure = "/bobbin.v1.AdminService/ReadAudit"
 	// ContentServiceMissingProcedure is the fully-qualified name of the ContentService's Missing RPC.
 	ContentServiceMissingProcedure = "/bobbin.v1.ContentService/Missing"
 	// ContentServicePutProcedure is the fully-qualified name of the ContentService's Put RPC.
@@ -662,6 +664,8 @@ type AdminServiceClient interface {
 	RefreshQueues(context.Context, *RefreshQueuesRequest) (*RefreshQueuesResponse, error)
 	// SaveSnapshot sends the state and the content that it needs, as a tar file.
 	SaveSnapshot(context.Context, *Empty) (*connect.ServerStreamForClient[Chunk], error)
+	// ReadAudit sends the records that the leader has, the oldest first.
+	ReadAudit(context.Context, *AuditRequest) (*connect.ServerStreamForClient[AuditRecord], error)
 }
 
 // NewAdminServiceClient constructs a client for the bobbin.v1.AdminService service. By default, it
@@ -717,6 +721,12 @@ func NewAdminServiceClient(httpClient connect.HTTPClient, baseURL string, opts .
 			connect.WithSchema(adminServiceMethods.ByName("SaveSnapshot")),
 			connect.WithClientOptions(opts...),
 		),
+		readAudit: connect.NewClient[AuditRequest, AuditRecord](
+			httpClient,
+			baseURL+AdminServiceReadAuditProcedure,
+			connect.WithSchema(adminServiceMethods.ByName("ReadAudit")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
@@ -729,6 +739,7 @@ type adminServiceClient struct {
 	drain         *connect.Client[DrainRequest, Empty]
 	refreshQueues *connect.Client[RefreshQueuesRequest, RefreshQueuesResponse]
 	saveSnapshot  *connect.Client[Empty, Chunk]
+	readAudit     *connect.Client[AuditRequest, AuditRecord]
 }
 
 // ListMembers calls bobbin.v1.AdminService.ListMembers.
@@ -790,6 +801,11 @@ func (c *adminServiceClient) SaveSnapshot(ctx context.Context, req *Empty) (*con
 	return c.saveSnapshot.CallServerStream(ctx, connect.NewRequest(req))
 }
 
+// ReadAudit calls bobbin.v1.AdminService.ReadAudit.
+func (c *adminServiceClient) ReadAudit(ctx context.Context, req *AuditRequest) (*connect.ServerStreamForClient[AuditRecord], error) {
+	return c.readAudit.CallServerStream(ctx, connect.NewRequest(req))
+}
+
 // AdminServiceHandler is an implementation of the bobbin.v1.AdminService service.
 type AdminServiceHandler interface {
 	ListMembers(context.Context, *Empty) (*Members, error)
@@ -803,6 +819,8 @@ type AdminServiceHandler interface {
 	RefreshQueues(context.Context, *RefreshQueuesRequest) (*RefreshQueuesResponse, error)
 	// SaveSnapshot sends the state and the content that it needs, as a tar file.
 	SaveSnapshot(context.Context, *Empty, *connect.ServerStream[Chunk]) error
+	// ReadAudit sends the records that the leader has, the oldest first.
+	ReadAudit(context.Context, *AuditRequest, *connect.ServerStream[AuditRecord]) error
 }
 
 // NewAdminServiceHandler builds an HTTP handler from the service implementation. It returns the
@@ -854,6 +872,12 @@ func NewAdminServiceHandler(svc AdminServiceHandler, opts ...connect.HandlerOpti
 		connect.WithSchema(adminServiceMethods.ByName("SaveSnapshot")),
 		connect.WithHandlerOptions(opts...),
 	)
+	adminServiceReadAuditHandler := connect.NewServerStreamHandlerSimple(
+		AdminServiceReadAuditProcedure,
+		svc.ReadAudit,
+		connect.WithSchema(adminServiceMethods.ByName("ReadAudit")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/bobbin.v1.AdminService/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case AdminServiceListMembersProcedure:
@@ -870,6 +894,8 @@ func NewAdminServiceHandler(svc AdminServiceHandler, opts ...connect.HandlerOpti
 			adminServiceRefreshQueuesHandler.ServeHTTP(w, r)
 		case AdminServiceSaveSnapshotProcedure:
 			adminServiceSaveSnapshotHandler.ServeHTTP(w, r)
+		case AdminServiceReadAuditProcedure:
+			adminServiceReadAuditHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -905,6 +931,10 @@ func (UnimplementedAdminServiceHandler) RefreshQueues(context.Context, *RefreshQ
 
 func (UnimplementedAdminServiceHandler) SaveSnapshot(context.Context, *Empty, *connect.ServerStream[Chunk]) error {
 	return connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.AdminService.SaveSnapshot is not implemented"))
+}
+
+func (UnimplementedAdminServiceHandler) ReadAudit(context.Context, *AuditRequest, *connect.ServerStream[AuditRecord]) error {
+	return connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.AdminService.ReadAudit is not implemented"))
 }
 
 // ContentServiceClient is a client for the bobbin.v1.ContentService service.

@@ -1363,7 +1363,7 @@ var File_bobbin_v1_client_proto protoreflect.FileDescriptor
 
 const file_bobbin_v1_client_proto_rawDesc = "" +
 	"\n" +
-	"\x16bobbin/v1/client.proto\x12\tbobbin.v1\x1a\x16bobbin/v1/queues.proto\x1a\x17bobbin/v1/records.proto\"#\n" +
+	"\x16bobbin/v1/client.proto\x12\tbobbin.v1\x1a\x15bobbin/v1/audit.proto\x1a\x16bobbin/v1/queues.proto\x1a\x17bobbin/v1/records.proto\"#\n" +
 	"\tMemberRef\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\tR\x06member\"<\n" +
 	"\aMembers\x121\n" +
@@ -1484,7 +1484,7 @@ const file_bobbin_v1_client_proto_rawDesc = "" +
 	"\vCreateToken\x12\x1d.bobbin.v1.CreateTokenRequest\x1a\x1e.bobbin.v1.CreateTokenResponse\x122\n" +
 	"\n" +
 	"ListTokens\x12\x10.bobbin.v1.Empty\x1a\x10.bobbin.v1.Token0\x01\x121\n" +
-	"\vRevokeToken\x12\x10.bobbin.v1.Token\x1a\x10.bobbin.v1.Empty2\x9e\x03\n" +
+	"\vRevokeToken\x12\x10.bobbin.v1.Token\x1a\x10.bobbin.v1.Empty2\xde\x03\n" +
 	"\fAdminService\x123\n" +
 	"\vListMembers\x12\x10.bobbin.v1.Empty\x1a\x12.bobbin.v1.Members\x123\n" +
 	"\tAddMember\x12\x14.bobbin.v1.MemberRef\x1a\x10.bobbin.v1.Empty\x126\n" +
@@ -1492,7 +1492,8 @@ const file_bobbin_v1_client_proto_rawDesc = "" +
 	"\x04Lead\x12\x14.bobbin.v1.MemberRef\x1a\x10.bobbin.v1.Empty\x122\n" +
 	"\x05Drain\x12\x17.bobbin.v1.DrainRequest\x1a\x10.bobbin.v1.Empty\x12R\n" +
 	"\rRefreshQueues\x12\x1f.bobbin.v1.RefreshQueuesRequest\x1a .bobbin.v1.RefreshQueuesResponse\x124\n" +
-	"\fSaveSnapshot\x12\x10.bobbin.v1.Empty\x1a\x10.bobbin.v1.Chunk0\x012\xd8\x01\n" +
+	"\fSaveSnapshot\x12\x10.bobbin.v1.Empty\x1a\x10.bobbin.v1.Chunk0\x01\x12>\n" +
+	"\tReadAudit\x12\x17.bobbin.v1.AuditRequest\x1a\x16.bobbin.v1.AuditRecord0\x012\xd8\x01\n" +
 	"\x0eContentService\x121\n" +
 	"\aMissing\x12\x12.bobbin.v1.Digests\x1a\x12.bobbin.v1.Digests\x12*\n" +
 	"\x03Put\x12\x10.bobbin.v1.Chunk\x1a\x0f.bobbin.v1.Item(\x01\x12*\n" +
@@ -1549,10 +1550,12 @@ var file_bobbin_v1_client_proto_goTypes = []any{
 	(*MoveRequest)(nil),           // 33: bobbin.v1.MoveRequest
 	(*PriorityRequest)(nil),       // 34: bobbin.v1.PriorityRequest
 	(*RefreshQueuesRequest)(nil),  // 35: bobbin.v1.RefreshQueuesRequest
-	(*QueueStatus)(nil),           // 36: bobbin.v1.QueueStatus
-	(*Account)(nil),               // 37: bobbin.v1.Account
-	(*Findings)(nil),              // 38: bobbin.v1.Findings
-	(*RefreshQueuesResponse)(nil), // 39: bobbin.v1.RefreshQueuesResponse
+	(*AuditRequest)(nil),          // 36: bobbin.v1.AuditRequest
+	(*QueueStatus)(nil),           // 37: bobbin.v1.QueueStatus
+	(*Account)(nil),               // 38: bobbin.v1.Account
+	(*Findings)(nil),              // 39: bobbin.v1.Findings
+	(*RefreshQueuesResponse)(nil), // 40: bobbin.v1.RefreshQueuesResponse
+	(*AuditRecord)(nil),           // 41: bobbin.v1.AuditRecord
 }
 var file_bobbin_v1_client_proto_depIdxs = []int32{
 	2,  // 0: bobbin.v1.Members.members:type_name -> bobbin.v1.MemberStatus
@@ -1593,40 +1596,42 @@ var file_bobbin_v1_client_proto_depIdxs = []int32{
 	3,  // 35: bobbin.v1.AdminService.Drain:input_type -> bobbin.v1.DrainRequest
 	35, // 36: bobbin.v1.AdminService.RefreshQueues:input_type -> bobbin.v1.RefreshQueuesRequest
 	32, // 37: bobbin.v1.AdminService.SaveSnapshot:input_type -> bobbin.v1.Empty
-	6,  // 38: bobbin.v1.ContentService.Missing:input_type -> bobbin.v1.Digests
-	8,  // 39: bobbin.v1.ContentService.Put:input_type -> bobbin.v1.Chunk
-	7,  // 40: bobbin.v1.ContentService.Get:input_type -> bobbin.v1.Item
-	32, // 41: bobbin.v1.ContentService.PutBobbin:input_type -> bobbin.v1.Empty
-	11, // 42: bobbin.v1.ClientService.Prepare:output_type -> bobbin.v1.PrepareResponse
-	15, // 43: bobbin.v1.ClientService.Submit:output_type -> bobbin.v1.ApplicationStatus
-	15, // 44: bobbin.v1.ClientService.GetApplication:output_type -> bobbin.v1.ApplicationStatus
-	15, // 45: bobbin.v1.ClientService.Watch:output_type -> bobbin.v1.ApplicationStatus
-	15, // 46: bobbin.v1.ClientService.ListApplications:output_type -> bobbin.v1.ApplicationStatus
-	15, // 47: bobbin.v1.ClientService.Kill:output_type -> bobbin.v1.ApplicationStatus
-	18, // 48: bobbin.v1.ClientService.Logs:output_type -> bobbin.v1.LogChunk
-	19, // 49: bobbin.v1.ClientService.ListNodes:output_type -> bobbin.v1.NodeStatus
-	36, // 50: bobbin.v1.ClientService.ListQueues:output_type -> bobbin.v1.QueueStatus
-	15, // 51: bobbin.v1.ClientService.MoveApplication:output_type -> bobbin.v1.ApplicationStatus
-	15, // 52: bobbin.v1.ClientService.SetPriority:output_type -> bobbin.v1.ApplicationStatus
-	37, // 53: bobbin.v1.ClientService.ListAttempts:output_type -> bobbin.v1.Account
-	38, // 54: bobbin.v1.ClientService.ProbeJob:output_type -> bobbin.v1.Findings
-	8,  // 55: bobbin.v1.ClientService.GetJobData:output_type -> bobbin.v1.Chunk
-	21, // 56: bobbin.v1.ClientService.CreateToken:output_type -> bobbin.v1.CreateTokenResponse
-	31, // 57: bobbin.v1.ClientService.ListTokens:output_type -> bobbin.v1.Token
-	32, // 58: bobbin.v1.ClientService.RevokeToken:output_type -> bobbin.v1.Empty
-	1,  // 59: bobbin.v1.AdminService.ListMembers:output_type -> bobbin.v1.Members
-	32, // 60: bobbin.v1.AdminService.AddMember:output_type -> bobbin.v1.Empty
-	32, // 61: bobbin.v1.AdminService.RemoveMember:output_type -> bobbin.v1.Empty
-	32, // 62: bobbin.v1.AdminService.Lead:output_type -> bobbin.v1.Empty
-	32, // 63: bobbin.v1.AdminService.Drain:output_type -> bobbin.v1.Empty
-	39, // 64: bobbin.v1.AdminService.RefreshQueues:output_type -> bobbin.v1.RefreshQueuesResponse
-	8,  // 65: bobbin.v1.AdminService.SaveSnapshot:output_type -> bobbin.v1.Chunk
-	6,  // 66: bobbin.v1.ContentService.Missing:output_type -> bobbin.v1.Digests
-	7,  // 67: bobbin.v1.ContentService.Put:output_type -> bobbin.v1.Item
-	8,  // 68: bobbin.v1.ContentService.Get:output_type -> bobbin.v1.Chunk
-	9,  // 69: bobbin.v1.ContentService.PutBobbin:output_type -> bobbin.v1.PutBobbinResponse
-	42, // [42:70] is the sub-list for method output_type
-	14, // [14:42] is the sub-list for method input_type
+	36, // 38: bobbin.v1.AdminService.ReadAudit:input_type -> bobbin.v1.AuditRequest
+	6,  // 39: bobbin.v1.ContentService.Missing:input_type -> bobbin.v1.Digests
+	8,  // 40: bobbin.v1.ContentService.Put:input_type -> bobbin.v1.Chunk
+	7,  // 41: bobbin.v1.ContentService.Get:input_type -> bobbin.v1.Item
+	32, // 42: bobbin.v1.ContentService.PutBobbin:input_type -> bobbin.v1.Empty
+	11, // 43: bobbin.v1.ClientService.Prepare:output_type -> bobbin.v1.PrepareResponse
+	15, // 44: bobbin.v1.ClientService.Submit:output_type -> bobbin.v1.ApplicationStatus
+	15, // 45: bobbin.v1.ClientService.GetApplication:output_type -> bobbin.v1.ApplicationStatus
+	15, // 46: bobbin.v1.ClientService.Watch:output_type -> bobbin.v1.ApplicationStatus
+	15, // 47: bobbin.v1.ClientService.ListApplications:output_type -> bobbin.v1.ApplicationStatus
+	15, // 48: bobbin.v1.ClientService.Kill:output_type -> bobbin.v1.ApplicationStatus
+	18, // 49: bobbin.v1.ClientService.Logs:output_type -> bobbin.v1.LogChunk
+	19, // 50: bobbin.v1.ClientService.ListNodes:output_type -> bobbin.v1.NodeStatus
+	37, // 51: bobbin.v1.ClientService.ListQueues:output_type -> bobbin.v1.QueueStatus
+	15, // 52: bobbin.v1.ClientService.MoveApplication:output_type -> bobbin.v1.ApplicationStatus
+	15, // 53: bobbin.v1.ClientService.SetPriority:output_type -> bobbin.v1.ApplicationStatus
+	38, // 54: bobbin.v1.ClientService.ListAttempts:output_type -> bobbin.v1.Account
+	39, // 55: bobbin.v1.ClientService.ProbeJob:output_type -> bobbin.v1.Findings
+	8,  // 56: bobbin.v1.ClientService.GetJobData:output_type -> bobbin.v1.Chunk
+	21, // 57: bobbin.v1.ClientService.CreateToken:output_type -> bobbin.v1.CreateTokenResponse
+	31, // 58: bobbin.v1.ClientService.ListTokens:output_type -> bobbin.v1.Token
+	32, // 59: bobbin.v1.ClientService.RevokeToken:output_type -> bobbin.v1.Empty
+	1,  // 60: bobbin.v1.AdminService.ListMembers:output_type -> bobbin.v1.Members
+	32, // 61: bobbin.v1.AdminService.AddMember:output_type -> bobbin.v1.Empty
+	32, // 62: bobbin.v1.AdminService.RemoveMember:output_type -> bobbin.v1.Empty
+	32, // 63: bobbin.v1.AdminService.Lead:output_type -> bobbin.v1.Empty
+	32, // 64: bobbin.v1.AdminService.Drain:output_type -> bobbin.v1.Empty
+	40, // 65: bobbin.v1.AdminService.RefreshQueues:output_type -> bobbin.v1.RefreshQueuesResponse
+	8,  // 66: bobbin.v1.AdminService.SaveSnapshot:output_type -> bobbin.v1.Chunk
+	41, // 67: bobbin.v1.AdminService.ReadAudit:output_type -> bobbin.v1.AuditRecord
+	6,  // 68: bobbin.v1.ContentService.Missing:output_type -> bobbin.v1.Digests
+	7,  // 69: bobbin.v1.ContentService.Put:output_type -> bobbin.v1.Item
+	8,  // 70: bobbin.v1.ContentService.Get:output_type -> bobbin.v1.Chunk
+	9,  // 71: bobbin.v1.ContentService.PutBobbin:output_type -> bobbin.v1.PutBobbinResponse
+	43, // [43:72] is the sub-list for method output_type
+	14, // [14:43] is the sub-list for method input_type
 	14, // [14:14] is the sub-list for extension type_name
 	14, // [14:14] is the sub-list for extension extendee
 	0,  // [0:14] is the sub-list for field type_name
@@ -1637,6 +1642,7 @@ func file_bobbin_v1_client_proto_init() {
 	if File_bobbin_v1_client_proto != nil {
 		return
 	}
+	file_bobbin_v1_audit_proto_init()
 	file_bobbin_v1_queues_proto_init()
 	file_bobbin_v1_records_proto_init()
 	type x struct{}

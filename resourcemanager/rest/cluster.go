@@ -38,6 +38,21 @@ func (a api) managers(r *http.Request) (any, error) {
 	return object{"managers": managers}, err
 }
 
+// audit gives the latest records that match, the oldest first.
+func (a api) audit(r *http.Request) (any, error) {
+	q := query{Values: r.URL.Query()}
+	request, limit := &wire.AuditRequest{User: q.Get("user"), Target: q.Get("target"), Since: q.integer("since", 0, 0)}, q.pageSize()
+	if q.err != nil {
+		return nil, q.err
+	}
+	records := []*wire.AuditRecord{}
+	err := a.Audit(r.Context(), request, func(record *wire.AuditRecord) error {
+		records = append(records[max(len(records)+1-limit, 0):], record)
+		return nil
+	})
+	return object{"records": records}, err
+}
+
 func (a api) metrics(r *http.Request) (any, error) {
 	o := a.Overview(r.Context())
 	m := object{

@@ -72,11 +72,13 @@ func (q *query) number(name string, least, fallback int64) int {
 
 const maxPage = 1000
 
-func (q *query) page() (offset, limit int) {
-	if offset, limit = q.number("offset", 0, 0), q.number("limit", 1, 50); limit > maxPage {
+func (q *query) page() (offset, limit int) { return q.number("offset", 0, 0), q.pageSize() }
+
+func (q *query) pageSize() (limit int) {
+	if limit = q.number("limit", 1, 50); limit > maxPage {
 		q.err = badRequest("limit: a page has at most %d", maxPage)
 	}
-	return offset, limit
+	return limit
 }
 
 func (q *query) period(name string) func(int64) bool {

@@ -30,6 +30,8 @@ type Cluster interface {
 	ListMembers(context.Context, *wire.Empty) (*wire.Members, error)
 	Nodes(context.Context) []*wire.NodeStatus
 	ListQueues(context.Context, *wire.Empty) (*wire.QueueStatus, error)
+	// Audit sends the records that match, the oldest first, to an admin.
+	Audit(ctx context.Context, request *wire.AuditRequest, send func(*wire.AuditRecord) error) error
 	// WebURLs returns each node's, by its address.
 	WebURLs(context.Context) map[string]string
 
@@ -134,6 +136,7 @@ func Routes(router *mux.Router, cluster Cluster) {
 	get(own+"/openapi.json", func(*http.Request) (any, error) { return openapi.Document() })
 	get(own+"/caller", a.caller)
 	get(own+"/managers", a.managers)
+	get(own+"/audit", a.audit)
 	get(own+"/apps", a.search)
 	get(own+"/apps/{app}/waiting", a.about(func(_ *http.Request, s *wire.ApplicationStatus) (any, error) {
 		return object{"waiting": s.Waiting}, nil

@@ -16,7 +16,7 @@ import (
 // Marshal returns the whole state. Equal states give equal bytes.
 func (s *State) Marshal() ([]byte, error) {
 	snapshot := &Snapshot{
-		Version: Version, Origin: s.Origin, Cluster: s.Cluster, Membership: s.Membership, Index: s.Index, Reserved: s.reserved, Forgotten: s.forgotten,
+		Version: Version, Origin: s.Origin, Cluster: s.Cluster, Membership: s.Membership, Audit: s.Audit, Index: s.Index, Reserved: s.reserved, Forgotten: s.forgotten,
 		Containers: byID(s.Containers), Tokens: byID(s.Tokens), Accounts: slices.Clone(s.accounts.users),
 	}
 	for _, app := range slices.Concat(s.finished, byID(s.Active)) {
@@ -45,6 +45,7 @@ func Unmarshal(data []byte) (*State, error) {
 		return nil, err
 	}
 	s := New()
+	s.Audit = snapshot.Audit
 	s.Cluster, s.Index, s.reserved, s.forgotten = snapshot.Cluster, snapshot.Index, snapshot.Reserved, snapshot.Forgotten
 	s.Origin, s.Membership = snapshot.Origin, snapshot.Membership
 	for _, record := range snapshot.Nodes {

@@ -39,6 +39,8 @@ type State struct {
 	Membership      *Membership
 	// Index is that of the last entry applied.
 	Index uint64
+	// Audit is replaced, and never changed.
+	Audit *Audit
 
 	Apps map[string]*App
 	// Active are the applications that have not ended.
@@ -126,6 +128,8 @@ type Changes struct {
 	Concluded   []*App
 	// Added are the items of content that the state has come to need, and Dropped those to destroy.
 	Added, Dropped []Item
+	// Audit says that the audit log has grown.
+	Audit bool
 }
 
 // A Result is a command's outcome.
@@ -184,6 +188,7 @@ func (s *State) Apply(index uint64, entry *Entry) *Changes {
 		case *Command_RevokeToken:
 			r.Err = s.revokeToken(c.RevokeToken)
 		}
+		s.audit(command.Audit, r)
 		s.changes.Results = append(s.changes.Results, r)
 	}
 	s.forget(int(entry.History))

@@ -140,8 +140,11 @@ func (x *Found) GetTokens() []*wire.Token {
 
 type Command struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
+	// It goes in the audit log if the command succeeds.
+	Audit *wire.AuditRecord `protobuf:"bytes,30,opt,name=audit,proto3" json:"audit,omitempty"`
 	// Types that are valid to be assigned to Kind:
 	//
+	//	*Command_Note
 	//	*Command_Found
 	//	*Command_Reserve
 	//	*Command_Submit
@@ -200,9 +203,25 @@ func (*Command) Descriptor() ([]byte, []int) {
 	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{2}
 }
 
+func (x *Command) GetAudit() *wire.AuditRecord {
+	if x != nil {
+		return x.Audit
+	}
+	return nil
+}
+
 func (x *Command) GetKind() isCommand_Kind {
 	if x != nil {
 		return x.Kind
+	}
+	return nil
+}
+
+func (x *Command) GetNote() *wire.Empty {
+	if x != nil {
+		if x, ok := x.Kind.(*Command_Note); ok {
+			return x.Note
+		}
 	}
 	return nil
 }
@@ -418,6 +437,11 @@ type isCommand_Kind interface {
 	isCommand_Kind()
 }
 
+type Command_Note struct {
+	// A note only carries a record.
+	Note *wire.Empty `protobuf:"bytes,31,opt,name=note,proto3,oneof"`
+}
+
 type Command_Found struct {
 	Found *Found `protobuf:"bytes,1,opt,name=found,proto3,oneof"`
 }
@@ -509,6 +533,8 @@ type Command_Prioritize struct {
 type Command_Preempt struct {
 	Preempt string `protobuf:"bytes,23,opt,name=preempt,proto3,oneof"`
 }
+
+func (*Command_Note) isCommand_Kind() {}
 
 func (*Command_Found) isCommand_Kind() {}
 
@@ -1208,6 +1234,7 @@ type Snapshot struct {
 	Membership *Membership `protobuf:"bytes,12,opt,name=membership,proto3" json:"membership,omitempty"`
 	// It is not set until an operator gives one.
 	Policy        *Policy `protobuf:"bytes,13,opt,name=policy,proto3" json:"policy,omitempty"`
+	Audit         *Audit  `protobuf:"bytes,30,opt,name=audit,proto3" json:"audit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1333,19 +1360,81 @@ func (x *Snapshot) GetPolicy() *Policy {
 	return nil
 }
 
+func (x *Snapshot) GetAudit() *Audit {
+	if x != nil {
+		return x.Audit
+	}
+	return nil
+}
+
+// Audit is the latest lines of the audit log, and the number of the last.
+type Audit struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Last          uint64                 `protobuf:"varint,1,opt,name=last,proto3" json:"last,omitempty"`
+	Lines         [][]byte               `protobuf:"bytes,2,rep,name=lines,proto3" json:"lines,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Audit) Reset() {
+	*x = Audit{}
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Audit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Audit) ProtoMessage() {}
+
+func (x *Audit) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Audit.ProtoReflect.Descriptor instead.
+func (*Audit) Descriptor() ([]byte, []int) {
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Audit) GetLast() uint64 {
+	if x != nil {
+		return x.Last
+	}
+	return 0
+}
+
+func (x *Audit) GetLines() [][]byte {
+	if x != nil {
+		return x.Lines
+	}
+	return nil
+}
+
 var File_bobbin_state_v1_state_proto protoreflect.FileDescriptor
 
 const file_bobbin_state_v1_state_proto_rawDesc = "" +
 	"\n" +
-	"\x1bbobbin/state/v1/state.proto\x12\x0fbobbin.state.v1\x1a\x1cbobbin/state/v1/policy.proto\x1a\x17bobbin/v1/records.proto\"\x85\x01\n" +
+	"\x1bbobbin/state/v1/state.proto\x12\x0fbobbin.state.v1\x1a\x1cbobbin/state/v1/policy.proto\x1a\x15bobbin/v1/audit.proto\x1a\x17bobbin/v1/records.proto\"\x85\x01\n" +
 	"\x05Entry\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\x03R\x04time\x12\x18\n" +
 	"\ahistory\x18\x03 \x01(\x05R\ahistory\x124\n" +
 	"\bcommands\x18\x04 \x03(\v2\x18.bobbin.state.v1.CommandR\bcommands\"1\n" +
 	"\x05Found\x12(\n" +
-	"\x06tokens\x18\x01 \x03(\v2\x10.bobbin.v1.TokenR\x06tokens\"\x92\t\n" +
-	"\aCommand\x12.\n" +
+	"\x06tokens\x18\x01 \x03(\v2\x10.bobbin.v1.TokenR\x06tokens\"\xe8\t\n" +
+	"\aCommand\x12,\n" +
+	"\x05audit\x18\x1e \x01(\v2\x16.bobbin.v1.AuditRecordR\x05audit\x12&\n" +
+	"\x04note\x18\x1f \x01(\v2\x10.bobbin.v1.EmptyH\x00R\x04note\x12.\n" +
 	"\x05found\x18\x01 \x01(\v2\x16.bobbin.state.v1.FoundH\x00R\x05found\x12,\n" +
 	"\areserve\x18\x02 \x01(\v2\x10.bobbin.v1.EmptyH\x00R\areserve\x120\n" +
 	"\x06submit\x18\x03 \x01(\v2\x16.bobbin.v1.ApplicationH\x00R\x06submit\x12+\n" +
@@ -1421,7 +1510,7 @@ const file_bobbin_state_v1_state_proto_rawDesc = "" +
 	"\ffinal_status\x18\x02 \x01(\x0e2\x16.bobbin.v1.FinalStatusR\vfinalStatus\x12 \n" +
 	"\vdiagnostics\x18\x03 \x01(\tR\vdiagnostics\x12\x1b\n" +
 	"\texit_code\x18\x04 \x01(\x05R\bexitCode\x12\x16\n" +
-	"\x06report\x18\x05 \x01(\tR\x06report\"\xf3\x03\n" +
+	"\x06report\x18\x05 \x01(\tR\x06report\"\xa1\x04\n" +
 	"\bSnapshot\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x18\n" +
 	"\acluster\x18\x02 \x01(\x03R\acluster\x12\x1a\n" +
@@ -1440,7 +1529,11 @@ const file_bobbin_state_v1_state_proto_rawDesc = "" +
 	"\n" +
 	"membership\x18\f \x01(\v2\x1b.bobbin.state.v1.MembershipR\n" +
 	"membership\x12/\n" +
-	"\x06policy\x18\r \x01(\v2\x17.bobbin.state.v1.PolicyR\x06policyB3Z1github.com/bobbin-mr/bobbin/resourcemanager/stateb\x06proto3"
+	"\x06policy\x18\r \x01(\v2\x17.bobbin.state.v1.PolicyR\x06policy\x12,\n" +
+	"\x05audit\x18\x1e \x01(\v2\x16.bobbin.state.v1.AuditR\x05audit\"1\n" +
+	"\x05Audit\x12\x12\n" +
+	"\x04last\x18\x01 \x01(\x04R\x04last\x12\x14\n" +
+	"\x05lines\x18\x02 \x03(\fR\x05linesB3Z1github.com/bobbin-mr/bobbin/resourcemanager/stateb\x06proto3"
 
 var (
 	file_bobbin_state_v1_state_proto_rawDescOnce sync.Once
@@ -1454,7 +1547,7 @@ func file_bobbin_state_v1_state_proto_rawDescGZIP() []byte {
 	return file_bobbin_state_v1_state_proto_rawDescData
 }
 
-var file_bobbin_state_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_bobbin_state_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_bobbin_state_v1_state_proto_goTypes = []any{
 	(*Entry)(nil),            // 0: bobbin.state.v1.Entry
 	(*Found)(nil),            // 1: bobbin.state.v1.Found
@@ -1471,53 +1564,58 @@ var file_bobbin_state_v1_state_proto_goTypes = []any{
 	(*Membership)(nil),       // 12: bobbin.state.v1.Membership
 	(*Finish)(nil),           // 13: bobbin.state.v1.Finish
 	(*Snapshot)(nil),         // 14: bobbin.state.v1.Snapshot
-	(*wire.Token)(nil),       // 15: bobbin.v1.Token
-	(*wire.Empty)(nil),       // 16: bobbin.v1.Empty
-	(*wire.Application)(nil), // 17: bobbin.v1.Application
-	(*wire.Node)(nil),        // 18: bobbin.v1.Node
-	(*wire.Container)(nil),   // 19: bobbin.v1.Container
-	(*Policy)(nil),           // 20: bobbin.state.v1.Policy
-	(*wire.Exit)(nil),        // 21: bobbin.v1.Exit
-	(wire.FinalStatus)(0),    // 22: bobbin.v1.FinalStatus
+	(*Audit)(nil),            // 15: bobbin.state.v1.Audit
+	(*wire.Token)(nil),       // 16: bobbin.v1.Token
+	(*wire.AuditRecord)(nil), // 17: bobbin.v1.AuditRecord
+	(*wire.Empty)(nil),       // 18: bobbin.v1.Empty
+	(*wire.Application)(nil), // 19: bobbin.v1.Application
+	(*wire.Node)(nil),        // 20: bobbin.v1.Node
+	(*wire.Container)(nil),   // 21: bobbin.v1.Container
+	(*Policy)(nil),           // 22: bobbin.state.v1.Policy
+	(*wire.Exit)(nil),        // 23: bobbin.v1.Exit
+	(wire.FinalStatus)(0),    // 24: bobbin.v1.FinalStatus
 }
 var file_bobbin_state_v1_state_proto_depIdxs = []int32{
 	2,  // 0: bobbin.state.v1.Entry.commands:type_name -> bobbin.state.v1.Command
-	15, // 1: bobbin.state.v1.Found.tokens:type_name -> bobbin.v1.Token
-	1,  // 2: bobbin.state.v1.Command.found:type_name -> bobbin.state.v1.Found
-	16, // 3: bobbin.state.v1.Command.reserve:type_name -> bobbin.v1.Empty
-	17, // 4: bobbin.state.v1.Command.submit:type_name -> bobbin.v1.Application
-	4,  // 5: bobbin.state.v1.Command.kill:type_name -> bobbin.state.v1.Kill
-	18, // 6: bobbin.state.v1.Command.update_node:type_name -> bobbin.v1.Node
-	19, // 7: bobbin.state.v1.Command.grant:type_name -> bobbin.v1.Container
-	7,  // 8: bobbin.state.v1.Command.end:type_name -> bobbin.state.v1.End
-	3,  // 9: bobbin.state.v1.Command.register:type_name -> bobbin.state.v1.MasterRef
-	8,  // 10: bobbin.state.v1.Command.begin_commit:type_name -> bobbin.state.v1.BeginCommit
-	13, // 11: bobbin.state.v1.Command.finish:type_name -> bobbin.state.v1.Finish
-	15, // 12: bobbin.state.v1.Command.add_token:type_name -> bobbin.v1.Token
-	3,  // 13: bobbin.state.v1.Command.expire:type_name -> bobbin.state.v1.MasterRef
-	3,  // 14: bobbin.state.v1.Command.yield:type_name -> bobbin.state.v1.MasterRef
-	9,  // 15: bobbin.state.v1.Command.checkpoint:type_name -> bobbin.state.v1.Checkpoint
-	10, // 16: bobbin.state.v1.Command.resize:type_name -> bobbin.state.v1.Resize
-	11, // 17: bobbin.state.v1.Command.bequeath:type_name -> bobbin.state.v1.Bequeath
-	12, // 18: bobbin.state.v1.Command.membership:type_name -> bobbin.state.v1.Membership
-	20, // 19: bobbin.state.v1.Command.set_policy:type_name -> bobbin.state.v1.Policy
-	5,  // 20: bobbin.state.v1.Command.move:type_name -> bobbin.state.v1.Move
-	6,  // 21: bobbin.state.v1.Command.prioritize:type_name -> bobbin.state.v1.Prioritize
-	21, // 22: bobbin.state.v1.End.exit:type_name -> bobbin.v1.Exit
-	3,  // 23: bobbin.state.v1.BeginCommit.master:type_name -> bobbin.state.v1.MasterRef
-	3,  // 24: bobbin.state.v1.Finish.master:type_name -> bobbin.state.v1.MasterRef
-	22, // 25: bobbin.state.v1.Finish.final_status:type_name -> bobbin.v1.FinalStatus
-	17, // 26: bobbin.state.v1.Snapshot.applications:type_name -> bobbin.v1.Application
-	19, // 27: bobbin.state.v1.Snapshot.containers:type_name -> bobbin.v1.Container
-	18, // 28: bobbin.state.v1.Snapshot.nodes:type_name -> bobbin.v1.Node
-	15, // 29: bobbin.state.v1.Snapshot.tokens:type_name -> bobbin.v1.Token
-	12, // 30: bobbin.state.v1.Snapshot.membership:type_name -> bobbin.state.v1.Membership
-	20, // 31: bobbin.state.v1.Snapshot.policy:type_name -> bobbin.state.v1.Policy
-	32, // [32:32] is the sub-list for method output_type
-	32, // [32:32] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	16, // 1: bobbin.state.v1.Found.tokens:type_name -> bobbin.v1.Token
+	17, // 2: bobbin.state.v1.Command.audit:type_name -> bobbin.v1.AuditRecord
+	18, // 3: bobbin.state.v1.Command.note:type_name -> bobbin.v1.Empty
+	1,  // 4: bobbin.state.v1.Command.found:type_name -> bobbin.state.v1.Found
+	18, // 5: bobbin.state.v1.Command.reserve:type_name -> bobbin.v1.Empty
+	19, // 6: bobbin.state.v1.Command.submit:type_name -> bobbin.v1.Application
+	4,  // 7: bobbin.state.v1.Command.kill:type_name -> bobbin.state.v1.Kill
+	20, // 8: bobbin.state.v1.Command.update_node:type_name -> bobbin.v1.Node
+	21, // 9: bobbin.state.v1.Command.grant:type_name -> bobbin.v1.Container
+	7,  // 10: bobbin.state.v1.Command.end:type_name -> bobbin.state.v1.End
+	3,  // 11: bobbin.state.v1.Command.register:type_name -> bobbin.state.v1.MasterRef
+	8,  // 12: bobbin.state.v1.Command.begin_commit:type_name -> bobbin.state.v1.BeginCommit
+	13, // 13: bobbin.state.v1.Command.finish:type_name -> bobbin.state.v1.Finish
+	16, // 14: bobbin.state.v1.Command.add_token:type_name -> bobbin.v1.Token
+	3,  // 15: bobbin.state.v1.Command.expire:type_name -> bobbin.state.v1.MasterRef
+	3,  // 16: bobbin.state.v1.Command.yield:type_name -> bobbin.state.v1.MasterRef
+	9,  // 17: bobbin.state.v1.Command.checkpoint:type_name -> bobbin.state.v1.Checkpoint
+	10, // 18: bobbin.state.v1.Command.resize:type_name -> bobbin.state.v1.Resize
+	11, // 19: bobbin.state.v1.Command.bequeath:type_name -> bobbin.state.v1.Bequeath
+	12, // 20: bobbin.state.v1.Command.membership:type_name -> bobbin.state.v1.Membership
+	22, // 21: bobbin.state.v1.Command.set_policy:type_name -> bobbin.state.v1.Policy
+	5,  // 22: bobbin.state.v1.Command.move:type_name -> bobbin.state.v1.Move
+	6,  // 23: bobbin.state.v1.Command.prioritize:type_name -> bobbin.state.v1.Prioritize
+	23, // 24: bobbin.state.v1.End.exit:type_name -> bobbin.v1.Exit
+	3,  // 25: bobbin.state.v1.BeginCommit.master:type_name -> bobbin.state.v1.MasterRef
+	3,  // 26: bobbin.state.v1.Finish.master:type_name -> bobbin.state.v1.MasterRef
+	24, // 27: bobbin.state.v1.Finish.final_status:type_name -> bobbin.v1.FinalStatus
+	19, // 28: bobbin.state.v1.Snapshot.applications:type_name -> bobbin.v1.Application
+	21, // 29: bobbin.state.v1.Snapshot.containers:type_name -> bobbin.v1.Container
+	20, // 30: bobbin.state.v1.Snapshot.nodes:type_name -> bobbin.v1.Node
+	16, // 31: bobbin.state.v1.Snapshot.tokens:type_name -> bobbin.v1.Token
+	12, // 32: bobbin.state.v1.Snapshot.membership:type_name -> bobbin.state.v1.Membership
+	22, // 33: bobbin.state.v1.Snapshot.policy:type_name -> bobbin.state.v1.Policy
+	15, // 34: bobbin.state.v1.Snapshot.audit:type_name -> bobbin.state.v1.Audit
+	35, // [35:35] is the sub-list for method output_type
+	35, // [35:35] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_bobbin_state_v1_state_proto_init() }
@@ -1527,6 +1625,7 @@ func file_bobbin_state_v1_state_proto_init() {
 	}
 	file_bobbin_state_v1_policy_proto_init()
 	file_bobbin_state_v1_state_proto_msgTypes[2].OneofWrappers = []any{
+		(*Command_Note)(nil),
 		(*Command_Found)(nil),
 		(*Command_Reserve)(nil),
 		(*Command_Submit)(nil),
@@ -1557,7 +1656,7 @@ func file_bobbin_state_v1_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bobbin_state_v1_state_proto_rawDesc), len(file_bobbin_state_v1_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,34 @@
+package state
+
+import (
+	"cmp"
+	"encoding/json"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/bobbin-mr/bobbin/internal/wire"
+)
+
+// AuditKept is how many of the audit log's latest lines the state holds, for members that are new or have been away.
+const AuditKept = 5000
+
+// audit numbers a record and keeps its line, unless its command has failed.
+func (s *State) audit(record *wire.AuditRecord, r Result) {
+	if record == nil || r.Err != nil {
+		return
+	}
+	record = proto.CloneOf(record)
+	record.Number, record.Time = s.Audit.GetLast()+1, time.UnixMilli(s.now).UTC().Format("2006-01-02T15:04:05.000Z07:00")
+	record.Target = cmp.Or(r.Application, record.Target) // a submission may have attached to another
+	line, _ := json.Marshal(record)                      // which has only strings and a number
+	// The old value is left as it was, for whoever is still reading it.
+	lines := append(s.Audit.GetLines(), line)
+	s.Audit, s.changes.Audit = &Audit{Last: record.Number, Lines: lines[max(len(lines)-AuditKept, 0):]}, true
+}
+
+// After returns the lines that follow the one with a number, of those that are kept.
+func (a *Audit) After(number uint64) [][]byte {
+	lines := a.GetLines()
+	return lines[len(lines)-int(min(a.GetLast()-min(number, a.GetLast()), uint64(len(lines)))):]
+}
