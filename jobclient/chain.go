@@ -99,11 +99,7 @@ func scratchFor(last Submission) (uri string, discard func() error, err error) {
 	if err != nil {
 		return "", nil, err
 	}
-	staging, err := target.Prepare()
-	if err != nil {
-		return "", nil, err
-	}
-	return storage.URI(staging.Dir), staging.Discard, nil
+	return target.Scratch()
 }
 
 // run starts each step once the one before has succeeded. It returns an error only for one that cannot start.

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"runtime"
+	"slices"
 	"strings"
 
 	"connectrpc.com/connect"
@@ -15,7 +17,9 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/commit"
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/ids"
+	"github.com/bobbin-mr/bobbin/internal/input"
 	"github.com/bobbin-mr/bobbin/internal/launch"
+	"github.com/bobbin-mr/bobbin/internal/storage"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
@@ -79,8 +83,9 @@ func (p *plan) submitTo(ctx context.Context, c *Client) (*wire.ApplicationStatus
 	if p.prints() || p.streams {
 		return nil, p.Settings.Invalid(conf.Framework.Name, errors.New("a cluster's nodes cannot reach this process's pipes, or its standard input and output; use files"))
 	}
-	if runtime.GOOS == "windows" {
-		p.display.logger.Warn("Nodes must see the input and output at the same paths as this machine does")
+	isLocal := func(path string) bool { return path != "" && !storage.IsRemote(path) }
+	if runtime.GOOS == "windows" && (isLocal(p.target.Path) || slices.ContainsFunc(p.splits, func(s input.Split) bool { return isLocal(s.Path) })) {
+		p.display.logger.Warn("Nodes must see the input and output at the same paths as this machine does; paths on HDFS or S3 need no such care")
 	}
 	p.clearLeftovers(ctx, c)
 	if err := p.target.Check(); err != nil {
@@ -138,14 +143,21 @@ func (p *plan) request(ctx context.Context, prepared *wire.PrepareResponse, work
 	}
 	workers := int(cmp.Or(prepared.Slots, assumedSlots))
 	workers = min(workers, cmp.Or(conf.MapLimit.Get(p.Settings), workers))
-	program, maps := p.Program.Shape().Name, appmaster.Pack(p.splits, workers)
-	spec, splits, err := yarn.Plan{Program: program, Settings: p.Settings, Maps: maps, Reduces: p.reduces, Target: p.target, Hidden: p.hidden, Boundaries: p.boundaries}.Files()
+	program, tasks := p.Program.Shape().Name, appmaster.Pack(p.splits, workers)
+	spec, splits, secret, err := yarn.Plan{Program: program, Settings: p.Settings, Maps: tasks, Reduces: p.reduces, Target: p.target, Hidden: p.hidden, Boundaries: p.boundaries}.Files()
+	secrets := map[string][]byte{}
+	maps.Copy(secrets, p.Secrets)
+	if _, taken := secrets[yarn.SettingsSecret]; taken {
+		return nil, nil, fmt.Errorf("the name %s is the job's own; give the secret another", yarn.SettingsSecret)
+	} else if secret != nil {
+		secrets[yarn.SettingsSecret] = secret
+	}
 	return &wire.SubmitRequest{
-			Application: prepared.Application, Secrets: &wire.Secrets{Values: p.Secrets},
+			Application: prepared.Application, Secrets: &wire.Secrets{Values: secrets},
 			Spec: &wire.ApplicationSpec{
 				Name: wire.Text(p.name(), 256), Type: TypeMapReduce, Queue: conf.Queue.Get(p.Settings), Key: conf.JobKey.Get(p.Settings),
 				Output: []byte(p.target.Path), Tags: conf.JobTags.Get(p.Settings), Platform: platform, MaxAttempts: int32(conf.MasterAttempts.Get(p.Settings)),
-				Master: &wire.Launch{Command: yarn.Command(yarn.MasterRole, program), Size: yarn.MasterSize(p.Settings, len(maps)+p.reduces)},
+				Master: &wire.Launch{Command: yarn.Command(yarn.MasterRole, program), Size: yarn.MasterSize(p.Settings, len(tasks)+p.reduces)},
 				Worker: &wire.Launch{Command: yarn.Command(yarn.WorkerRole, program), Size: worker},
 			},
 		}, append([]upload{

@@ -49,7 +49,7 @@ type Submission struct {
 type plan struct {
 	Submission
 	display display
-	target  commit.Target // unset if the output is printed
+	target  commit.Target // unset if the output is printed, or there is none
 	splits  []input.Split
 	reduces int
 	hidden  int
@@ -105,7 +105,7 @@ func (p *plan) survey(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if here, _ := (storage.Local{}).RealPath("."); os.Getenv(wire.DriverVariable) != "" && !p.prints() && storage.Contains(here, p.target.Path) {
+	if here, _ := (storage.Local{}).RealPath("."); os.Getenv(wire.DriverVariable) != "" && p.target.FS != nil && storage.Contains(here, p.target.Path) {
 		return fmt.Errorf("output %s is in the driver's container, which is cleared when that ends; give an absolute path that every node shares", p.Output)
 	}
 	listing, err := input.List(ctx, p.Settings, p.Inputs, p.target.Path)

@@ -30,7 +30,7 @@ func Delete(settings *Settings, path string) error {
 		return err
 	}
 	target, targetErr := fsys.RealPath(path)
-	here, hereErr := fsys.RealPath(".")
+	here, hereErr := storage.Local{}.RealPath(".")
 	if targetErr == nil && hereErr == nil && storage.Contains(target, here) {
 		return fmt.Errorf("%s is not deleted, since it holds the working folder", path)
 	}

@@ -20,15 +20,16 @@ func convert[From, To any](from []From, f func(From) To) []To {
 func splitsToWire(splits []input.Split) *wire.Splits {
 	return &wire.Splits{Splits: convert(splits, func(s input.Split) *wire.Split {
 		return &wire.Split{
-			Name: []byte(s.Name), Path: []byte(s.Path), Size: s.Size, Modified: s.Modified,
+			Name: []byte(s.Name), Path: []byte(s.Path), Size: s.Size, Modified: s.Modified, Tag: s.Tag,
 			Offset: s.Offset, Length: s.Length, Source: int32(s.Source), Number: int32(s.Number),
 		}
 	})}
 }
 
+// splitsFromWire leaves each file system to be found by job.reach.
 func splitsFromWire(splits *wire.Splits) []input.Split {
 	return convert(splits.GetSplits(), func(s *wire.Split) input.Split {
-		file := &input.File{FS: storage.Local{}, Name: string(s.Name), Path: string(s.Path), Version: storage.Version{Size: s.Size, Modified: s.Modified}}
+		file := &input.File{Name: string(s.Name), Path: string(s.Path), Version: storage.Version{Size: s.Size, Modified: s.Modified, Tag: s.Tag}}
 		return input.Split{File: file, Offset: s.Offset, Length: s.Length, Source: int(s.Source), Number: int(s.Number)}
 	})
 }

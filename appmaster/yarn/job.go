@@ -43,7 +43,11 @@ func Serve(role string, program engine.Program) error {
 	if err := amclient.ReadFile(wire.InfoFile, info); err != nil {
 		return err
 	}
-	j, err := loadJob(".", info)
+	j, err := loadJob(".", info, (*job).unseal)
+	if err == nil && j.Target.Path != "" {
+		j.Target.FS, err = storage.At(j.Settings, j.Target.Path)
+		j.claim = commit.Claim{Target: j.Target, Application: info.Application}
+	}
 	switch {
 	case err != nil:
 		return err
@@ -80,15 +84,12 @@ type Plan struct {
 	Boundaries engine.Boundaries
 }
 
-// Files returns the contents of wire.SpecFile and wire.SplitsFile.
-func (p Plan) Files() (spec, splits []byte, err error) {
+// Files returns the contents of wire.SpecFile and wire.SplitsFile, and the secret
+// SettingsSecret, which is nil if no setting is secret.
+func (p Plan) Files() (spec, splits, secret []byte, err error) {
 	s := &wire.JobSpec{Program: p.Program, Reduces: int32(p.Reduces), OutputName: []byte(p.Target.Name), OutputPath: []byte(p.Target.Path), HiddenFiles: int64(p.Hidden), Boundaries: p.Boundaries}
-	for _, key := range p.Settings.Keys() {
-		// Variables are expanded here, where they were meant. A site file's credentials stay here.
-		entry, _ := p.Settings.Entry(key)
-		if value, _ := p.Settings.Lookup(key); entry.Source != conf.FromDefault && key != conf.CredentialsDir.Name && (!entry.Shared || !conf.Sensitive(key)) {
-			s.Settings = append(s.Settings, &wire.Setting{Key: []byte(key), Value: []byte(value), Source: []byte(entry.Source)})
-		}
+	if s.Settings, secret, err = p.travelling(); err != nil {
+		return nil, nil, nil, err
 	}
 	tasks := new(wire.JobSplits)
 	for _, task := range p.Maps {
@@ -96,7 +97,7 @@ func (p Plan) Files() (spec, splits []byte, err error) {
 	}
 	spec, specErr := proto.Marshal(s)
 	splits, splitsErr := proto.Marshal(tasks)
-	return spec, splits, errors.Join(specErr, splitsErr)
+	return spec, splits, secret, errors.Join(specErr, splitsErr)
 }
 
 // A job is the plan as a container has it, less the splits.
@@ -107,25 +108,27 @@ type job struct {
 	logger *slog.Logger
 }
 
-func loadJob(dir string, info *wire.ContainerInfo) (*job, error) {
+// loadJob reads a job's folder. Complete adds the settings that wire.SpecFile leaves out.
+func loadJob(dir string, info *wire.ContainerInfo, complete func(j *job, withheld []string) error) (*job, error) {
 	spec, j := new(wire.JobSpec), &job{info: info}
 	if err := amclient.ReadFile(filepath.Join(dir, wire.SpecFile), spec); err != nil {
 		return nil, err
 	}
 	j.Program, j.Settings, j.Reduces, j.Hidden = spec.Program, new(conf.Settings), int(spec.Reduces), int(spec.HiddenFiles)
 	j.Boundaries = spec.Boundaries
-	for _, s := range spec.Settings {
-		j.Settings.Set(string(s.Key), conf.Entry{Value: string(s.Value), Source: string(s.Source), Literal: true})
-	}
-	j.Target = commit.Target{FS: storage.Local{}, Name: string(spec.OutputName), Path: string(spec.OutputPath), Overwrite: conf.Overwrite.Get(j.Settings)}
-	j.claim = commit.Claim{Target: j.Target, Application: j.info.Application}
+	withheld := j.adopt(spec.Settings)
 	// The user's level is for the terminal. Logs that are read afterwards keep info too.
 	level := "info"
 	if conf.LogLevel.Get(j.Settings) == "debug" {
 		level = "debug"
 	}
 	j.logger = console.New(os.Stderr, level).Logger()
-	return j, j.Settings.Check()
+	if err := complete(j, withheld); err != nil {
+		return nil, err
+	}
+	err := j.Settings.Check()
+	j.Target = commit.Target{Name: string(spec.OutputName), Path: string(spec.OutputPath), Overwrite: conf.Overwrite.Get(j.Settings)}
+	return j, err
 }
 
 // WorkerSize returns the room that each of a job's workers takes.

@@ -68,7 +68,7 @@ func lead(ctx context.Context, j *job) (err error) {
 	}
 	// Only this attempt's own folder may go before the cluster has the outcome:
 	// if this attempt is stale, its successor has renamed that, and needs the rest.
-	if l.staging != nil && (failure == nil || !l.committing) {
+	if l.staging != nil && (failure == nil || !l.committing && !l.staging.Shared) {
 		if err := l.staging.Discard(); err != nil {
 			l.logger.Warn("The staging folder is left for a later job to clear: " + err.Error())
 		}

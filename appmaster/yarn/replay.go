@@ -19,6 +19,7 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/shuffle"
 	"github.com/bobbin-mr/bobbin/internal/sidefile"
+	"github.com/bobbin-mr/bobbin/internal/storage"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
@@ -45,7 +46,7 @@ func Replay(args []string, find func(name string) (engine.Program, error)) error
 	if err := amclient.ReadFile(filepath.Join(dir, ReplayFile), replay); err != nil {
 		return err
 	}
-	j, err := loadJob(dir, &wire.ContainerInfo{Application: replay.Application})
+	j, err := loadJob(dir, &wire.ContainerInfo{Application: replay.Application}, func(j *job, withheld []string) error { return j.borrow(withheld, secrets) })
 	if err != nil {
 		return err
 	}
@@ -53,7 +54,7 @@ func Replay(args []string, find func(name string) (engine.Program, error)) error
 	if err != nil {
 		return err
 	}
-	staging := &commit.Staging{FS: j.Target.FS, Dir: filepath.Join(dir, "out")}
+	staging := &commit.Staging{FS: storage.Local{}, Dir: filepath.Join(dir, "out")}
 	if err := errors.Join(os.RemoveAll(staging.Dir), os.Mkdir(staging.Dir, 0o700)); err != nil {
 		return err
 	}
@@ -73,6 +74,9 @@ func Replay(args []string, find func(name string) (engine.Program, error)) error
 		Exchange: replayed{engine.InMemory(), dir}, Secrets: secrets, Logger: j.logger, Notify: func(_, message string) { j.logger.Warn(message) },
 	}, budgetOf(j.Settings, WorkerSize(j.Settings)), engine.Scratch{Dirs: []string{dir}, Advice: "give -dir a folder with more room"})
 	task := engine.Task{Attempt: replay.Attempt.ID(), Splits: splitsFromWire(replay.Splits), Maps: &engine.Feed{Maps: int(replay.MapCount)}, Cores: 1}
+	if err := j.reach(task.Splits); err != nil {
+		return err
+	}
 	for i := range task.Maps.Maps {
 		task.Maps.Add(engine.MapOutput{Attempt: ids.Attempt{Task: ids.Task{Phase: ids.Map, Index: i}}})
 	}

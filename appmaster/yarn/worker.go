@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"connectrpc.com/connect"
@@ -24,6 +25,7 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/sidefile"
+	"github.com/bobbin-mr/bobbin/internal/storage"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
@@ -104,6 +106,7 @@ func (w *worker) equip(program engine.Program, budget engine.Budget) error {
 	if err != nil {
 		return err
 	}
+	delete(secrets, SettingsSecret)
 	w.runner = engine.NewRunner(engine.Job{
 		ID: ids.JobOf(w.info.Application), Program: program, Settings: w.Settings, Reduces: w.Reduces, SideFiles: files, Boundaries: w.Boundaries,
 		Staging: w.claim.Staging(int(w.info.Attempt)), Exchange: exchange, Secrets: secrets, Logger: w.logger,
@@ -179,11 +182,14 @@ func (w *worker) run(ctx context.Context, task engine.Task) {
 
 func (w *worker) attempt(ctx context.Context, task engine.Task, progress *engine.Progress) *wire.AttemptResult {
 	var result engine.Result
-	err := w.checkView(task)
+	err := w.reach(task.Splits)
+	if err == nil {
+		err = w.checkView(task)
+	}
 	if err == nil {
 		result, err = w.runner.Run(ctx, task, progress)
 	}
-	if errors.Is(err, fs.ErrPermission) {
+	if errors.Is(err, syscall.EACCES) || errors.Is(err, syscall.EPERM) {
 		err = fmt.Errorf("%w (the job runs as OS user %d)", err, os.Geteuid())
 	}
 	if err == nil {
@@ -201,13 +207,16 @@ func (w *worker) attempt(ctx context.Context, task engine.Task, progress *engine
 
 // checkView fails an attempt, before any work, on a node that lacks the client's files.
 func (w *worker) checkView(task engine.Task) error {
-	if staging := w.claim.Staging(int(w.info.Attempt)); w.Reduces == 0 || task.Attempt.Phase == ids.Reduce {
+	if staging := w.claim.Staging(int(w.info.Attempt)); staging.FS == (storage.Local{}) && (w.Reduces == 0 || task.Attempt.Phase == ids.Reduce) {
 		if _, err := os.Stat(staging.Dir); errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("the folder of the output, %s: %w", filepath.Dir(staging.Dir), commit.ErrNotShared)
 		}
 	}
 	for i, split := range task.Splits {
 		if i > 0 && split.Path == task.Splits[i-1].Path {
+			continue
+		}
+		if split.Path == "" || storage.IsRemote(split.Path) { // no file, or one that is the same from anywhere
 			continue
 		}
 		switch info, err := split.FS.Stat(split.Path); {

@@ -21,6 +21,8 @@ import (
 // A master that does not find the client's file is not looking at the client's
 // folder, and writes nothing. Each later master renames the staging folder, which
 // cuts off every earlier master and worker, since none of them ever makes it again.
+//
+// On S3 the client makes the one staging folder, APPLICATION.0, that all masters share.
 type Claim struct {
 	Target
 	Application string
@@ -37,6 +39,9 @@ func (c Claim) path(suffix any) string {
 
 // Claimants returns the applications that have left something beside the target.
 func (t Target) Claimants() (applications []string) {
+	if t.FS == nil {
+		return nil
+	}
 	entries, _ := t.FS.List(storage.Dir(t.Path), claimPrefix) // a folder that cannot be listed cannot be cleared either
 	for _, entry := range entries {
 		if rest, ok := strings.CutPrefix(entry.Name, claimPrefix); ok {
@@ -48,21 +53,28 @@ func (t Target) Claimants() (applications []string) {
 }
 
 // Announce is the client's part. It shows that the target's folder can be written.
-func (c Claim) Announce() error {
-	err := c.FS.MkdirAll(storage.Dir(c.Path))
-	var file storage.Writer
-	if err == nil {
-		file, err = c.FS.Create(c.path(0))
+func (c Claim) Announce() (err error) {
+	switch m := c.Staging(0).method().(type) {
+	case uploads:
+		err = m.open()
+	case folder:
+		if err = c.FS.MkdirAll(storage.Dir(c.Path)); err == nil {
+			err = touch(c.FS, c.path(0))
+		}
 	}
 	if err != nil {
 		return c.unwritable(err)
 	}
-	return file.Close()
+	return nil
 }
 
 // Staging returns the staging folder of a master's attempt, for its workers.
 func (c Claim) Staging(attempt int) *Staging {
-	return &Staging{FS: c.FS, Dir: c.path(attempt), Durable: true, unlock: func() {}}
+	_, shared := c.FS.(*storage.S3)
+	if shared {
+		attempt = 0
+	}
+	return &Staging{FS: c.FS, Dir: c.path(attempt), Durable: true, Shared: shared, output: storage.Base(c.Path)}
 }
 
 // ErrNotShared is wrapped by the error of a node that sees other files than the client does.
@@ -72,6 +84,15 @@ var ErrNotShared = errors.New("this node does not see it as the client does; eve
 // with what that holds, or else a new one.
 func (c Claim) TakeOver(attempt int, committing bool) (*Staging, error) {
 	s := c.Staging(attempt)
+	switch m := s.method().(type) {
+	case nowhere:
+		return s, nil
+	case uploads:
+		if err := m.checkLive(); err != nil && !committing {
+			return nil, fmt.Errorf("the staging folder that the client made: %w", err)
+		}
+		return s, nil
+	}
 	// Each stale master may still move the folder once, to a name that has been tried.
 	for range attempt - 1 {
 		for earlier := attempt - 1; earlier > 0; earlier-- {
@@ -86,7 +107,9 @@ func (c Claim) TakeOver(attempt int, committing bool) (*Staging, error) {
 	if _, err := c.FS.Stat(c.path(0)); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("the folder of the output, %s: %w", storage.Dir(c.Path), ErrNotShared)
 	}
-	if err := c.FS.Mkdir(s.Dir, 0o700); err != nil {
+	if err := c.FS.Mkdir(s.Dir, 0o700); err != nil && storage.IsRemote(s.Dir) {
+		return nil, c.unwritable(err)
+	} else if err != nil {
 		return nil, fmt.Errorf("the job, as OS user %d, %w", os.Geteuid(), c.unwritable(err))
 	}
 	return s, nil
@@ -95,6 +118,9 @@ func (c Claim) TakeOver(attempt int, committing bool) (*Staging, error) {
 // Clear removes all that an application which has ended has left, putting back
 // any output that was moved aside.
 func (c Claim) Clear() (err error) {
+	if _, renames := c.Staging(0).method().(folder); !renames {
+		return c.Withdraw()
+	}
 	err = c.Withdraw()
 	entries, _ := c.FS.List(storage.Dir(c.Path), claimPrefix)
 	dead := c.Staging(0)
@@ -116,4 +142,9 @@ func (c Claim) Clear() (err error) {
 }
 
 // Withdraw removes the client's file, which only a job that has yet to commit needs.
-func (c Claim) Withdraw() error { return c.FS.RemoveAll(c.path(0)) }
+func (c Claim) Withdraw() error {
+	if _, renames := c.Staging(0).method().(folder); !renames {
+		return c.Staging(0).Discard()
+	}
+	return c.FS.RemoveAll(c.path(0))
+}

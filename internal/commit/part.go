@@ -77,7 +77,7 @@ func (s *Staging) Create(attempt ids.Attempt, name string) (*PartWriter, error) 
 	}
 	w := &PartWriter{part: Part{Attempt: attempt, Name: name}, staging: s}
 	var err error
-	if w.file, err = s.FS.Create(s.path(w.part.staged())); err != nil {
+	if w.file, err = s.method().create(w.part); err != nil {
 		return nil, w.explain(err)
 	}
 	return w, nil

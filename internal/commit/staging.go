@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"runtime"
 
 	"github.com/bobbin-mr/bobbin/internal/storage"
 )
@@ -24,14 +23,44 @@ type Staging struct {
 	Dir string
 	// Durable says that parts are synced as they are closed.
 	Durable bool
+	// Shared says that all of an application's masters have this one folder.
+	Shared bool
 
+	output string // the name of the output, which lies beside it
 	unlock func()
+}
+
+// A method is how parts are kept and published on one kind of file system.
+type method interface {
+	create(Part) (storage.Writer, error)
+	holds(Part) bool
+	plan() (folder uint64, err error)
+	rollForward(Target, Manifest) error
+	discard() error
+}
+
+func (s *Staging) method() method {
+	switch fsys := s.FS.(type) {
+	case nil:
+		return nowhere{}
+	case *storage.S3:
+		return uploads{s, fsys}
+	}
+	return folder{s}
 }
 
 // Check clears what dead local jobs left beside the target, and says why the
 // target cannot be a job's output, if it cannot.
 func (t Target) Check() error {
+	if t.FS == nil {
+		return nil
+	}
 	sweep(t.FS, storage.Dir(t.Path))
+	if bucket, ok := t.FS.(*storage.S3); ok {
+		if _, err := bucket.Author(storage.Join(t.Path, claimName)); err == nil {
+			return t.claimed()
+		}
+	}
 	replace, err := t.check()
 	if err != nil || replace || storage.IsRemote(t.Path) {
 		return err
@@ -44,10 +73,10 @@ func (t Target) Check() error {
 
 // Prepare checks the target, and makes a local job's staging folder. The caller must Discard it.
 func (t Target) Prepare() (*Staging, error) {
-	if err := t.Check(); err != nil {
-		return nil, err
+	if err := t.Check(); err != nil || t.FS == nil {
+		return new(Staging), err
 	}
-	staging, err := stage(t.FS, storage.Dir(t.Path))
+	staging, err := stage(t.FS, storage.Dir(t.Path), storage.Base(t.Path))
 	if err != nil {
 		return nil, t.unwritable(err)
 	}
@@ -63,27 +92,50 @@ func (t Target) unwritable(err error) error {
 // PrepareScratch makes a staging folder in dir, for output that will be printed.
 func PrepareScratch(dir string) (*Staging, error) {
 	sweep(storage.Local{}, dir)
-	return stage(storage.Local{}, dir)
+	return stage(storage.Local{}, dir, "")
 }
 
-func stage(fsys storage.FS, parent string) (*Staging, error) {
-	if err := fsys.MkdirAll(parent); err != nil {
-		return nil, err
-	}
+func stage(fsys storage.FS, parent, output string) (*Staging, error) {
 	for {
-		s := &Staging{FS: fsys, Dir: storage.Join(parent, lockedPrefix+rand.Text())}
-		err := fsys.Mkdir(s.Dir, 0o700)
+		s := &Staging{FS: fsys, Dir: storage.Join(parent, lockedPrefix+rand.Text()), output: output}
+		if storage.IsRemote(parent) {
+			s.lockRemote()
+		}
+		if u, ok := s.method().(uploads); ok {
+			err := u.open()
+			if err != nil {
+				s.release(true)
+			}
+			return s, err
+		}
+		err := fsys.MkdirAll(parent)
+		if err == nil {
+			err = fsys.Mkdir(s.Dir, 0o700)
+		}
 		if err != nil {
+			s.release(true)
 			return nil, err
 		}
-		if s.unlock, err = (storage.Local{}).TryLock(s.path(lockName)); s.unlock != nil {
+		ready := true
+		if storage.IsRemote(parent) {
+			err = touch(fsys, s.path(lockName)) // which a folder that cannot take files refuses before any work
+		} else {
+			ready, err = s.lockLocal()
+		}
+		if err != nil {
+			return nil, errors.Join(storage.Cause(err), s.Discard())
+		} else if ready {
 			return s, nil
 		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, errors.Join(err, fsys.RemoveAll(s.Dir))
-		}
-		// Another job's sweep took the folder for a dead one before we locked it.
 	}
+}
+
+func touch(fsys storage.FS, path string) error {
+	file, err := fsys.Create(path)
+	if err != nil {
+		return err
+	}
+	return file.Close()
 }
 
 func (s *Staging) path(names ...string) string {
@@ -95,45 +147,16 @@ func (s *Staging) path(names ...string) string {
 func sweep(fsys storage.FS, dir string) {
 	entries, _ := fsys.List(dir, lockedPrefix)
 	for _, entry := range entries {
-		if !entry.Mode.IsDir() || !entry.Mine {
-			continue
-		}
-		s := &Staging{FS: fsys, Dir: storage.Join(dir, entry.Name)}
-		if s.unlock, _ = (storage.Local{}).TryLock(s.path(lockName)); s.unlock != nil {
+		if s := (&Staging{FS: fsys, Dir: storage.Join(dir, entry.Name)}); entry.Mode.IsDir() && entry.Mine && s.seize() {
 			_ = s.Discard()
 		}
 	}
 }
 
-// Discard removes the staging folder. If it holds an old output that was moved
-// aside and never replaced, that is put back first.
+// Discard removes the staging folder. If publishing was cut short, it first sees
+// to it that the output is whole, or is not there.
 func (s *Staging) Discard() error {
-	err := s.restore()
-	if err == nil {
-		err = s.FS.RemoveAll(s.Dir)
-		if runtime.GOOS == "windows" { // where an open lock file cannot be removed
-			s.unlock()
-			err = s.FS.RemoveAll(s.Dir)
-		}
-	}
-	s.unlock()
+	err := s.method().discard()
+	s.release(err == nil)
 	return err
-}
-
-func (s *Staging) restore() error {
-	aside, err := s.FS.List(s.path(oldName), "")
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	// Publishing takes new/ away, and only then is the old output unwanted.
-	if _, statErr := s.FS.Stat(s.path(newName)); err != nil || errors.Is(statErr, fs.ErrNotExist) {
-		return err
-	}
-	for _, old := range aside {
-		from := s.path(oldName, old.Name)
-		if err := s.FS.Rename(from, storage.Join(storage.Dir(s.Dir), old.Name)); err != nil && !errors.Is(err, fs.ErrExist) {
-			return fmt.Errorf("the earlier output is in %s and could not be put back: %w", from, err)
-		}
-	}
-	return nil
 }

@@ -11,6 +11,7 @@
 // Publishing renames new/ to the output's name, so a job that fails or is
 // killed leaves no output folder. Hadoop's committers move files into a visible
 // folder one by one, and a failure there leaves half a result that blocks the rerun.
+// S3 has no rename, and a layout of its own: see uploads.
 package commit
 
 import (
@@ -27,7 +28,7 @@ import (
 // ErrExists is wrapped by the error for an output that is already there.
 var ErrExists = errors.New("already exists")
 
-// A Target is where a job's output will appear.
+// A Target is where a job's output will appear. The zero value is that of a job with none.
 type Target struct {
 	FS        storage.FS
 	Name      string // as the user wrote it
@@ -37,6 +38,9 @@ type Target struct {
 
 // Locate returns the target that a path or URI names. It changes nothing.
 func Locate(settings *conf.Settings, typed string) (Target, error) {
+	if typed == "" {
+		return Target{}, nil
+	}
 	fsys, name, err := storage.Resolve(settings, typed)
 	if err != nil {
 		return Target{}, err
@@ -69,7 +73,7 @@ func (t Target) check() (replace bool, err error) {
 	case !info.Mode.IsDir():
 		return false, fmt.Errorf("output %s %w and is not a folder; the output must be a new folder", t.Name, ErrExists)
 	case t.FS.IsMountPoint(t.Path):
-		return false, fmt.Errorf("output %s %w and is a mount point, which cannot be replaced; use a sub-folder, such as %s", t.Name, ErrExists, t.subFolder())
+		return false, fmt.Errorf("output %s %w and is a mount point or a root, which cannot be replaced; use a sub-folder, such as %s", t.Name, ErrExists, t.subFolder())
 	}
 	notOutput := t.checkIsOutput()
 	switch {
@@ -97,6 +101,9 @@ var outputFile = regexp.MustCompile(`^((.+-[mr]-|part-)\d{5,}(_\d+)?(\.\w+)*|_pa
 func (t Target) checkIsOutput() error {
 	empty, finished := true, false
 	err := t.walk("", func(name string, info storage.Info) error {
+		if name == claimName {
+			return nil
+		}
 		empty, finished = false, finished || name == successMarker
 		// A _SUCCESS further down marks another job's output.
 		if !info.Mode.IsDir() && (!info.Mode.IsRegular() || name != successMarker && !outputFile.MatchString(path.Base(name))) {

@@ -41,7 +41,7 @@ var (
 		"The folders that a local job spills to, used in turn.", "mapred.local.dir")
 
 	DefaultFS = declare("fs.defaultFS", word, "file:///",
-		"The file system of paths that name none.", "fs.default.name")
+		"The file system of paths that name none: hdfs://HOST:PORT, hdfs://SERVICE, s3a://BUCKET, or file:///FOLDER for a local folder as the root.", "fs.default.name")
 	Recursive = declare("mapreduce.input.fileinputformat.input.dir.recursive", boolean, "true",
 		"Whether folders within an input folder are read. If not, one is an error.", "mapred.input.dir.recursive")
 	IgnoreSubdirs = declare("mapreduce.input.fileinputformat.input.dir.nonrecursive.ignore.subdirs", boolean, "false",
@@ -49,7 +49,7 @@ var (
 	MinSplit = declare("mapreduce.input.fileinputformat.split.minsize", integer[int64](0, unlimited), "0",
 		"The least bytes in a split, but for the last of a file.", "mapred.min.split.size")
 	MaxSplit = declare("mapreduce.input.fileinputformat.split.maxsize", orAuto(integer[int64](1, unlimited)), "auto",
-		"The most bytes in a split. auto is 32 MiB without reducers, and 4 to 32 MiB, by input size, with them. A map task reads one or more splits.",
+		"The most bytes in a split. auto is a block without reducers (32 MiB, but on HDFS the file's own), and 4 to 32 MiB, by input size, with them. A map task reads one or more splits.",
 		"mapred.max.split.size")
 	MaxLine = declare("mapreduce.input.linerecordreader.line.maxlength", integer(1, 1<<31-1), "268435456",
 		"The most bytes in a line. A longer one fails the job, where Hadoop would drop it.", "mapred.linerecordreader.maxlength")

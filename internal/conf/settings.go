@@ -34,6 +34,8 @@ type Entry struct {
 	Final bool
 	// Shared marks a site file's entry, which may be meant for other programs.
 	Shared bool
+	// Secret marks a value that is known to be one, whatever its key.
+	Secret bool
 }
 
 // Settings maps keys to values. The zero value holds only the defaults.
@@ -116,6 +118,9 @@ var ErrInvalid = errors.New("bad setting")
 // Invalid returns the error for a key whose value is wrong for the given reason.
 func (s *Settings) Invalid(key string, reason error) error {
 	entry, _ := s.Entry(key)
+	if s.IsSecret(key) {
+		entry.Value = Redacted
+	}
 	return fmt.Errorf("%w %s=%q, from %s: %w", ErrInvalid, key, entry.Value, entry.Source, reason)
 }
 
@@ -166,25 +171,4 @@ func systemVariable(name string) (string, bool) {
 		}
 	}
 	return "", false
-}
-
-var sensitive = regexp.MustCompile(`(?i)secret|password|passwd|token$|credential$|\.key$|oauth`)
-
-// Sensitive reports whether a key looks like one for a credential, such as a
-// real Hadoop's site files hold.
-func Sensitive(key string) bool {
-	_, declared := declarations[Canonical(key)]
-	return !declared && sensitive.MatchString(key)
-}
-
-// Redacted is shown in place of a sensitive key's value.
-const Redacted = "<redacted>"
-
-// Shown returns a setting's value as it may be displayed.
-func (s *Settings) Shown(key string) string {
-	if Sensitive(key) {
-		return Redacted
-	}
-	value, _ := s.Lookup(key)
-	return value
 }

@@ -33,6 +33,10 @@ var groupTitles = map[string]string{
 var (
 	FileBytesRead    = builtIn(0, FileSystemGroup, "FILE_BYTES_READ", "FILE: Number of bytes read")
 	FileBytesWritten = builtIn(1, FileSystemGroup, "FILE_BYTES_WRITTEN", "FILE: Number of bytes written")
+	hdfsBytesRead    = builtIn(30, FileSystemGroup, "HDFS_BYTES_READ", "HDFS: Number of bytes read")
+	hdfsBytesWritten = builtIn(31, FileSystemGroup, "HDFS_BYTES_WRITTEN", "HDFS: Number of bytes written")
+	s3BytesRead      = builtIn(32, FileSystemGroup, "S3A_BYTES_READ", "S3A: Number of bytes read")
+	s3BytesWritten   = builtIn(33, FileSystemGroup, "S3A_BYTES_WRITTEN", "S3A: Number of bytes written")
 
 	FailedMaps      = builtIn(2, JobGroup, "NUM_FAILED_MAPS", "Failed map tasks")
 	FailedReduces   = builtIn(3, JobGroup, "NUM_FAILED_REDUCES", "Failed reduce tasks")
@@ -61,6 +65,17 @@ var (
 	BadFiles      = builtIn(25, InputGroup, "BAD_FILES_SKIPPED", "Bad Files Skipped")
 	BytesWritten  = builtIn(23, OutputGroup, "BYTES_WRITTEN", "Bytes Written")
 )
+
+// OfScheme returns the counters of the bytes that are read from and written to a file system.
+func OfScheme(scheme string) (read, written Key) {
+	switch scheme {
+	case "hdfs":
+		return hdfsBytesRead, hdfsBytesWritten
+	case "s3a":
+		return s3BytesRead, s3BytesWritten
+	}
+	return FileBytesRead, FileBytesWritten
+}
 
 type description struct {
 	title string

@@ -13,7 +13,7 @@ type Packed struct {
 // Pack returns the set in little room.
 func (s Set) Pack() (p Packed) {
 	p.Values = make([]int64, 0, min(len(s), len(descriptions)))
-	for number, key := range numbered[:len(descriptions)] {
+	for number, key := range &numbered {
 		if value, ok := s[key]; ok {
 			p.BuiltIn, p.Values = p.BuiltIn|1<<number, append(p.Values, value)
 		}

@@ -74,6 +74,15 @@ func (k *Keys) Verify(secret string) (id string, err error) {
 	return claims.ID, nil
 }
 
+// TokenUser returns the user that LoadToken's token names, or "". It proves nothing.
+func TokenUser(dir string) string {
+	var claims jwt.RegisteredClaims
+	if token, err := LoadToken(dir); err == nil {
+		_, _, _ = jwt.NewParser().ParseUnverified(token, &claims) // the cluster says what is wrong with it
+	}
+	return claims.Subject
+}
+
 const jobPrefix = "job:"
 
 // JobToken returns the token of an application's attempt. Any member can work

@@ -45,6 +45,12 @@ func (a *attempt) runMap(ctx context.Context) error {
 	}
 	read := a.progress.Done.Load() - m.reader.Generated
 	a.result.Counters.Add(counters.Set{counters.MapInputRecords: m.reader.Records(), counters.BytesRead: read, counters.FileBytesRead: read})
+	for _, split := range a.task.Splits {
+		if split.Tag != "" { // it is remote
+			counter, _ := counters.OfScheme(split.FS.Scheme())
+			a.result.Counters.Add(counters.Set{counter: split.Length, counters.FileBytesRead: -split.Length})
+		}
+	}
 	return err
 }
 

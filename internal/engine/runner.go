@@ -133,8 +133,10 @@ func (r *Runner) Run(ctx context.Context, task Task, progress *Progress) (Result
 		return Result{}, err
 	}
 	for _, part := range a.result.Parts {
-		a.result.Counters[counters.BytesWritten] += part.Size
-		a.result.Counters[counters.FileBytesWritten] += part.Size
+		if fsys := r.job.Staging.FS; fsys != nil {
+			_, written := counters.OfScheme(fsys.Scheme())
+			a.result.Counters.Add(counters.Set{counters.BytesWritten: part.Size, written: part.Size})
+		}
 	}
 	return a.result, nil
 }

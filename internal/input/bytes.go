@@ -46,7 +46,7 @@ func (r *Reader) openFile() error {
 	if h.file != nil {
 		return nil
 	}
-	file, err := r.split.FS.Open(r.split.Path)
+	file, err := r.split.Open()
 	if err == nil {
 		h.file = file
 	}

@@ -26,7 +26,7 @@ var manyStars = regexp.MustCompile(`(\\.)|(\*)\*\*+`)
 // read whole, and a match is hidden by its last name alone. A pattern with **
 // matches only files.
 func (l *lister) addGlob(typed string) error {
-	base, pattern := l.splitGlob(filepath.ToSlash(typed))
+	base, pattern := l.splitGlob(typed)
 	pattern = manyStars.ReplaceAllString(pattern, "$1$2")
 	noMatch := fmt.Errorf("%w: the pattern %s matches 0 files", ErrMissing, typed)
 	if !doublestar.ValidatePattern(pattern) {
@@ -39,8 +39,7 @@ func (l *lister) addGlob(typed string) error {
 	matched := false
 	if slices.Contains(strings.Split(pattern, "/"), "**") {
 		err = l.addFolder(base, root, func(name string) bool {
-			relative, _ := filepath.Rel(base, name) // name was joined onto base
-			ok := doublestar.MatchUnvalidated(pattern, filepath.ToSlash(relative))
+			ok := doublestar.MatchUnvalidated(pattern, relativeTo(base, name))
 			matched = matched || ok
 			return ok
 		})
@@ -53,24 +52,43 @@ func (l *lister) addGlob(typed string) error {
 	return err
 }
 
+// relativeTo returns, with slashes, what was joined onto base.
+func relativeTo(base, name string) string {
+	if storage.IsRemote(base) {
+		return strings.TrimPrefix(name[len(storage.Join(base)):], "/")
+	}
+	relative, _ := filepath.Rel(base, name)
+	return filepath.ToSlash(relative)
+}
+
 // splitGlob cuts off the leading folders that exist as typed, whatever they hold.
 func (l *lister) splitGlob(typed string) (base, pattern string) {
-	base, pattern = ".", typed
+	root, native := storage.Root(typed), func(path string) string { return path }
+	if root == "" {
+		typed, native = filepath.ToSlash(typed), filepath.FromSlash
+		base, pattern = ".", typed
+	} else {
+		base, pattern = root+"/", typed[len(root)+1:]
+	}
 	for i, c := range typed {
-		if c != '/' || i == len(typed)-1 {
+		if c != '/' || i <= len(root) && root != "" || i == len(typed)-1 {
 			continue
 		}
 		if info, err := l.fs.Stat(typed[:i+1]); err == nil && info.Mode.IsDir() {
-			base, pattern = filepath.FromSlash(typed[:i+1]), typed[i+1:]
+			base, pattern = native(typed[:i+1]), typed[i+1:]
 		}
 	}
 	return base, path.Clean(pattern)
 }
 
 func (l *lister) addMatches(base, root, pattern string) (matched bool, err error) {
-	matches, err := doublestar.Glob(globFS{l.fs, root}, pattern, doublestar.WithFailOnIOErrors())
+	g := globFS{fs: l.fs, root: root, prefix: pattern[:strings.IndexAny(pattern+"/", globChars+"/")]}
+	if storage.IsRemote(root) { // where no folder on the way is a link
+		g.listed = map[string]*storage.Info{}
+	}
+	matches, err := doublestar.Glob(g, pattern, doublestar.WithFailOnIOErrors())
 	if err != nil {
-		return false, fmt.Errorf("matching %s: %w", filepath.Join(base, pattern), err)
+		return false, fmt.Errorf("matching %s: %w", storage.Join(base, pattern), err)
 	}
 	slices.Sort(matches)
 	for _, match := range slices.Compact(matches) {
@@ -79,7 +97,7 @@ func (l *lister) addMatches(base, root, pattern string) (matched bool, err error
 			continue
 		}
 		matched = true
-		if err := l.addFound(filepath.Join(base, match), filepath.Join(root, match), true, nil); err != nil {
+		if err := l.addFound(storage.Join(base, match), storage.Join(root, match), g.listed[match], nil); err != nil {
 			return true, err
 		}
 	}
@@ -90,21 +108,34 @@ func (l *lister) addMatches(base, root, pattern string) (matched bool, err error
 type globFS struct {
 	fs   storage.FS
 	root string
+	// prefix starts every name in the root that can match.
+	prefix string
+	// listed, unless it is nil, keeps what listings have said, to spare a request for each match.
+	listed map[string]*storage.Info
 }
 
 func (globFS) Open(string) (fs.File, error) { return nil, errors.ErrUnsupported }
 
 func (g globFS) ReadDir(name string) ([]fs.DirEntry, error) {
-	entries, err := g.fs.List(storage.Join(g.root, name), "")
+	prefix := ""
+	if name == "." {
+		prefix = g.prefix
+	}
+	entries, err := g.fs.List(storage.Join(g.root, name), prefix)
 	listed := make([]fs.DirEntry, len(entries))
 	for i, entry := range entries {
-		listed[i] = fs.FileInfoToDirEntry(globInfo{name: entry.Name, mode: entry.Mode})
+		if listed[i] = fs.FileInfoToDirEntry(globInfo{name: entry.Name, mode: entry.Mode}); g.listed != nil {
+			g.listed[path.Join(name, entry.Name)] = &entries[i].Info
+		}
 	}
 	return listed, absentIfNoFolder(err)
 }
 
 func (g globFS) Stat(name string) (fs.FileInfo, error) {
-	info, err := g.fs.Stat(filepath.Join(g.root, name))
+	if info := g.listed[name]; info != nil {
+		return globInfo{name: path.Base(name), mode: info.Mode}, nil
+	}
+	info, err := g.fs.Stat(storage.Join(g.root, name))
 	return globInfo{name: path.Base(name), mode: info.Mode}, absentIfNoFolder(err)
 }
 

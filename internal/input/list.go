@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
@@ -24,6 +25,8 @@ type File struct {
 	Name string // as the user would write it
 	Path string // the same from any folder
 	storage.Version
+	// BlockSize is the size of the blocks that it is stored in.
+	BlockSize int64
 	// Stream marks a pipe or device, which has no size and is read once.
 	Stream bool
 }
@@ -85,6 +88,7 @@ type lister struct {
 	files   []File     // of the source at hand
 	folders []string   // the real paths of those being walked
 	streams map[string]bool
+	ahead   sync.Map // folders' entries, by path
 }
 
 // maxCommas is how many commas a name in a comma list may itself hold.
@@ -93,7 +97,7 @@ const maxCommas = 8
 // addList adds what one argument names, and returns an error for each bad item.
 func (l *lister) addList(typed string) (errs []error) {
 	items := splitList(typed)
-	if fsys, path, err := storage.Resolve(l.settings, typed); err == nil {
+	if fsys, path, err := storage.Resolve(l.settings, typed); err == nil && len(items) > 1 {
 		if _, err := fsys.Stat(path); err == nil {
 			items = []string{typed}
 		}
@@ -140,7 +144,7 @@ func (l *lister) addItem(typed string) error {
 	l.fs = fsys
 	info, err := fsys.Stat(name)
 	switch {
-	case err != nil && strings.ContainsAny(name, globChars):
+	case err != nil && !errors.Is(err, storage.ErrGaveUp) && strings.ContainsAny(name, globChars):
 		return l.addGlob(name)
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("%w: %s: %w", ErrMissing, name, storage.Cause(err))
@@ -169,7 +173,7 @@ func (l *lister) add(name, path string, info storage.Info, keep func(name string
 	case !info.Mode.IsRegular():
 		return fmt.Errorf("input %s is a pipe, socket or device, which is read only if it is named outright", name)
 	}
-	return l.addFile(File{FS: l.fs, Name: name, Path: path, Version: info.Version})
+	return l.addFile(File{FS: l.fs, Name: name, Path: path, Version: info.Version, BlockSize: info.BlockSize})
 }
 
 func (l *lister) addFile(file File) error {
@@ -187,28 +191,60 @@ func (l *lister) addFolder(name, path string, keep func(string) bool) error {
 	if err := context.Cause(l.ctx); err != nil {
 		return err
 	}
-	entries, err := l.fs.List(path, "")
+	entries, err := l.list(path)
 	if err != nil {
 		return unreadable(name, err)
 	}
+	entries = slices.DeleteFunc(entries, func(entry storage.Entry) bool { return l.skipHidden(entry.Name) })
 	l.folders = append(l.folders, path)
 	defer func() { l.folders = l.folders[:len(l.folders)-1] }()
-	for _, entry := range entries {
-		if l.skipHidden(entry.Name) {
-			continue
+	for batch := range slices.Chunk(entries, listedAhead) {
+		if l.recursive || keep != nil {
+			l.listAhead(path, batch)
 		}
-		isLink := entry.Mode&(fs.ModeSymlink|fs.ModeIrregular) != 0
-		if err := l.addFound(storage.Join(name, entry.Name), storage.Join(path, entry.Name), isLink, keep); err != nil {
-			return err
+		for _, entry := range batch {
+			if err := l.addFound(storage.Join(name, entry.Name), storage.Join(path, entry.Name), &entry.Info, keep); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// addFound adds an entry of a folder, or a match of a pattern.
-func (l *lister) addFound(name, path string, mayBeLink bool, keep func(string) bool) error {
-	info, err := l.fs.Stat(path)
-	if err == nil && mayBeLink {
+const listedAhead = 256
+
+// listAhead lists the sub-folders of a remote folder side by side, since each costs a round trip.
+func (l *lister) listAhead(dir string, entries []storage.Entry) {
+	if !storage.IsRemote(dir) {
+		return
+	}
+	_ = storage.EachAtOnce(entries, func(entry storage.Entry) error { // list meets the error again
+		if !entry.Mode.IsDir() {
+			return nil
+		}
+		path := storage.Join(dir, entry.Name)
+		below, err := l.fs.List(path, "")
+		if err == nil {
+			l.ahead.Store(path, below)
+		}
+		return err
+	})
+}
+
+func (l *lister) list(path string) ([]storage.Entry, error) {
+	if entries, ok := l.ahead.LoadAndDelete(path); ok {
+		return entries.([]storage.Entry), nil
+	}
+	return l.fs.List(path, "")
+}
+
+// addFound adds an entry of a folder, or a match of a pattern. Listed is what a listing said of it, or nil.
+func (l *lister) addFound(name, path string, listed *storage.Info, keep func(string) bool) (err error) {
+	var info storage.Info
+	mayBeLink := listed == nil || listed.Mode&(fs.ModeSymlink|fs.ModeIrregular) != 0
+	if !mayBeLink {
+		info = *listed
+	} else if info, err = l.fs.Stat(path); err == nil {
 		path, err = l.fs.RealPath(path)
 	}
 	inside := func(folder string) bool { return storage.Contains(path, folder) }

@@ -16,9 +16,6 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/storage"
 )
 
-// ErrChanged is wrapped by the error for a file that is not as it was listed.
-var ErrChanged = errors.New("changed while the job was reading it")
-
 // An opened split is its text, as UTF-8, from the split's offset to the end of the file.
 type opened struct {
 	text io.Reader
@@ -104,18 +101,19 @@ func (r *Reader) transcode(head []byte, o *opened) {
 
 // verify returns an error if the file is not the one that was listed. An empty
 // one is exempt: files under /proc have no size, and a new time at each look.
+// So is a remote one, of which no other version can be read.
 func (f *File) verify() error {
-	if f.Stream || f.Size == 0 {
+	if f.Stream || f.Size == 0 || f.Tag != "" {
 		return nil
 	}
 	now, err := f.FS.Stat(f.Path)
 	switch {
 	case err != nil:
-		return fmt.Errorf("input %s %w: %w", f.Name, ErrChanged, storage.Cause(err))
+		return fmt.Errorf("input %s %w: %w", f.Name, storage.ErrChanged, storage.Cause(err))
 	case now.Size != f.Size:
-		return fmt.Errorf("input %s %w: it had %d bytes and now has %d; run the job on a copy that stays as it is", f.Name, ErrChanged, f.Size, now.Size)
+		return fmt.Errorf("input %s %w: it had %d bytes and now has %d; run the job on a copy that stays as it is", f.Name, storage.ErrChanged, f.Size, now.Size)
 	case now.Modified != f.Modified || f.ID != 0 && now.ID != f.ID: // an ID is left out where nodes may not agree on it
-		return fmt.Errorf("input %s %w: it was rewritten or replaced; run the job on a copy that stays as it is", f.Name, ErrChanged)
+		return fmt.Errorf("input %s %w: it was rewritten or replaced; run the job on a copy that stays as it is", f.Name, storage.ErrChanged)
 	}
 	return nil
 }

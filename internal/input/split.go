@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"math/bits"
 	"slices"
 
 	"github.com/bobbin-mr/bobbin/internal/compress"
 	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/storage"
 )
 
 // A Split is the part of one file that a mapper is set up for. It holds the
@@ -48,22 +50,21 @@ const MaxSplits = 10_000_000
 
 var errManySplits = fmt.Errorf("the input has over %d splits; raise %s, or use fewer files", MaxSplits, conf.MinSplit.Name)
 
-const hadoopBlock = 32 << 20
-
 // Splits cuts the files by Hadoop's rule. Without reducers the splits are the
 // part files, so they have Hadoop's size. With reducers a small input is cut
 // finer, to spread over the cores.
 //
 // There is a layout for each of the job's mappers, and a source in l for each layout that has files.
 func (l *Listing) Splits(ctx context.Context, settings *conf.Settings, layouts []Layout, hasReducers bool) (splits []Split, err error) {
-	size := int64(hadoopBlock)
 	_, total, _ := l.Size()
-	if most := conf.MaxSplit.Get(settings); most != conf.Auto {
-		size = min(size, most)
-	} else if hasReducers {
-		size = min(size, max(4<<20, total>>28<<20))
+	most := conf.MaxSplit.Get(settings)
+	if most == conf.Auto && hasReducers {
+		most = min(storage.LocalBlockSize, max(4<<20, total>>28<<20))
+	} else if most == conf.Auto {
+		most = math.MaxInt64
 	}
-	size = max(size, conf.MinSplit.Get(settings))
+	least := conf.MinSplit.Get(settings)
+	size := func(f *File) int64 { return max(least, min(most, cmp.Or(f.BlockSize, storage.LocalBlockSize))) }
 
 	sources := l.Sources
 	for source, layout := range layouts {
@@ -106,16 +107,15 @@ func (l Layout) appendSpans(splits []Split, settings *conf.Settings) ([]Split, e
 	return splits, nil
 }
 
-func (l Layout) appendSplits(ctx context.Context, splits []Split, settings *conf.Settings, files []File, size int64) ([]Split, error) {
+func (l Layout) appendSplits(ctx context.Context, splits []Split, settings *conf.Settings, files []File, size func(*File) int64) (_ []Split, err error) {
+	step := int64(1)
 	if l.Step != nil {
-		step, err := l.Step(settings)
-		if err != nil {
+		if step, err = l.Step(settings); err != nil {
 			return nil, err
 		}
-		size = max(size/step, 1) * step
 	}
 	for i := range files {
-		starts, err := l.starts(ctx, settings, &files[i], size)
+		starts, err := l.starts(ctx, settings, &files[i], max(size(&files[i])/step, 1)*step)
 		if err != nil {
 			return nil, err
 		}

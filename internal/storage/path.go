@@ -16,11 +16,20 @@ func cutRoot(p string) (root, rest string) {
 	return p[:len(scheme)+len("://")+len(authority)], after[len(authority):]
 }
 
-// IsRemote reports whether a path that Resolve returned is on HDFS or S3.
-func IsRemote(p string) bool {
-	root, _ := cutRoot(p)
-	return root != ""
+// within returns a remote path as its server knows it: clean, and starting with a slash.
+func within(p string) string {
+	_, rest := cutRoot(p)
+	return path.Join("/", rest)
 }
+
+// Root returns the scheme://authority of a remote path, and "" for a local one.
+func Root(p string) string {
+	root, _ := cutRoot(p)
+	return root
+}
+
+// IsRemote reports whether a path that Resolve returned is on HDFS or S3.
+func IsRemote(p string) bool { return Root(p) != "" }
 
 // Join is filepath.Join for a path of any file system. Names may hold slashes.
 func Join(dir string, names ...string) string {

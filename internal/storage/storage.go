@@ -34,7 +34,7 @@ type FS interface {
 	// those ahead, and fails with ErrChanged sooner than read another version.
 	OpenSection(path string, listed Version, offset, length int64) (Reader, error)
 
-	// Create makes a file that does not exist yet, in a folder that does.
+	// Create makes a file that does not exist yet, in a folder that does, or on S3 in any.
 	Create(path string) (Writer, error)
 	// Put writes a file, in a folder that exists, that appears whole when it is closed.
 	Put(path string, replace bool) (Writer, error)
@@ -108,6 +108,15 @@ const Stdio = "-"
 
 // StagingPrefix starts the name of each folder that holds a job's unfinished output.
 const StagingPrefix = ".bobbin-staging-"
+
+var errRoot = errors.New("it is the root of its file system")
+
+func pathError(op, path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: op, Path: path, Err: err}
+}
 
 // Cause strips from err the operation and path, for a message that gives its own.
 func Cause(err error) error {

@@ -39,9 +39,6 @@ func TestResolve(t *testing.T) {
 	}
 	_, _, err := Resolve(settings, "ftp://host/in")
 	testkit.Fails(t, err, "ftp://")
-	settings.Set(conf.DefaultFS.Name, conf.Entry{Value: "hdfs://host:8020"})
-	_, _, err = Resolve(settings, "in")
-	testkit.Fails(t, err, "hdfs://host:8020", "file:///")
 }
 
 func TestRenameNeverReplaces(t *testing.T) {

@@ -268,15 +268,17 @@ func (x *Splits) GetSplits() []*Split {
 }
 
 type Split struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          []byte                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Path          []byte                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
-	Size          int64                  `protobuf:"varint,3,opt,name=size,proto3" json:"size,omitempty"`
-	Modified      int64                  `protobuf:"varint,4,opt,name=modified,proto3" json:"modified,omitempty"`
-	Offset        int64                  `protobuf:"varint,5,opt,name=offset,proto3" json:"offset,omitempty"`
-	Length        int64                  `protobuf:"varint,6,opt,name=length,proto3" json:"length,omitempty"`
-	Source        int32                  `protobuf:"varint,7,opt,name=source,proto3" json:"source,omitempty"`
-	Number        int32                  `protobuf:"varint,8,opt,name=number,proto3" json:"number,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Name     []byte                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Path     []byte                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	Size     int64                  `protobuf:"varint,3,opt,name=size,proto3" json:"size,omitempty"`
+	Modified int64                  `protobuf:"varint,4,opt,name=modified,proto3" json:"modified,omitempty"`
+	Offset   int64                  `protobuf:"varint,5,opt,name=offset,proto3" json:"offset,omitempty"`
+	Length   int64                  `protobuf:"varint,6,opt,name=length,proto3" json:"length,omitempty"`
+	Source   int32                  `protobuf:"varint,7,opt,name=source,proto3" json:"source,omitempty"`
+	Number   int32                  `protobuf:"varint,8,opt,name=number,proto3" json:"number,omitempty"`
+	// What tells this version of a remote file from another.
+	Tag           string `protobuf:"bytes,15,opt,name=tag,proto3" json:"tag,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -365,6 +367,13 @@ func (x *Split) GetNumber() int32 {
 		return x.Number
 	}
 	return 0
+}
+
+func (x *Split) GetTag() string {
+	if x != nil {
+		return x.Tag
+	}
+	return ""
 }
 
 type Order struct {
@@ -874,7 +883,7 @@ const file_bobbin_v1_job_proto_rawDesc = "" +
 	"\tJobSplits\x12%\n" +
 	"\x04maps\x18\x01 \x03(\v2\x11.bobbin.v1.SplitsR\x04maps\"2\n" +
 	"\x06Splits\x12(\n" +
-	"\x06splits\x18\x01 \x03(\v2\x10.bobbin.v1.SplitR\x06splits\"\xbf\x01\n" +
+	"\x06splits\x18\x01 \x03(\v2\x10.bobbin.v1.SplitR\x06splits\"\xd1\x01\n" +
 	"\x05Split\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\fR\x04name\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\fR\x04path\x12\x12\n" +
@@ -883,7 +892,8 @@ const file_bobbin_v1_job_proto_rawDesc = "" +
 	"\x06offset\x18\x05 \x01(\x03R\x06offset\x12\x16\n" +
 	"\x06length\x18\x06 \x01(\x03R\x06length\x12\x16\n" +
 	"\x06source\x18\a \x01(\x05R\x06source\x12\x16\n" +
-	"\x06number\x18\b \x01(\x05R\x06number\"\xd2\x01\n" +
+	"\x06number\x18\b \x01(\x05R\x06number\x12\x10\n" +
+	"\x03tag\x18\x0f \x01(\tR\x03tag\"\xd2\x01\n" +
 	"\x05Order\x12/\n" +
 	"\aattempt\x18\x01 \x01(\v2\x15.bobbin.v1.AttemptRefR\aattempt\x12)\n" +
 	"\x06splits\x18\x02 \x01(\v2\x11.bobbin.v1.SplitsR\x06splits\x12\x1b\n" +

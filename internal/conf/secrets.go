@@ -1,0 +1,59 @@
+package conf
+
+import (
+	"regexp"
+	"strings"
+)
+
+// secret is the kind of a declared key that holds a credential.
+var secret = kind[string]{"a secret", word.parse}
+
+var (
+	sensitive = regexp.MustCompile(`(?i)secret|password|passwd|token$|credential$|\.key$|oauth`)
+	// login matches a URI with a password, which in S3's may hold slashes.
+	login = regexp.MustCompile(`(?i)\bs3[an]?://[^\s/:]*:|://[^\s/:@]*:[^\s/]*@`)
+)
+
+// HasLogin reports whether text holds a URI with a password in it.
+func HasLogin(text string) bool { return strings.Contains(text, "://") && login.MatchString(text) }
+
+// Sensitive reports whether a key is, or looks like, one for a credential, such
+// as a real Hadoop's site files hold.
+func Sensitive(key string) bool {
+	if d, declared := declarations[Canonical(key)]; declared {
+		return d.Accepts == secret.accepts
+	}
+	return sensitive.MatchString(key)
+}
+
+// IsSecret reports whether a setting's value may hold a credential: by its key, by
+// a variable that it refers to, or by a URI in it.
+func (s *Settings) IsSecret(key string) bool { return s.isSecret(key, map[string]bool{}) }
+
+func (s *Settings) isSecret(key string, seen map[string]bool) bool {
+	entry, _ := s.Entry(key)
+	if value, _ := s.Lookup(key); entry.Secret || Sensitive(key) || HasLogin(value) {
+		return true
+	}
+	seen[key] = true
+	if !entry.Literal && strings.Contains(entry.Value, "${") {
+		for _, reference := range variable.FindAllString(entry.Value, -1) {
+			if name := reference[2 : len(reference)-1]; !seen[name] && s.isSecret(name, seen) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Redacted is shown in place of a secret.
+const Redacted = "<redacted>"
+
+// Shown returns a setting's value as it may be displayed.
+func (s *Settings) Shown(key string) string {
+	value, _ := s.Lookup(key)
+	if value != "" && s.IsSecret(key) {
+		return Redacted
+	}
+	return value
+}
