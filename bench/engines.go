@@ -16,42 +16,60 @@ func (b *bench) bobbin(name string, runs int, job string, options ...string) con
 	}}
 }
 
-// peers returns the other engines, each on every core, with Hadoop last.
-func (b *bench) peers() []contender {
-	bin, cores := b.path(".cache", "peers", "bin"), runtime.NumCPU()
-	return []contender{
-		{"DuckDB", 3, func(in, out string) []string {
-			check(os.Mkdir(out, 0o777))
-			return []string{bin + "/duckdb", "-c", fmt.Sprintf(duckDBQuery, quoteSQL(in), quoteSQL(out+"/part"))}
-		}},
-		{"Polars", 3, func(in, out string) []string {
-			return []string{bin + "/python", b.path("bench", "peers", "count_polars.py"), in, out}
-		}},
-		{"Spark", 1, func(in, out string) []string {
-			return []string{
-				"env", "PATH=" + bin + ":" + os.Getenv("PATH"), "SPARK_LOCAL_IP=127.0.0.1", "spark-submit",
-				"--master", fmt.Sprintf("local[%d]", cores), "--driver-memory", "4g", b.path("bench", "peers", "count_spark.py"), in, out,
-			}
-		}},
-		{"Hadoop", 1, func(in, out string) []string {
-			return []string{
-				b.path("test", "hadoop", "hadoop"), "org.apache.hadoop.examples.WordCount", "-Dhadoop.tmp.dir=" + b.scratch + "/hadoop",
-				fmt.Sprint("-Dmapreduce.local.map.tasks.maximum=", cores), "-Dmapreduce.task.io.sort.mb=512", "-Dfs.local.block.size=134217728",
-				"-Dmapreduce.client.progressmonitor.pollinterval=50", in, out,
-			}
-		}},
-	}
+// peers returns the other engines that have a job, each on every core, with Spark
+// and Hadoop last. First are the inputs that precede the one that is raced on.
+func (b *bench) peers(job string, first ...string) []contender {
+	return []contender{b.duckDB(job, first...), b.polars(job, first...), b.spark(job, first...), b.hadoop(job, first...)}
 }
 
-const duckDBQuery = `
-copy (
-	with text as (
-		from read_csv(%s, columns = {line: 'text'}, auto_detect = false, header = false,
-			sep = chr(1), quote = '', escape = '', strict_mode = false, ignore_errors = true)
-	), words as (
-		select unnest(split(replace(line, chr(9), ' '), ' ')) as w from text
-	)
-	select w, count() from words where w != '' group by w order by w
-) to %s (header false, sep '\t', quote '')`
+func (b *bench) peerProgram(name string) string { return b.path(".cache", "peers", "bin", name) }
+
+func (b *bench) duckDB(job string, first ...string) contender {
+	return contender{"DuckDB", 3, func(in, out string) []string {
+		check(os.Mkdir(out, 0o777))
+		variables := fmt.Sprintf("set variable source = %s; set variable first = %s;", quoteSQL(in), quoteSQL(strings.Join(first, "")))
+		query := strings.NewReplacer("$PART", quoteSQL(out+"/part"), "$OUT", quoteSQL(out)).Replace(string(must(os.ReadFile(b.path("bench", "peers", "duckdb", job+".sql")))))
+		return []string{b.peerProgram("duckdb"), "-c", variables + query}
+	}}
+}
+
+func (b *bench) polars(job string, first ...string) contender {
+	return contender{"Polars", 3, func(in, out string) []string {
+		return slices.Concat([]string{b.peerProgram("python"), b.path("bench", "peers", "on_polars.py"), job}, first, []string{in, out})
+	}}
+}
+
+func (b *bench) spark(job string, first ...string) contender {
+	return contender{"Spark", 1, func(in, out string) []string {
+		return slices.Concat([]string{
+			"env", "PATH=" + b.peerProgram("") + ":" + os.Getenv("PATH"), "SPARK_LOCAL_IP=127.0.0.1", "spark-submit",
+			"--master", fmt.Sprintf("local[%d]", runtime.NumCPU()), "--driver-memory", "4g", b.path("bench", "peers", "on_spark.py"), job,
+		}, first, []string{in, out})
+	}}
+}
+
+func (b *bench) hadoop(job string, first ...string) contender {
+	class, args, cores := "Peer", append([]string{job}, first...), runtime.NumCPU()
+	switch job {
+	case "wordcount":
+		class, args = "org.apache.hadoop.examples.WordCount", nil
+	case "join": // whose output has no order to keep
+		args = append([]string{fmt.Sprint("-Dmapreduce.job.reduces=", cores)}, args...)
+	}
+	return contender{"Hadoop", 1, func(in, out string) []string {
+		return slices.Concat([]string{
+			b.path("test", "hadoop", "hadoop"), class, "-Dhadoop.tmp.dir=" + b.scratch + "/hadoop",
+			fmt.Sprint("-Dmapreduce.local.map.tasks.maximum=", cores), fmt.Sprint("-Dmapreduce.local.reduce.tasks.maximum=", cores),
+			"-Dmapreduce.task.io.sort.mb=512", "-Dfs.local.block.size=134217728", "-Dmapreduce.client.progressmonitor.pollinterval=50",
+		}, args, []string{in, out})
+	}}
+}
+
+func gnuSort() contender {
+	return contender{"GNU sort", 3, func(in, out string) []string {
+		check(os.Mkdir(out, 0o777))
+		return []string{"env", "LC_ALL=C", "sort", "-S", "4G", fmt.Sprint("--parallel=", runtime.NumCPU()), "-o", out + "/part", in}
+	}}
+}
 
 func quoteSQL(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }

@@ -20,7 +20,7 @@ func (b *bench) ownJob() string {
 
 func prose(b *bench) {
 	ours := []contender{b.bobbin("Bobbin", 5, "wordcount"), b.bobbin("Bobbin, a user's own job", 5, b.ownJob())}
-	r := b.race("Prose, 1 GB", b.input("prose"), append(ours, b.peers()...)...)
+	r := b.race("Prose, 1 GB", b.input("prose"), append(ours, b.peers("wordcount")...)...)
 	builtIn, own, peer, hadoop := r[0], r[1], fastest(r[2:]...), r[len(r)-1]
 	b.target("Prose: 3x the fastest peer", peer.over(builtIn) >= 3, "%.1fx %s", peer.over(builtIn), peer.name)
 	b.target("Prose: 25x Hadoop", hadoop.over(builtIn) >= 25, "%.0fx", hadoop.over(builtIn))
@@ -34,7 +34,7 @@ func source(b *bench) {
 	for _, mib := range budgets {
 		ours = append(ours, b.bobbin(fmt.Sprintf("Bobbin in %d MiB", mib), 5, "wordcount", fmt.Sprint("-Dmapreduce.local.memory.mb=", mib)))
 	}
-	r := b.race("Source, 1.2 GB", b.input("source"), append(ours, b.peers()...)...)
+	r := b.race("Source, 1.2 GB", b.input("source"), append(ours, b.peers("wordcount")...)...)
 	free, peer := r[0], fastest(r[len(ours):]...)
 	b.target("Source: 2x the fastest peer", peer.over(free) >= 2, "%.1fx %s", peer.over(free), peer.name)
 	for i, mib := range budgets {

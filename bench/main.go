@@ -22,6 +22,7 @@ type suite struct {
 
 var suites = []suite{
 	{"prose", prose}, {"source", source}, {"files", smallFiles}, {"start", startUp},
+	{"sort", sortLines}, {"tera", teraSort}, {"tables", tables}, {"sessions", sessions},
 	{"cluster-small", smallJobs}, {"cluster-large", largeJob}, {"cluster-containers", containers}, {"cluster-idle", idleDaemons},
 	{"status", status},
 }

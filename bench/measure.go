@@ -41,9 +41,14 @@ func fastest(results ...result) result {
 	return slices.MinFunc(results, func(a, b result) int { return cmp.Compare(a.took, b.took) })
 }
 
-// race runs the contenders in turns, so that a slow spell of the machine falls
-// on all of them, and checks that each did the work that the first did.
+// race is raceBy for word counts.
 func (b *bench) race(work, in string, contenders ...contender) []result {
+	return b.raceBy(summarize, work, in, contenders...)
+}
+
+// raceBy runs the contenders in turns, so that a slow spell of the machine falls
+// on all of them, and checks that each did the work that the first did.
+func (b *bench) raceBy(summarize func(out string) summary, work, in string, contenders ...contender) []result {
 	results, times := make([]result, len(contenders)), make([][]time.Duration, len(contenders))
 	out := filepath.Join(b.scratch, "out")
 	for round, more := 0, true; more; round++ {
@@ -96,19 +101,22 @@ func timed(args []string, out string) (took time.Duration, peakMiB int64) {
 }
 
 func eachPart(out string, visit func(*os.File)) {
-	for _, name := range must(filepath.Glob(filepath.Join(out, "part*"))) {
+	for _, name := range append(must(filepath.Glob(filepath.Join(out, "part*"))), must(filepath.Glob(filepath.Join(out, "*", "part*")))...) {
 		part := must(os.Open(name))
 		visit(part)
 		check(part.Close())
 	}
 }
 
-// A summary describes lines of a word, a tab and a count.
+// A summary describes an output.
 type summary struct {
 	distinct, total int64
 	checksum        uint32
+	// exact says that every engine must give the same.
+	exact bool
 }
 
+// summarize sums up lines of a word, a tab and a count.
 func summarize(out string) (s summary) {
 	eachPart(out, func(part *os.File) {
 		lines := bufio.NewScanner(part)
@@ -125,5 +133,5 @@ func summarize(out string) (s summary) {
 // resembles allows for the few control characters and stray bytes that engines treat differently.
 func (s summary) resembles(other summary) bool {
 	near := func(a, b int64) bool { return math.Abs(float64(a-b)) <= 1e-4*float64(b) }
-	return s.total > 0 && near(s.distinct, other.distinct) && near(s.total, other.total)
+	return s.total > 0 && near(s.distinct, other.distinct) && near(s.total, other.total) && (!s.exact || s == other)
 }
