@@ -1,20 +1,12 @@
-// Topten lists the most frequent words. It shows a driver of one's own, which
-// chains two jobs, and mappers and reducers that keep state.
+// Topten lists the most frequent words. It shows a chain of
+// two jobs, and mappers and reducers that keep state.
 //
 //	bobbin jar ./examples/topten [-n 10] IN... OUT
 package main
 
 import (
 	"cmp"
-	"context"
-	"crypto/rand"
-	"errors"
-	"flag"
-	"fmt"
 	"iter"
-	"os"
-	"os/signal"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,7 +24,7 @@ type ranked struct {
 var limit = mapreduce.NewFlag("topten.n", 10, "how many words to list")
 
 // top reads word count's output. One reducer must see every candidate.
-var top = mapreduce.Define("topten",
+var top = mapreduce.Define("rank",
 	mapreduce.ReducePartition(mapreduce.MapSplit(mapreduce.Lines(), candidates), first),
 	limit, mapreduce.Fixed("mapreduce.job.reduces", 1))
 
@@ -71,51 +63,4 @@ func first(task *mapreduce.Task, groups iter.Seq[mapreduce.Group[ranked, mapredu
 	return nil
 }
 
-func main() {
-	mapreduce.ServeIfTask(wordcount.Job, top) // so that it can run on a cluster too
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, os.Args[1:])
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "topten:", err)
-		os.Exit(1)
-	}
-}
-
-func run(ctx context.Context, args []string) (err error) {
-	flags := flag.NewFlagSet("topten", flag.ExitOnError)
-	n := flags.Int("n", 10, "how many words to list")
-	settings, paths, err := mapreduce.ParseArgs(flags, args)
-	if err != nil {
-		return err
-	}
-	if len(paths) < 2 {
-		return errors.New("usage: topten [-n 10] IN... OUT")
-	}
-	settings.Set("topten.n", *n)
-	inputs, output := paths[:len(paths)-1], paths[len(paths)-1]
-	// The second job would refuse an output that exists, but only after the first has run.
-	overwrite, _ := settings.Bool("mapreduce.output.overwrite", false)
-	if exists, err := mapreduce.Exists(settings, output); err != nil || exists && !overwrite {
-		return cmp.Or(err, fmt.Errorf("%s already exists; pass -overwrite to replace it", output))
-	}
-
-	counts := filepath.Join(filepath.Dir(output), "_counts-"+rand.Text())
-	defer func() { err = errors.Join(err, mapreduce.Delete(settings, counts)) }()
-	counting, err := wordcount.Job.Submit(ctx, mapreduce.Config{Inputs: inputs, Output: counts, Settings: settings})
-	if err != nil {
-		return err
-	}
-	counters, err := counting.Watch()
-	if err != nil {
-		return err
-	}
-	fmt.Fprintln(os.Stderr, "distinct words:", counters.Get("Map-Reduce Framework", "Reduce output records"))
-
-	ranking, err := top.Submit(ctx, mapreduce.Config{Inputs: []string{counts}, Output: output, Settings: settings})
-	if err != nil {
-		return err
-	}
-	_, err = ranking.Wait()
-	return err
-}
+func main() { mapreduce.Main(mapreduce.Chain("topten", []*mapreduce.Job{wordcount.Job, top})) }

@@ -21,6 +21,7 @@ var unixJobs []*mr.Job
 func main() {
 	mr.Main(slices.Concat([]*mr.Job{
 		mr.Define("count", mr.Reduce(mr.Map(mr.Lines(), obey), mr.Sum), mr.About("Counts words, with no combiner.")),
+		aside,
 		mr.Define("stall", mr.Reduce(mr.Map(mr.Lines(), obey), stall), gate),
 		mr.Define("dawdle", mr.ReducePartition(mr.Map(mr.Lines(), obey), dawdle)),
 		mr.Define("keep", mr.MapSplit(mr.Lines(), keep)),
