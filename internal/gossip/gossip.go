@@ -7,13 +7,10 @@ package gossip
 
 import (
 	"cmp"
-	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"log"
 	"log/slog"
-	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -83,85 +80,6 @@ func New(config Config) (*Pool, error) {
 	return p, nil
 }
 
-// Run joins the seeds, and leaves when ctx ends. It joins again from time to
-// time, since the sides of a long partition forget each other.
-func (p *Pool) Run(ctx context.Context) {
-	var complaint string
-	var known, helpers sync.WaitGroup
-	var first sync.Once
-	for _, address := range p.config.Known {
-		known.Go(func() { _, _ = p.list.Join([]string{address}) }) // it may be long gone
-	}
-	helpers.Go(func() { p.remember(ctx) })
-	go p.watchUDP(ctx)
-	defer helpers.Wait()
-	for pause := 50 * time.Millisecond; ctx.Err() == nil; pause = min(pause*3/2, 20*time.Second) {
-		p.mu.Lock()
-		if p.lonely() {
-			pause = min(pause, time.Second)
-		}
-		p.mu.Unlock()
-		joined := make(chan error, 1)
-		go func() { joined <- p.join() }() // which has its own timeout, and no way to cancel it
-		select {
-		case <-ctx.Done():
-		case err := <-joined:
-			first.Do(func() {
-				go func() {
-					known.Wait()
-					close(p.tried)
-				}()
-			})
-			if err != nil && err.Error() != complaint && pause > 500*time.Millisecond {
-				complaint = err.Error()
-				p.config.Logger.Warn("Cannot join the cluster yet: " + complaint)
-			}
-		}
-		select {
-		case <-ctx.Done():
-		case <-p.bereft:
-		case <-time.After(pause):
-		}
-	}
-	_ = p.list.Leave(100 * time.Millisecond) // others will notice in any case
-	_ = p.list.Shutdown()
-}
-
-// lonely reports whether this daemon should look harder for resource managers. The caller holds the lock.
-func (p *Pool) lonely() bool {
-	return len(p.managers) == 0 || len(p.managers) < len(p.config.Seeds) && p.config.Self.Role == string(creds.ResourceManager)
-}
-
-// Tried returns a channel that is closed once the members that this one was told of have had a chance to answer.
-func (p *Pool) Tried() <-chan struct{} { return p.tried }
-
-// remembered is how many members' addresses are kept.
-const remembered = 16
-
-func (p *Pool) remember(ctx context.Context) {
-	var last []string
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-p.stirred:
-		}
-		var addresses []string
-		for _, peer := range p.others() {
-			addresses = append(addresses, peer.Address())
-		}
-		slices.Sort(addresses)
-		if addresses = addresses[:min(len(addresses), remembered)]; len(addresses) > 0 && !slices.Equal(addresses, last) {
-			last = addresses
-			p.config.Remember(addresses)
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
-	}
-}
-
 // Season says that this daemon's data folder has become part of a cluster.
 func (p *Pool) Season() {
 	self := proto.CloneOf(p.config.Self)
@@ -180,33 +98,6 @@ func (p *Pool) Seasoned() string {
 		return p.peers[name].Address()
 	}
 	return ""
-}
-
-// join returns an error if there are seeds and none could be joined.
-func (p *Pool) join() error {
-	failures := make([]string, len(p.config.Seeds))
-	var all sync.WaitGroup
-	for i, seed := range p.config.Seeds {
-		all.Go(func() {
-			if _, err := p.list.Join([]string{seed}); err != nil {
-				failures[i] = explain(seed)
-			}
-		})
-	}
-	if all.Wait(); len(failures) == 0 || slices.Contains(failures, "") {
-		return nil
-	}
-	return errors.New(strings.Join(failures, "; "))
-}
-
-// explain tells a seed that is down from one that refused us, which memberlist's errors do not.
-func explain(seed string) string {
-	conn, err := net.DialTimeout("tcp", seed, time.Second)
-	if err != nil {
-		return err.Error()
-	}
-	_ = conn.Close()
-	return seed + " does not share our gossip key: it belongs to another cluster, or that is not its gossip port"
 }
 
 // Managers returns the resource managers, by ID. If two claim one, the younger counts.
