@@ -52,8 +52,8 @@ func Widest(segments []Segment) (widest int) {
 // A Merge yields the records of several segments in key order. Of equal keys,
 // the earlier segment's come first.
 //
-// It is a tree of losers over the first eight bytes of each key, which settle
-// most matches without touching the keys.
+// It is a tree of losers over eight bytes of each key, which settle most matches
+// without touching the keys. They are those after what all keys of the span start with.
 type Merge struct {
 	// Progress, if set, is told of the bytes yielded, some thousands at a time.
 	Progress func(bytes int64)
@@ -63,6 +63,7 @@ type Merge struct {
 	ended   []bool
 	tree    []contender // the winner, then the loser at each inner node
 	span    Span
+	shared  int // how many bytes that is
 	started bool
 	unsaid  int
 	err     error
@@ -78,6 +79,9 @@ type contender struct {
 func NewMerge(ctx context.Context, segments []Segment, span Span, memory []byte) *Merge {
 	n := len(segments)
 	m := &Merge{ctx: ctx, span: span, cursors: make([]cursor, n), ended: make([]bool, n), tree: make([]contender, n)}
+	for m.shared < min(len(span.from), len(span.to)) && span.from[m.shared] == span.to[m.shared] {
+		m.shared++
+	}
 	spare := len(memory)
 	for _, s := range segments {
 		spare -= s.buffer()
@@ -115,7 +119,7 @@ func (m *Merge) Next() (key, value []byte, ok bool) {
 	}
 	m.tree[0] = winner
 	c := &m.cursors[winner.cursor]
-	if m.err != nil || m.ended[winner.cursor] || m.span.endsBefore(c.key) {
+	if m.err != nil || m.ended[winner.cursor] {
 		m.tick()
 		m.tree, m.started = nil, false
 		return nil, nil, false
@@ -160,14 +164,14 @@ func (m *Merge) play(node int) contender {
 func (m *Merge) advance(i int) contender {
 	c := &m.cursors[i]
 	ok, err := c.next()
-	if !ok {
+	if !ok || m.span.endsBefore(c.key) {
 		if err != nil {
 			m.err = err
 		}
 		m.ended[i] = true
 		return contender{math.MaxUint64, i}
 	}
-	return contender{head(c.key), i}
+	return contender{head(c.key[min(m.shared, len(c.key)):]), i}
 }
 
 // before reports whether cursor a's record goes before cursor b's.

@@ -21,6 +21,10 @@ const (
 	// up to rankBytes+1, which puts a key before the longer ones that it starts.
 	rankBytes = 7
 
+	// Ranks are loaded again to pass minShared bytes, which spares many ties, as in small numbers.
+	minShared = 3
+	rankBatch = 32
+
 	maxDigitBits   = 12
 	insertionLimit = 24
 )
@@ -36,11 +40,8 @@ type sorting struct {
 // byKey sorts entries whose keys agree in their first depth bytes. Spare is at
 // least as long as entries.
 func (s *sorting) byKey(entries, spare []entry, depth uint32) {
-	for s.loadRanks(entries, depth) {
-		if !goesOn(entries[0].rank) {
-			return
-		}
-		depth += rankBytes
+	for shared := s.loadRanks(entries, depth); shared > 0; shared = s.loadRanks(entries, depth) {
+		depth += shared
 	}
 	s.byRank(entries, spare)
 	for i := 0; i < len(entries)-1; i++ {
@@ -56,19 +57,28 @@ func (s *sorting) byKey(entries, spare []entry, depth uint32) {
 
 func goesOn(rank uint64) bool { return byte(rank) > rankBytes }
 
-// loadRanks ranks entries by their keys from depth on, and reports whether they all tie.
-func (s *sorting) loadRanks(entries []entry, depth uint32) bool {
-	arena := s.arena
-	all, some := uint64(math.MaxUint64), uint64(0)
-	for i := range entries {
-		e := &entries[i]
-		left := e.keyLen - depth
-		rank := binary.BigEndian.Uint64(arena[e.offset+depth:])
-		rank = rank&^(math.MaxUint64>>(8*min(left, rankBytes)&63)) | uint64(min(left, rankBytes+1))
-		e.rank = rank
-		all, some = all&rank, some|rank
+// loadRanks ranks entries by their keys from depth on. If some go on past their ranks, and
+// all start with minShared or more bytes that tell nothing, it returns how many those are.
+func (s *sorting) loadRanks(entries []entry, depth uint32) (shared uint32) {
+	arena := s.arena[depth:]
+	all, some, shortest := uint64(math.MaxUint64), uint64(0), uint32(rankBytes)
+	for len(entries) > 0 {
+		batch := entries[:min(len(entries), rankBatch)]
+		entries = entries[len(batch):]
+		prefetchKeys(arena, entries[:min(len(entries), rankBatch)])
+		for i := range batch {
+			e := &batch[i]
+			left := e.keyLen - depth
+			rank := binary.BigEndian.Uint64(arena[e.offset:])
+			rank = rank&^(math.MaxUint64>>(8*min(left, rankBytes)&63)) | uint64(min(left, rankBytes+1))
+			e.rank = rank
+			all, some, shortest = all&rank, some|rank, min(shortest, left)
+		}
 	}
-	return all == some
+	if shared = min(uint32(bits.LeadingZeros64(all^some))/8, shortest); shared < minShared || !goesOn(some) {
+		return 0
+	}
+	return shared
 }
 
 // byRank sorts by the highest bits in which the ranks differ, then each bucket likewise.

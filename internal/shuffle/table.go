@@ -17,6 +17,8 @@ const (
 	MaxTableValue = 256
 
 	minSlots = 1 << 10
+	// Long keys that take over manyLongKeys bytes are no longer in the cache.
+	manyLongKeys = 2 << 20
 )
 
 // TableConfig is what a Table needs.
@@ -47,6 +49,7 @@ type Table[V any] struct {
 	owed   int // bytes of the sorter's room that the used slots will need
 	value  []byte
 	probes [Batch]probe
+	stored [Batch]entry
 }
 
 // A slot holds a key of up to maxInline bytes as a probe does. For a longer
@@ -103,7 +106,9 @@ func (t *Table[V]) Add(keys []string, values []V) error {
 func (t *Table[V]) fold(keys []string, values []V) int {
 	probes := t.probes[:len(keys)]
 	values = values[:len(keys)]
-	locate(&t.layout, keys, probes)
+	if locate(&t.layout, keys, probes); len(t.sorter.arena) > manyLongKeys {
+		t.prefetchLongKeys(probes)
+	}
 	for i := range probes {
 		p := &probes[i]
 		if s := (*slot[V])(p.home); s.lo == p.lo && s.hi == p.hi {
@@ -113,6 +118,25 @@ func (t *Table[V]) fold(keys []string, values []V) int {
 		}
 	}
 	return len(keys)
+}
+
+// prefetchLongKeys starts to load the stored keys that long ones will be compared with.
+func (t *Table[V]) prefetchLongKeys(probes []probe) {
+	stored, last := t.stored[:0], &t.slots[len(t.slots)-1]
+	for i := range probes {
+		p := &probes[i]
+		if p.hi>>tagShift != longTag {
+			continue
+		}
+		s := (*slot[V])(p.home)
+		for s.hi != 0 && s.hi != p.hi && s != last {
+			s = (*slot[V])(unsafe.Add(unsafe.Pointer(s), unsafe.Sizeof(*s)))
+		}
+		if s.hi == p.hi {
+			stored = append(stored, entry{offset: uint32(s.lo >> 32), keyLen: uint32(s.lo)})
+		}
+	}
+	prefetchKeys(t.sorter.arena, stored)
 }
 
 // search adds a record that is not a short key in its home slot, if it fits.
