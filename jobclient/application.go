@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -230,7 +231,7 @@ func (f *follower) hear(s *wire.ApplicationStatus) {
 	if len(s.Application.Attempts) != len(f.status.GetApplication().GetAttempts()) {
 		f.status = &wire.ApplicationStatus{Waiting: f.status.GetWaiting()}
 	}
-	if s.Waiting != f.status.GetWaiting() {
+	if withoutDigits(s.Waiting) != withoutDigits(f.status.GetWaiting()) { // whose figures change with every container
 		f.announceWait(s.Waiting)
 	}
 	// A new leader has no report until the master has spoken, and a killed job has none at all.
@@ -252,6 +253,15 @@ func (f *follower) announceWait(reason string) {
 	if reason != "" {
 		f.announcement = time.AfterFunc(200*time.Millisecond, func() { f.display.logger.Warn("Waiting: " + reason) })
 	}
+}
+
+func withoutDigits(s string) string {
+	return strings.Map(func(r rune) rune {
+		if r >= '0' && r <= '9' {
+			return -1
+		}
+		return r
+	}, s)
 }
 
 func (f *follower) current() Status {

@@ -48,7 +48,7 @@ type container struct {
 func (n *node) apply(a *wire.Assignment) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if a.Lineage.GetEpoch() == n.assigned.GetLineage().GetEpoch() && a.Term < n.assigned.GetTerm() {
+	if a = a.After(n.assigned); a.Lineage.GetEpoch() == n.assigned.GetLineage().GetEpoch() && a.Term < n.assigned.GetTerm() {
 		return rpc.Errorf(connect.CodeUnavailable, "it is the leader of an earlier term")
 	}
 	if n.leaving {

@@ -101,7 +101,7 @@ func (m *manager) admitUser(r *http.Request) (context.Context, func(), error) {
 			if err != nil || !app.Spec.IsDriver() {
 				return rpc.Errorf(connect.CodeUnauthenticated, "this needs a user's token, or that of a driver that is running")
 			}
-			c.driver, c.token = app, &wire.Token{Id: app.Id, User: app.User, Role: creds.User, Expires: time.Now().Add(creds.Lifetime).UnixMilli()}
+			c.driver, c.token = app, &wire.Token{Id: app.Id, User: app.User, Groups: app.Groups, Role: creds.User, Expires: time.Now().Add(creds.Lifetime).UnixMilli()}
 			return nil
 		})
 	}
@@ -197,14 +197,40 @@ func (c caller) maySubmit() error {
 	return nil
 }
 
-// sees reports whether the caller may know of an application and how it is doing.
-func (c caller) sees(app *state.App) bool {
-	return c.token.Role != creds.User || c.owns(app)
+// maySubmitTo applies a queue's access lists. The caller holds the lock, as for all that follow.
+func (c caller) maySubmitTo(queue *state.Branch) error {
+	if err := c.maySubmit(); err != nil || c.submitsAsAdmin() || queue.MaySubmit(c.token) {
+		return err
+	}
+	return rpc.Errorf(connect.CodePermissionDenied, "%s may not submit to the queue %s: neither they nor their groups, %v, are in its acl_submit_applications",
+		c.token.User, queue.Path, c.token.Groups)
 }
 
-// owns reports whether the caller may kill an application and read what it says.
+// administers reports whether the caller may act on others' applications in a queue. A driver is a user's code, and never may.
+func (c caller) administers(queue *state.Branch) bool {
+	return c.isAdmin() || c.token.Role == creds.User && c.driver == nil && queue.MayAdminister(c.token)
+}
+
+// views reports whether the caller may read them.
+func (c caller) views(queue *state.Branch) bool {
+	return c.administers(queue) || c.driver == nil && queue.MayView(c.token)
+}
+
 func (c caller) owns(app *state.App) bool {
-	return c.isAdmin() || c.token.Role == creds.User && app.User == c.token.User && (c.driver == nil || app.Parent == c.driver.Id)
+	return c.token.Role == creds.User && app.User == c.token.User && (c.driver == nil || app.Parent == c.driver.Id)
+}
+
+// sees reports whether the caller may know of an application and how it is doing.
+func (c caller) sees(app *state.App) bool { return c.token.Role != creds.User || c.reads(app) }
+
+// reads reports whether the caller may read what an application says: its logs, diagnostics, counters and settings.
+func (c caller) reads(app *state.App) bool {
+	return c.owns(app) || c.views(c.state.Queues.Nearest(app.Queue))
+}
+
+// controls reports whether the caller may kill an application or its tasks, move it, and change its priority.
+func (c caller) controls(app *state.App) bool {
+	return c.owns(app) || c.administers(c.state.Queues.Nearest(app.Queue))
 }
 
 // find returns an application if the caller is allowed to do what it says. The caller holds the lock.

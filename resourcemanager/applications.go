@@ -9,7 +9,6 @@ import (
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 	"github.com/bobbin-mr/bobbin/resourcemanager/state"
 )
@@ -23,7 +22,7 @@ func (clientService) Prepare(ctx context.Context, request *wire.PrepareRequest) 
 		return nil, err
 	}
 	c.mu.Lock()
-	c.brief()
+	c.scheduler.Refresh()
 	slots := c.scheduler.Slots(c.submitsAsAdmin(), state.SizeOf(request.Worker))
 	c.mu.Unlock()
 	response := &wire.PrepareResponse{Platforms: slices.Sorted(maps.Keys(slots))}
@@ -43,19 +42,18 @@ func (clientService) Submit(ctx context.Context, request *wire.SubmitRequest) (*
 	if err := checkSubmission(request); err != nil {
 		return nil, connect.NewError(connect.CodeInvalidArgument, err)
 	}
-	record := &wire.Application{Id: request.Application, User: c.token.User, Admin: c.submitsAsAdmin(), Spec: request.Spec}
+	record := &wire.Application{Id: request.Application, User: c.token.User, Groups: c.token.Groups, Admin: c.submitsAsAdmin(), Spec: request.Spec}
 	if c.driver != nil {
 		if record.Parent = c.driver.Id; request.Spec.IsDriver() {
 			return nil, c.denied("start a driver from a driver")
 		}
 	}
 	c.mu.Lock()
-	c.brief()
-	repeated, refusal := c.state.Apps[request.Application] != nil, c.scheduler.Refusal(shapeOf(&state.App{Application: record}))
+	repeated, refusal := c.state.Apps[request.Application] != nil, c.place(record)
 	c.mu.Unlock()
 	if !repeated {
 		if refusal != nil {
-			return nil, rpc.Errorf(connect.CodeResourceExhausted, "the cluster could never run this: %v", refusal)
+			return nil, refusal
 		}
 		if err := c.keepFiles(ctx, record, request.Secrets); err != nil {
 			return nil, err
@@ -87,7 +85,7 @@ func (c caller) keepFiles(ctx context.Context, record *wire.Application, secrets
 func (clientService) Kill(ctx context.Context, request *wire.KillRequest) (*wire.ApplicationStatus, error) {
 	c := callerOf(ctx)
 	c.mu.Lock()
-	_, err := c.find(request.Application, "kill", c.owns)
+	_, err := c.find(request.Application, "kill", c.controls)
 	c.mu.Unlock()
 	if err != nil {
 		return nil, err

@@ -49,8 +49,7 @@ func (f fsm) Snapshot() (raft.FSMSnapshot, error) {
 	if f.stuck {
 		return nil, errors.New("the state lacks an entry of the log")
 	}
-	data, err := f.state.Marshal()
-	return snapshot(data), err
+	return snapshot{f.state.Freeze()}, nil
 }
 
 func (f fsm) Restore(from io.ReadCloser) error {
@@ -73,10 +72,14 @@ func (f fsm) Restore(from io.ReadCloser) error {
 	return nil
 }
 
-type snapshot []byte
+type snapshot struct{ *state.Frozen }
 
 func (s snapshot) Persist(sink raft.SnapshotSink) error {
-	if _, err := sink.Write(s); err != nil {
+	data, err := s.Marshal()
+	if err == nil {
+		_, err = sink.Write(data)
+	}
+	if err != nil {
 		return errors.Join(err, sink.Cancel())
 	}
 	return sink.Close()

@@ -30,9 +30,9 @@ type leader struct {
 
 	proposals []proposal
 	scheduler *scheduler.Scheduler
-	// What has changed since the scheduler was last told.
-	staleApps, staleNodes map[string]bool
-	limits                map[string]int
+	alarm     *time.Timer // for the scheduler's next pass
+	addresses []string    // of the members, this one first
+	jobTokens map[string]jobToken
 
 	nodes    map[string]*nodeSession
 	masters  map[string]*masterSession           // by application
@@ -72,8 +72,8 @@ func (m *manager) lead(ctx context.Context) error {
 	defer helpers.Wait()
 	defer end(rpc.NotLeader(""))
 	l := &leader{
-		manager: m, ctx: ctx, term: m.replica.CurrentTerm(), work: rpc.NewBell(), scheduler: scheduler.New(),
-		staleApps: map[string]bool{}, staleNodes: map[string]bool{}, silence: newSilences(),
+		manager: m, ctx: ctx, term: m.replica.CurrentTerm(), work: rpc.NewBell(),
+		addresses: append([]string{m.Address}, m.Gossip.ManagerAddresses()...), jobTokens: map[string]jobToken{}, silence: newSilences(),
 		nodes: map[string]*nodeSession{}, masters: map[string]*masterSession{},
 		watchers: listeners[rpc.Bell]{}, calls: listeners[*context.CancelCauseFunc]{},
 		ledgers: map[string]*ledger{}, archive: newArchive(), probes: listeners[*probe]{},
@@ -82,12 +82,18 @@ func (m *manager) lead(ctx context.Context) error {
 	if _, err := l.commit([]*state.Command{{Kind: &state.Command_Found{Found: &state.Found{Tokens: m.founders}}}}); err != nil {
 		return err
 	}
+	if err := l.adoptPolicy(); err != nil {
+		return err
+	}
+	l.alarm = time.AfterFunc(0, l.work.Ring)
+	defer l.alarm.Stop()
 	m.replica.SetLeading(true)
 	defer m.replica.SetLeading(false)
 	l.takeOffice()
 	defer l.leaveOffice()
 	helpers.Go(l.watchSilence)
 	helpers.Go(l.keepLedgers)
+	helpers.Go(l.watchManagers)
 	helpers.Go(func() { m.replica.Mend(ctx, m.wishes) })
 	for {
 		select {
@@ -129,7 +135,7 @@ func (s leaderService) AwaitLeading(ctx context.Context, after *wire.Term) (*wir
 func (l *leader) takeOffice() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.leader = l
+	l.leader, l.scheduler = l, l.newScheduler()
 	l.manager.term.Store(l.term)
 	close(l.elected)
 	l.elected = make(chan struct{})
@@ -242,6 +248,23 @@ func coded(err error) error {
 
 // observe passes on what an entry changed. The caller holds the lock.
 func (l *leader) observe(changes *state.Changes) {
+	l.scheduler.Observe(changes)
+	l.work.Ring()
+	for _, c := range changes.Containers {
+		l.tellNode(c)
+		l.tellMaster(c)
+	}
+	for _, t := range changes.Tenancies {
+		if session := l.nodes[t.Node]; session != nil {
+			session.note(nil, t.App)
+			session.changed.Ring()
+		}
+	}
+	if changes.Policy { // who may read what has changed
+		for id := range l.watchers {
+			l.ringWatchers(id)
+		}
+	}
 	for id := range changes.Apps {
 		l.observeApp(id)
 	}
@@ -250,6 +273,7 @@ func (l *leader) observe(changes *state.Changes) {
 	}
 	for _, app := range changes.Concluded {
 		l.metrics.concluded(app)
+		delete(l.jobTokens, app.Id)
 		for cancel := range l.calls[app.Id] { // a driver's
 			(*cancel)(errRevoked)
 		}
@@ -262,8 +286,6 @@ func (l *leader) observe(changes *state.Changes) {
 }
 
 func (l *leader) observeApp(id string) {
-	l.staleApps[id] = true
-	l.work.Ring()
 	l.silence.observeApp(id, l.state.Apps[id])
 	if session := l.masters[id]; session != nil {
 		session.changed.Ring()
@@ -278,11 +300,16 @@ func (l *leader) ringWatchers(id string) {
 }
 
 func (l *leader) observeNode(id string) {
-	l.staleNodes[id] = true
-	l.work.Ring()
 	node := l.state.Nodes[id]
 	l.silence.nodes.expect(id, node != nil && node.Active())
 	if session := l.nodes[id]; session != nil {
+		session.news = news{}
 		session.changed.Ring()
 	}
+}
+
+// reconsider says that a node's trouble may have changed. The caller holds the lock.
+func (l *leader) reconsider(id string) {
+	l.scheduler.Touch(id)
+	l.work.Ring()
 }

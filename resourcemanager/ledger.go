@@ -149,6 +149,7 @@ func (c caller) attempts(ctx context.Context, id string) ([]*wire.TaskAttempt, e
 		c.mu.Unlock()
 		return nil, err
 	}
+	reads := c.reads(app)
 	ledger, stored, master := c.ledgers[id], state.Item{User: app.User, Digest: app.Report}, int32(0)
 	if !app.Over() {
 		if ledger = c.ledgerOf(app); app.Attending() {
@@ -162,7 +163,7 @@ func (c caller) attempts(ctx context.Context, id string) ([]*wire.TaskAttempt, e
 		if a.State == wire.TaskState_TASK_STATE_RUNNING && a.Master != master {
 			a = a.CutShort("its application master ended")
 		}
-		if shown[i] = a; !c.owns(app) {
+		if shown[i] = a; !reads {
 			shown[i] = withheld(a)
 		}
 	}

@@ -89,7 +89,7 @@ func (r *logRelay) await(ctx context.Context) ([]*wire.Node, error) {
 func (r *logRelay) look() (nodes []*wire.Node, over, quiet bool, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	app, err := r.find(r.request.Application, "read the logs of", r.owns)
+	app, err := r.find(r.request.Application, "read the logs of", r.reads)
 	if err != nil {
 		return nil, false, false, err
 	}

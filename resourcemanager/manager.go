@@ -1,7 +1,7 @@
 // Package resourcemanager is the daemon that shares a cluster's nodes among
 // applications. One, three or five of them replicate the cluster's state by Raft.
 //
-// Raft holds what must not be lost: applications, grants, nodes and tokens. What
+// Raft holds what must not be lost: applications, grants, nodes, queues and tokens. What
 // masters want and how far they have got is soft state, which they send in full
 // to each new leader. A member that does not lead only replicates, and tells
 // callers who does.
@@ -40,15 +40,17 @@ type manager struct {
 	*daemon.Daemon
 	keys     *creds.Keys
 	founders []*wire.Token
-	builtIns []string
-	metrics  *metrics
-	replica  *replica.Replica
-	content  *replicatedContent
-	audit    *audit.Log
-	audited  rpc.Bell    // the state has new records
-	agents   *rpc.Client // calls node managers
-	fail     context.CancelCauseFunc
-	term     atomic.Uint64 // in which it leads, or 0
+	// firstPolicy is from this member's own settings, if they describe queues.
+	firstPolicy *state.Policy
+	builtIns    []string
+	metrics     *metrics
+	replica     *replica.Replica
+	content     *replicatedContent
+	audit       *audit.Log
+	audited     rpc.Bell    // the state has new records
+	agents      *rpc.Client // calls node managers
+	fail        context.CancelCauseFunc
+	term        atomic.Uint64 // in which it leads, or 0
 
 	mu       sync.Mutex // guards what follows, and all of the leader's fields that change
 	state    *state.State
@@ -95,6 +97,9 @@ func (m *manager) open() (err error) {
 		return err
 	}
 	if m.founders, err = m.Bundle.Founders(); err != nil {
+		return err
+	}
+	if err = m.readFirstPolicy(); err != nil {
 		return err
 	}
 	store, err := content.Open(filepath.Join(m.Dir, contentDir))

@@ -3,14 +3,13 @@ package resourcemanager
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"connectrpc.com/connect"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
-	"github.com/bobbin-mr/bobbin/resourcemanager/scheduler"
 	"github.com/bobbin-mr/bobbin/resourcemanager/state"
 )
 
@@ -21,9 +20,10 @@ type masterSession struct {
 	changed rpc.Bell
 	end     context.CancelCauseFunc
 	ledger  *ledger
-	// said is the master's last message, and pending those of its asks that have no container.
-	said    *wire.MasterReport
-	pending []*wire.Ask
+	// The last messages each way, and the containers that have changed since.
+	said   *wire.MasterReport
+	told   *wire.Allocation
+	untold []*wire.Container
 }
 
 // masterOf returns the session of an application's present master, once that
@@ -35,37 +35,16 @@ func (l *leader) masterOf(app *state.App) *masterSession {
 	return nil
 }
 
-// demand compares what a master wants with what it has, and releases what it no
-// longer wants. The caller holds the lock.
-func (l *leader) demand(app *state.App) scheduler.App {
-	d := scheduler.App{ID: app.Id, Order: app.Number, Shape: shapeOf(app), HasMaster: app.Master != nil}
-	session := l.masterOf(app)
-	wanted := map[int64]bool{}
-	if session != nil {
-		session.pending = nil
-		for _, ask := range session.said.Asks {
-			if app.ByAsk[ask.Id] == nil && !wanted[ask.Id] {
-				session.pending = append(session.pending, ask)
-			}
-			wanted[ask.Id] = true
-		}
-		d.Pending, d.Avoid = len(session.pending), session.said.Avoid
-		// Until the state has the size that the master wants, it is granted nothing.
-		if most := l.scheduler.MostMemory(d.Shape); most > 0 {
-			if size := max(min(session.said.WorkerMemoryMb, most), app.Spec.Worker.GetSize().GetMemoryMb()); size != d.Worker.MemoryMB {
-				l.queue(&state.Command{Kind: &state.Command_Resize{Resize: &state.Resize{Application: app.Id, WorkerMemoryMb: size}}})
-				d.Pending = 0
-			}
-		}
+// tellMaster passes on the change of a worker's container. The caller holds the lock.
+func (l *leader) tellMaster(c *wire.Container) {
+	session := l.masters[c.Application]
+	if session == nil || session.told == nil || c.Ask == nil || c.Stop {
+		return
 	}
-	for id, c := range app.ByAsk {
-		if session != nil && !wanted[id] {
-			l.queue(&state.Command{Kind: &state.Command_Release{Release: c.Id}})
-		} else if c.Exit == nil {
-			d.Held++
-		}
+	if session.untold = append(session.untold, c); len(session.untold) > 4*wire.MaxAsks { // it does not listen
+		session.told, session.untold = nil, nil
 	}
-	return d
+	session.changed.Ring()
 }
 
 func (masterService) Attend(ctx context.Context, stream *connect.BidiStream[wire.MasterReport, wire.Allocation]) error {
@@ -77,15 +56,8 @@ func (masterService) Attend(ctx context.Context, stream *connect.BidiStream[wire
 		return err
 	}
 	defer l.closeMaster(session)
-	var last *wire.Allocation
-	return rpc.Host(ctx, stream, session.changed, func() (*wire.Allocation, error) {
-		allocation, err := l.allocation(session)
-		if err != nil || proto.Equal(allocation, last) {
-			return nil, err
-		}
-		last = allocation
-		return allocation, nil
-	}, func(said *wire.MasterReport) error { return l.hearMaster(session, said) })
+	return rpc.Host(ctx, stream, session.changed, func() (*wire.Allocation, error) { return l.allocation(session) },
+		func(said *wire.MasterReport) error { return l.hearMaster(session, said) })
 }
 
 func (l *leader) openMaster(session *masterSession) error {
@@ -112,7 +84,8 @@ func (l *leader) closeMaster(session *masterSession) {
 	defer l.mu.Unlock()
 	if l.masters[session.Application] == session {
 		delete(l.masters, session.Application)
-		l.observeApp(session.Application)
+		l.scheduler.Hear(session.MasterRef, nil)
+		l.work.Ring()
 	}
 }
 
@@ -128,15 +101,19 @@ func (l *leader) hearMaster(session *masterSession, said *wire.MasterReport) err
 		return rpc.Errorf(connect.CodeUnavailable, "the master has a later session")
 	}
 	l.silence.masters.hear(session.Application)
-	if !proto.Equal(said, session.said) {
-		if session.said = said; said.Report != nil {
-			session.ledger.report = said.Report
-		}
-		l.observeApp(session.Application)
+	if last := session.said; !said.Partial || len(said.Asks)+len(said.Dropped) > 0 ||
+		said.Backlog != last.GetBacklog() || said.WorkerMemoryMb != last.GetWorkerMemoryMb() || !slices.Equal(said.Avoid, last.GetAvoid()) {
+		l.scheduler.Hear(session.MasterRef, said)
+		l.work.Ring()
 	}
+	if session.said = said; said.Report != nil {
+		session.ledger.report = said.Report
+	}
+	l.ringWatchers(session.Application)
 	return nil
 }
 
+// allocation returns what a master should be told, or nil if that is nothing new.
 func (l *leader) allocation(session *masterSession) (*wire.Allocation, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -144,13 +121,16 @@ func (l *leader) allocation(session *masterSession) (*wire.Allocation, error) {
 	if err != nil {
 		return nil, coded(err)
 	}
-	a := &wire.Allocation{Limit: int32(l.limits[app.Id]), MaxMemoryMb: l.scheduler.MostMemory(shapeOf(app)), Departures: app.Departures}
-	a.Draining = l.state.Nodes[app.Master.Node].State == wire.NodeState_NODE_STATE_DECOMMISSIONING
-	for _, ask := range session.said.GetAsks() {
-		if c := app.ByAsk[ask.Id]; c != nil {
-			grant := &wire.Grant{Ask: ask.Id, Container: c.Id, Exit: c.Exit, MemoryMb: c.Size.MemoryMb}
+	l.scheduler.Refresh()
+	a, last := &wire.Allocation{Limit: int32(l.scheduler.Limit(app.Id)), MaxMemoryMb: l.scheduler.MostMemory(app.Id), Departures: app.Departures}, session.told
+	if a.Draining = l.state.Nodes[app.Master.Node].State == wire.NodeState_NODE_STATE_DECOMMISSIONING; last == nil {
+		session.untold = slices.SortedFunc(maps.Values(app.ByAsk), func(a, b *wire.Container) int { return cmp.Compare(a.Ask.Id, b.Ask.Id) })
+	}
+	for _, c := range session.untold {
+		if !c.Stop {
+			grant := &wire.Grant{Ask: c.Ask.Id, Container: c.Id, Exit: c.Exit, MemoryMb: c.Size.MemoryMb, Retire: c.Preempted || l.scheduler.Recalled(c.Id)}
 			if node := l.state.Nodes[c.Node]; node != nil {
-				grant.NodeAddress, grant.Retire = node.Address, node.State != wire.NodeState_NODE_STATE_RUNNING
+				grant.NodeAddress, grant.Retire = node.Address, grant.Retire || node.State != wire.NodeState_NODE_STATE_RUNNING
 			}
 			a.Grants = append(a.Grants, grant)
 		}
@@ -159,6 +139,10 @@ func (l *leader) allocation(session *masterSession) (*wire.Allocation, error) {
 		a.Probes = append(a.Probes, p.Probe)
 	}
 	slices.SortFunc(a.Probes, func(p, q *wire.Probe) int { return cmp.Compare(p.Id, q.Id) })
+	if session.told, session.untold = a, nil; last != nil && len(a.Grants) == 0 && a.Limit == last.Limit && a.MaxMemoryMb == last.MaxMemoryMb &&
+		a.Draining == last.Draining && len(a.Departures) == len(last.Departures) && slices.Equal(a.Probes, last.Probes) {
+		return nil, nil
+	}
 	return a, nil
 }
 

@@ -86,7 +86,7 @@ func (l *leader) tally(id string) {
 
 // overview adds the cluster up. The caller holds the lock.
 func (l *leader) overview() rest.Overview {
-	l.brief()
+	l.scheduler.Refresh()
 	o := rest.Overview{Applications: l.state.Counts(), Nodes: map[wire.NodeState]int{}}
 	for _, node := range l.state.Nodes {
 		if o.Nodes[node.State]++; node.State == wire.NodeState_NODE_STATE_RUNNING {
@@ -94,13 +94,7 @@ func (l *leader) overview() rest.Overview {
 		}
 		o.Allocated, o.Containers = o.Allocated.Plus(node.Used, 1), o.Containers+len(node.Live)
 	}
-	for _, app := range l.state.Active {
-		if session := l.masterOf(app); session != nil {
-			o.Pending, o.PendingContainers = o.Pending.Plus(app.WorkerSize(), int64(len(session.pending))), o.PendingContainers+len(session.pending)
-		} else if app.Master == nil {
-			o.Pending, o.PendingContainers = o.Pending.Plus(app.MasterSize(), 1), o.PendingContainers+1
-		}
-	}
+	o.Pending, o.PendingContainers = l.scheduler.Pending()
 	return o
 }
 
@@ -140,7 +134,7 @@ func (l *leader) capacityGauges(set daemon.SetGauge) {
 func (l *leader) applicationGauges(set daemon.SetGauge) {
 	waiting := 0
 	for id := range l.state.Active {
-		if l.scheduler.Explain(id) != "" {
+		if why, _ := l.scheduler.Explain(id); why != "" {
 			waiting++
 		}
 	}

@@ -20,6 +20,7 @@ type nodeSession struct {
 	settled         bool
 	changed         rpc.Bell
 	end             context.CancelCauseFunc
+	news
 }
 
 // trouble says why a node can take no containers, if it cannot. The caller holds the lock.
@@ -55,13 +56,14 @@ func (nodeService) Attend(ctx context.Context, stream *connect.BidiStream[wire.N
 		old.end(nil)
 	}
 	l.nodes[session.id] = session
+	l.reconsider(session.id)
 	l.mu.Unlock()
 	defer func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		if l.nodes[session.id] == session {
 			delete(l.nodes, session.id)
-			l.observeNode(session.id)
+			l.reconsider(session.id)
 		}
 	}()
 	receive := func(report *wire.NodeReport) error { return l.hearNode(session, first.Node, report) }
@@ -130,8 +132,7 @@ func (l *leader) probe(ctx context.Context, node *wire.Node) string {
 
 // hearNode takes a report from a node that described itself at first as joined.
 func (l *leader) hearNode(session *nodeSession, joined *wire.Node, report *wire.NodeReport) error {
-	now := proto.CloneOf(joined)
-	now.State, now.HealthReport = report.Node.GetState(), wire.Text(report.Node.GetHealthReport(), 1024)
+	health := wire.Text(report.Node.GetHealthReport(), 1024)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.nodes[session.id] != session {
@@ -140,7 +141,7 @@ func (l *leader) hearNode(session *nodeSession, joined *wire.Node, report *wire.
 	l.silence.nodes.hear(session.id)
 	if session.settled != report.Settled {
 		session.settled = report.Settled
-		l.observeNode(session.id)
+		l.reconsider(session.id)
 	}
 	node := l.state.Nodes[session.id]
 	for id, exit := range report.Ended {
@@ -149,12 +150,16 @@ func (l *leader) hearNode(session *nodeSession, joined *wire.Node, report *wire.
 				Status: exit.GetStatus(), Diagnostics: wire.Text(exit.GetDiagnostics(), 2048), StderrTail: wire.Text(exit.GetStderrTail(), 8192),
 			}
 			l.queue(&state.Command{Kind: &state.Command_End{End: &state.End{Container: id, Exit: exit}}})
+		} else {
+			session.changed.Ring() // it has not been told that this was heard
 		}
 	}
 	if node != nil {
 		l.findHeirs(node, report)
 	}
-	if node == nil || node.Incarnation != now.Incarnation || node.State != now.State || node.HealthReport != now.HealthReport {
+	if node == nil || node.Incarnation != joined.Incarnation || node.State != report.Node.GetState() || node.HealthReport != health {
+		now := proto.CloneOf(joined)
+		now.State, now.HealthReport = report.Node.GetState(), health
 		l.Logger.Info("Node "+now.State.Name(), "node", now.Address, "memoryMB", now.Capacity.MemoryMb, "vcores", now.Capacity.Vcores, "health", now.HealthReport)
 		l.queue(&state.Command{Kind: &state.Command_UpdateNode{UpdateNode: now}})
 	}
@@ -192,46 +197,6 @@ func (l *leader) heirFor(app *state.App) (id string) {
 		}
 	}
 	return id
-}
-
-// assignment returns all that should be on a node, or nil while its joining is not committed.
-func (l *leader) assignment(session *nodeSession) (*wire.Assignment, error) {
-	managers := l.Gossip.ManagerAddresses()
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	node := l.state.Nodes[session.id]
-	switch {
-	case node == nil || node.Incarnation != session.incarnation || node.State == wire.NodeState_NODE_STATE_LOST:
-		return nil, nil
-	case node.State == wire.NodeState_NODE_STATE_SHUTDOWN:
-		return nil, rpc.Errorf(wire.CodeOver, "the node has left")
-	}
-	a := &wire.Assignment{Lineage: l.state.Lineage(), Term: l.term, ResourceManagers: append([]string{l.Address}, managers...)}
-	tenants := map[string]*wire.Tenant{}
-	tenant := func(app *state.App) *wire.Tenant {
-		if tenants[app.Id] == nil {
-			t := &wire.Tenant{Id: app.Id, User: app.User, Admin: app.Admin, Account: app.Account, Attempt: app.Attempt(), HasSecrets: app.Secrets != ""}
-			if app.Attending() {
-				t.Token = l.keys.JobToken(app.Id, app.Attempt())
-			}
-			if heir, named := app.Heirs[node.Id]; l.state.Nodes[heir] != nil {
-				t.HeirAddress = l.state.Nodes[heir].Address
-			} else {
-				t.Handed = named
-			}
-			tenants[app.Id], a.Tenants = t, append(a.Tenants, t)
-		}
-		return tenants[app.Id]
-	}
-	for _, app := range node.Tenants {
-		tenant(app)
-	}
-	for _, c := range node.Live {
-		app := l.state.Apps[c.Application]
-		tenant(app).Spec = app.Spec // which, like an ask, never changes
-		a.Containers = append(a.Containers, &wire.Container{Id: c.Id, Application: c.Application, Ask: c.Ask, Stop: c.Stop, Size: c.Size})
-	}
-	return a, nil
 }
 
 func (nodeService) GetSecrets(ctx context.Context, ref *wire.ApplicationRef) (*wire.Secrets, error) {

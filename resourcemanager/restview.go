@@ -48,7 +48,7 @@ func (restView) May(ctx context.Context, doing, id string) error {
 	c := callerOf(ctx)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	_, err := c.find(id, doing, c.owns)
+	_, err := c.find(id, doing, c.reads)
 	return err
 }
 

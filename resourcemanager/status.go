@@ -26,10 +26,12 @@ func (c caller) describe(app *state.App) *wire.ApplicationStatus {
 		Application: &wire.Application{
 			Id: a.Id, User: a.User, State: a.State, FinalStatus: a.FinalStatus, ExitCode: a.ExitCode,
 			Submitted: a.Submitted, Finished: a.Finished, Committing: a.Committing, Departures: a.Departures, Parent: a.Parent, Children: a.Children,
-			Spec: &wire.ApplicationSpec{Name: a.Spec.Name, Type: a.Spec.Type, Queue: a.Spec.Queue, Output: a.Spec.Output, Tags: a.Spec.Tags},
+			Queue: a.Queue, Priority: a.Priority, Expires: a.Expires, PreemptedWorkers: a.PreemptedWorkers, PreemptedMasters: a.PreemptedMasters,
+			Spec: &wire.ApplicationSpec{Name: a.Spec.Name, Type: a.Spec.Type, Queue: c.state.Queues.ShortName(a.Queue), Output: a.Spec.Output, Tags: a.Spec.Tags},
 		},
-		Containers: int32(len(app.Live)), Allocated: app.Allocated.Wire(), Waiting: c.scheduler.Explain(a.Id), Report: &wire.Report{},
+		Containers: int32(len(app.Live)), Allocated: app.Allocated.Wire(), Report: &wire.Report{},
 	}
+	s.Waiting, s.Limited = c.scheduler.Explain(a.Id)
 	switch session, ledger := c.masterOf(app), c.ledgers[a.Id]; {
 	case session != nil && session.said.Report != nil:
 		s.Report = &wire.Report{Progress: session.said.Report.Progress, Job: session.said.Report.Job, Notices: session.said.Report.Notices}
@@ -73,8 +75,8 @@ func (c caller) status(ctx context.Context, id string) (*wire.ApplicationStatus,
 		c.mu.Unlock()
 		return nil, err
 	}
-	c.brief()
-	s, report := c.describe(app), state.Item{User: app.User, Digest: app.Report}
+	c.scheduler.Refresh()
+	s, reads, report := c.describe(app), c.reads(app), state.Item{User: app.User, Digest: app.Report}
 	stored := app.Over() && app.Report != "" && (app.Settled() || s.Report.Job == nil)
 	c.mu.Unlock()
 	if stored {
@@ -82,7 +84,7 @@ func (c caller) status(ctx context.Context, id string) (*wire.ApplicationStatus,
 			return nil, err
 		}
 	}
-	if !c.owns(app) {
+	if !reads {
 		withhold(s)
 	}
 	return s, nil
@@ -195,9 +197,9 @@ func (c caller) listApplications(matches func(*wire.Application) bool, limit int
 	slices.Reverse(apps)
 	for some := range slices.Chunk(apps, 256) { // so that scheduling goes on meanwhile
 		c.mu.Lock()
-		c.brief()
+		c.scheduler.Refresh()
 		for _, app := range some {
-			if list = append(list, c.describe(app)); !c.owns(app) {
+			if list = append(list, c.describe(app)); !c.reads(app) {
 				withhold(list[len(list)-1])
 			}
 		}

@@ -68,7 +68,7 @@ func (clientService) ProbeJob(ctx context.Context, request *wire.ProbeRequest) (
 func (c caller) addProbe(id string, p *probe) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch app, err := c.find(id, "probe the tasks of", c.owns); {
+	switch app, err := c.find(id, "probe the tasks of", c.controls); {
 	case err != nil:
 		return err
 	case app.Spec.Type != wire.TypeMapReduce:
@@ -94,11 +94,11 @@ func (masterService) Answer(ctx context.Context, findings *wire.Findings) (*wire
 	return &wire.Empty{}, nil
 }
 
-// jobFile returns the item of one of a job's files, for its owner.
+// jobFile returns the item of one of a job's files, for those who may read it.
 func (c caller) jobFile(id, name string) (state.Item, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	app, err := c.find(id, "read the files and settings of", c.owns)
+	app, err := c.find(id, "read the files and settings of", c.reads)
 	if err != nil {
 		return state.Item{}, err
 	}
@@ -131,7 +131,7 @@ func (clientService) GetJobData(ctx context.Context, request *wire.JobDataReques
 
 func (c caller) relayOutput(ctx context.Context, request *wire.JobDataRequest, send func(*wire.Chunk) error) error {
 	c.mu.Lock()
-	app, err := c.find(request.Application, "read the map output of", c.owns)
+	app, err := c.find(request.Application, "read the map output of", c.controls)
 	if err != nil {
 		c.mu.Unlock()
 		return err

@@ -3,6 +3,7 @@ package resourcemanager
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -25,6 +26,8 @@ const (
 
 var largest = state.Size{MemoryMB: 1 << 30, VCores: 1 << 16}
 
+var errPriority = errors.New("a priority is 0 or more")
+
 func checkSubmission(request *wire.SubmitRequest) error {
 	spec := request.Spec
 	switch {
@@ -38,9 +41,13 @@ func checkSubmission(request *wire.SubmitRequest) error {
 		return fmt.Errorf("the output's path may not pass %d bytes", maxPath)
 	case max(len(spec.GetName()), len(spec.GetType()), len(spec.GetKey()), len(spec.GetPlatform())) > maxName:
 		return fmt.Errorf("an application's name, type and key may not pass %d bytes", maxName)
-	case !wire.IsQueue(spec.GetQueue()):
-		return fmt.Errorf("there is no queue %.80q; the cluster has only default", spec.GetQueue())
-	case spec.MaxAttempts < 1 || spec.MaxAttempts > 100:
+	case len(spec.GetQueue()) > maxPath:
+		return fmt.Errorf("a queue's name may not pass %d bytes", maxPath)
+	case spec.GetPriority() < 0:
+		return errPriority
+	case spec.GetLifetimeSeconds() < 0 || spec.GetLifetimeSeconds() > math.MaxInt32:
+		return fmt.Errorf("a lifetime is from 1 to %d seconds, or 0 for the queue's default", math.MaxInt32)
+	case spec.GetMaxAttempts() < 1 || spec.MaxAttempts > 100:
 		return errors.New("an application has from 1 to 100 attempts")
 	case len(spec.Tags) > maxTags || slices.ContainsFunc(spec.Tags, func(tag string) bool { return len(tag) > maxTag || strings.Contains(tag, ",") }):
 		return fmt.Errorf("an application has up to %d tags, of up to %d bytes and no commas", maxTags, maxTag)
@@ -95,12 +102,15 @@ func checkFiles(files []*wire.File) error {
 }
 
 func checkMasterReport(said *wire.MasterReport) error {
-	if len(said.Asks) > wire.MaxAsks || len(said.Avoid) > wire.MaxAvoid || proto.Size(said.Report) > wire.MaxMessage {
+	if len(said.Asks) > wire.MaxAsks || len(said.Dropped) > 2*wire.MaxAsks || len(said.Avoid) > wire.MaxAvoid || proto.Size(said.Report) > wire.MaxMessage {
 		return fmt.Errorf("a master may want %d containers, avoid %d nodes and report %d MiB", wire.MaxAsks, wire.MaxAvoid, wire.MaxMessage>>20)
 	}
 	for _, ask := range said.Asks {
 		if ask.GetId() == 0 || !wire.IsWord(ask.Label) || proto.Size(ask) > maxAsk {
 			return fmt.Errorf("an ask needs an ID and a plain word for a label, and may not pass %d KiB", maxAsk>>10)
+		}
+		if len(ask.Hosts) > wire.MaxHosts {
+			return fmt.Errorf("an ask may prefer up to %d hosts", wire.MaxHosts)
 		}
 		if err := checkEnv(ask.Env); err != nil {
 			return err

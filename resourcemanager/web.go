@@ -91,7 +91,7 @@ func (nodeService) Authorize(ctx context.Context, request *wire.AuthorizeRequest
 	if c.token, err = c.known(request.Token); err == nil && request.Application != "" {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		_, err = c.find(request.Application, "read the logs of", c.owns)
+		_, err = c.find(request.Application, "read the logs of", c.reads)
 		if connect.CodeOf(err) == wire.CodeOver && c.isAdmin() { // a node may keep logs for longer than the history does
 			err = nil
 		}

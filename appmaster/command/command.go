@@ -75,6 +75,7 @@ func (m *master) fill() {
 	for ; !m.draining && m.next < m.copies && m.pending < window && len(m.asked) < wire.MaxAsks; m.next++ {
 		m.ask(&instance{index: m.next})
 	}
+	m.session.Expect(m.copies - m.next)
 }
 
 func (m *master) ask(c *instance) {
@@ -111,7 +112,9 @@ func (m *master) Ended(grant *wire.Grant) {
 	}
 	if exit.Status != 0 && (!exit.Blames() || c.failures <= m.retries) {
 		m.notices.Add(strconv.FormatInt(ask, 10), fmt.Sprintf("Copy %d runs again, since on %s %s", c.index, node, exit.Cause()))
-		m.session.Avoid([]string{node})
+		if exit.Status != wire.ExitPreempted {
+			m.session.Avoid([]string{node})
+		}
 		m.ask(c)
 	} else {
 		m.settle(c, exit.Status)

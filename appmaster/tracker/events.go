@@ -30,7 +30,7 @@ type (
 	// through no fault of that attempt's.
 	WorkerLost struct{ Worker Worker }
 
-	// Retire says that a worker should get no more work, since its node is leaving or unwell.
+	// Retire says that a worker should get no more work, since its node is leaving or unwell, or its room is wanted back.
 	Retire struct{ Worker Worker }
 
 	// NodeLeft takes a node away, with its workers. Its map output is lost, unless it has an heir.

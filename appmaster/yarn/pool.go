@@ -98,6 +98,7 @@ func (p *pool) resize() {
 		p.remotes[ask] = newRemote(p, ask)
 		p.pending++
 	}
+	p.session.Expect(p.wanted - len(p.remotes))
 	if len(p.remotes) > p.wanted && p.pending > 0 {
 		for _, ask := range slices.Backward(slices.Sorted(maps.Keys(p.remotes))) {
 			if r := p.remotes[ask]; r.grant == nil && len(p.remotes) > p.wanted {

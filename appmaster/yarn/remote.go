@@ -172,8 +172,12 @@ func (r *remote) failure(ctx context.Context, task engine.Task, outcome *wire.At
 	case <-ctx.Done():
 	}
 	id, node, cause := ids.JobOf(r.pool.info.Application).Attempt(task.Attempt), r.grant.NodeAddress, outcome.GetFailure()
-	if cause == "" && (exit == nil || !exit.Blames() || exit.Status == exitOutOfTouch) {
-		r.pool.notices.Add("lost "+node, fmt.Sprintf("A worker on %s was lost, and its work will run again", node))
+	if preempted := exit.GetStatus() == wire.ExitPreempted; preempted || cause == "" && (exit == nil || !exit.Blames() || exit.Status == exitOutOfTouch) {
+		if preempted {
+			r.pool.notices.Add("preempted", "Workers have been preempted, to give another queue its guarantee; their tasks will run again")
+		} else {
+			r.pool.notices.Add("lost "+node, fmt.Sprintf("A worker on %s was lost, and its work will run again", node))
+		}
 		r.pool.mu.Lock()
 		defer r.pool.mu.Unlock()
 		r.pool.lose(r)

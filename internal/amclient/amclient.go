@@ -4,7 +4,6 @@
 package amclient
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,20 +61,26 @@ type Session struct {
 	asks    map[int64]*wire.Ask
 	granted map[int64]bool
 	lastAsk int64
-	avoid   []string
-	memory  int64
-	report  *wire.Report
+	backlog int
+	// Once this stream has had all the asks, it gets only those that have been made and dropped since.
+	partial       bool
+	made, dropped []int64
+	avoid         []string
+	memory        int64
+	report        *wire.Report
 	// streaming says that the leader has answered on this stream, and unsent is what it has yet to hear there.
 	streaming bool
 	unsent    []*wire.TaskAttempt
 }
 
+// New returns the session of a master that has its own way to the cluster.
+func New(info *wire.ContainerInfo, cluster *rpc.Cluster) *Session {
+	return &Session{Info: info, cluster: cluster, changed: rpc.NewBell(), asks: map[int64]*wire.Ask{}, granted: map[int64]bool{}}
+}
+
 // Open returns the session of the master that runs in the working folder.
 func Open() (*Session, error) {
-	s := &Session{
-		Info: new(wire.ContainerInfo), changed: rpc.NewBell(),
-		asks: map[int64]*wire.Ask{}, granted: map[int64]bool{},
-	}
+	s := New(new(wire.ContainerInfo), nil)
 	if err := ReadFile(wire.InfoFile, s.Info); err != nil {
 		return nil, err
 	}
@@ -99,7 +104,7 @@ func (s *Session) managers() []string {
 // Attend holds the session until ctx or the attempt ends.
 func (s *Session) Attend(ctx context.Context, h Handler) error {
 	open := func(ctx context.Context, t *rpc.Try) (*connect.BidiStreamForClientSimple[wire.MasterReport, wire.Allocation], error) {
-		s.change(func() { s.streaming, s.unsent = false, nil })
+		s.change(func() { s.streaming, s.partial, s.unsent = false, false, nil })
 		return rpc.On(t, wire.NewMasterServiceClient).Attend(ctx)
 	}
 	return over(rpc.Attend(ctx, s.cluster, open, s.changed, s.say, func(a *wire.Allocation) error {
@@ -160,12 +165,21 @@ const attemptsAtOnce = 1000
 func (s *Session) say() *wire.MasterReport {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	asks := slices.SortedFunc(maps.Values(s.asks), func(a, b *wire.Ask) int { return cmp.Compare(a.Id, b.Id) })
-	attempts := s.unsent[:min(len(s.unsent), attemptsAtOnce)]
-	if s.unsent = s.unsent[len(attempts):]; len(s.unsent) > 0 {
+	if !s.partial {
+		s.made, s.dropped = slices.Sorted(maps.Keys(s.asks)), nil
+	}
+	said := &wire.MasterReport{Partial: s.partial, Dropped: s.dropped, Backlog: int32(s.backlog), Avoid: s.avoid, Report: s.report, WorkerMemoryMb: s.memory}
+	for _, id := range s.made {
+		if ask := s.asks[id]; ask != nil {
+			said.Asks = append(said.Asks, ask)
+		}
+	}
+	s.partial, s.made, s.dropped = true, s.made[:0], nil
+	said.Attempts = s.unsent[:min(len(s.unsent), attemptsAtOnce)]
+	if s.unsent = s.unsent[len(said.Attempts):]; len(s.unsent) > 0 {
 		s.changed.Ring()
 	}
-	return &wire.MasterReport{Asks: asks, Avoid: s.avoid, Report: s.report, Attempts: attempts, WorkerMemoryMb: s.memory}
+	return said
 }
 
 func (s *Session) change(f func()) {
@@ -179,7 +193,7 @@ func (s *Session) change(f func()) {
 func (s *Session) Ask(label string, env func(id int64) map[string]string) (id int64) {
 	s.change(func() {
 		s.lastAsk++
-		id = s.lastAsk
+		id, s.made = s.lastAsk, append(s.made, s.lastAsk)
 		s.asks[id] = &wire.Ask{Id: id, Label: label, Env: env(id)}
 	})
 	return id
@@ -190,7 +204,18 @@ func (s *Session) Drop(ask int64) {
 	s.change(func() {
 		delete(s.asks, ask)
 		delete(s.granted, ask)
+		s.dropped = append(s.dropped, ask)
 	})
+}
+
+// Expect says how many more containers will be asked for as those are granted, so that room is got back for them all at once.
+func (s *Session) Expect(backlog int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if backlog = min(max(backlog, 0), wire.MaxAsks); backlog != s.backlog {
+		s.backlog = backlog
+		s.changed.Ring()
+	}
 }
 
 // Avoid names the nodes that new containers had better not be on.

@@ -20,7 +20,7 @@ var (
 	CredentialsDir = declare("bobbin.credentials.dir", word, "",
 		"The folder that holds a bundle's keys and token. Loading site files sets it to their folder.")
 	Queue = declare("mapreduce.job.queuename", word, "default",
-		"The job's queue. There is only default.", "mapred.job.queue.name")
+		"The job's queue, by its name or its whole path. With default, a mapping may choose another.", "mapred.job.queue.name")
 	JobKey = declare("mapreduce.job.key", word, "",
 		"While a job of yours with this key runs or has succeeded, submitting attaches to it. `-key` sets it.")
 	JobTags = declare("mapreduce.job.tags", list, "",

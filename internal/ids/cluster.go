@@ -37,7 +37,16 @@ func JobOf(application string) Job {
 
 // Container returns the ID of the nth container of an application's attempt. Both count from 1.
 func Container(application string, attempt int, n int64) string {
-	return fmt.Sprintf("container%s_%02d_%06d", strings.TrimPrefix(application, "application"), attempt, n)
+	id := append(append(make([]byte, 0, 64), "container"...), strings.TrimPrefix(application, "application")...)
+	return string(appendPadded(appendPadded(id, int64(attempt), 10), n, 100_000)) // fmt would be a tenth of a grant's cost
+}
+
+// appendPadded appends an underscore and n, with at least as many digits as least has.
+func appendPadded(id []byte, n, least int64) []byte {
+	for id = append(id, '_'); least > max(n, 1); least /= 10 {
+		id = append(id, '0')
+	}
+	return strconv.AppendInt(id, n, 10)
 }
 
 var container = regexp.MustCompile(`^container(_\d{1,18}_\d{1,18})_(\d{1,9})_\d{1,18}$`)

@@ -165,7 +165,7 @@ func (n *Node) Active() bool {
 	return n.State != NodeState_NODE_STATE_LOST && n.State != NodeState_NODE_STATE_SHUTDOWN
 }
 
-// Queue is the name of a cluster's one queue.
+// Queue is the name of the one queue that a cluster starts with. To ask for it is to leave the choice to the cluster.
 const Queue = "default"
 
 // IsQueue reports whether a name, which may be a whole path, is that queue's.

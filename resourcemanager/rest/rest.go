@@ -44,7 +44,7 @@ type Cluster interface {
 	// Attempts returns a job's task attempts, by phase, task and number.
 	Attempts(ctx context.Context, id string) ([]*wire.TaskAttempt, error)
 
-	// May fails unless the caller owns the application, as the next four do. Doing is for the message.
+	// May fails unless the caller may read what the application says. The next ones check for themselves. Doing is for the message.
 	May(ctx context.Context, doing, id string) error
 	Settings(ctx context.Context, id string) ([]*wire.Setting, error)
 	ReadLogs(ctx context.Context, request *wire.LogsRequest, send func(*wire.LogChunk) error) error

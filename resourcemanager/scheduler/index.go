@@ -1,135 +1,71 @@
 package scheduler
 
-import (
-	"cmp"
-	"container/heap"
-	"slices"
-)
-
-// A queue is a priority queue whose members can be moved and removed.
-type queue[T comparable] struct {
-	before func(a, b T) bool
-	items  []T
-	at     map[T]int
-}
-
-func newQueue[T comparable](before func(a, b T) bool) *queue[T] {
-	return &queue[T]{before: before, at: map[T]int{}}
-}
-
-// set puts item in its place, which may have changed, or takes it out.
-func (q *queue[T]) set(item T, member bool) {
-	switch i, was := q.at[item]; {
-	case member && was:
-		heap.Fix(q, i)
-	case member:
-		heap.Push(q, item)
-	case was:
-		heap.Remove(q, i)
-	}
-}
-
-// first returns the first member that is accepted. It looks past only those that are not.
-func (q *queue[T]) first(accept func(T) bool) (best T, ok bool) {
-	var visit func(i int)
-	visit = func(i int) {
-		switch {
-		case i >= len(q.items) || ok && !q.before(q.items[i], best):
-		case accept(q.items[i]):
-			best, ok = q.items[i], true
-		default:
-			visit(2*i + 1)
-			visit(2*i + 2)
-		}
-	}
-	visit(0)
-	return best, ok
-}
-
-// leading returns up to n members from near the front, the first among them.
-func (q *queue[T]) leading(n int) []T { return q.items[:min(n, len(q.items))] }
-
-func (q *queue[T]) Len() int           { return len(q.items) }
-func (q *queue[T]) Less(i, j int) bool { return q.before(q.items[i], q.items[j]) }
-
-func (q *queue[T]) Swap(i, j int) {
-	q.items[i], q.items[j] = q.items[j], q.items[i]
-	q.at[q.items[i]], q.at[q.items[j]] = i, j
-}
-
-func (q *queue[T]) Push(item any) {
-	q.at[item.(T)], q.items = len(q.items), append(q.items, item.(T))
-}
-
-func (q *queue[T]) Pop() any {
-	last := q.items[len(q.items)-1]
-	q.items = q.items[:len(q.items)-1]
-	delete(q.at, last)
-	return last
-}
+import "slices"
 
 // An index finds a node with room, by some measure of room, without looking at
 // every node. Nodes are on a shelf for each kind and number of vcores, of which
 // there are few, and each shelf is ordered by memory.
 type index struct {
 	shelves []*shelf // those with the most vcores first
-	places  map[*node]*place
 }
 
 type shelf struct {
-	kind   Kind
+	kind   kind
 	vcores int64
-	*queue[*place]
+	heap[*place]
 }
 
+// A place is a node in one index.
 type place struct {
 	node   *node
 	shelf  *shelf
 	memory int64
+	at     int
 }
 
 // set records a node's room, or takes it out.
-func (x *index) set(n *node, room Size, member bool) {
-	p := x.places[n]
-	if p != nil && (!member || p.shelf.kind != n.Kind || p.shelf.vcores != room.VCores) {
-		p.shelf.set(p, false)
-		delete(x.places, n)
-		p = nil
+func (x *index) set(p *place, room Size, member bool) {
+	room.VCores = max(room.VCores, 0)
+	if old := p.shelf; old != nil && (!member || old.vcores != room.VCores || old.kind != p.node.kind) {
+		old.set(p, false)
+		p.shelf = nil
 	}
-	if !member {
+	if !member || p.shelf != nil && p.memory == room.MemoryMB {
 		return
 	}
-	if p == nil {
-		p = &place{node: n, shelf: x.shelfFor(n.Kind, room.VCores)}
-		x.places[n] = p
+	if p.memory = room.MemoryMB; p.shelf == nil {
+		p.shelf = x.shelfFor(p.node.kind, room.VCores)
 	}
-	p.memory = room.MemoryMB
 	p.shelf.set(p, true)
 }
 
-func (x *index) shelfFor(kind Kind, vcores int64) *shelf {
-	i, found := slices.BinarySearchFunc(x.shelves, &shelf{kind: kind, vcores: vcores}, func(a, b *shelf) int {
-		return cmp.Or(cmp.Compare(b.vcores, a.vcores), a.kind.compare(b.kind))
-	})
-	if !found {
-		x.shelves = slices.Insert(x.shelves, i, &shelf{kind, vcores, newQueue(func(a, b *place) bool {
-			return a.memory > b.memory || a.memory == b.memory && a.node.ID < b.node.ID
-		})})
+func (x *index) shelfFor(of kind, vcores int64) *shelf {
+	i, _ := slices.BinarySearchFunc(x.shelves, vcores, func(s *shelf, vcores int64) int { return int(vcores - s.vcores) })
+	for ; i < len(x.shelves) && x.shelves[i].vcores == vcores; i++ {
+		if x.shelves[i].kind == of {
+			return x.shelves[i]
+		}
 	}
+	x.shelves = slices.Insert(x.shelves, i, &shelf{of, vcores, heap[*place]{
+		before: func(a, b *place) bool { return a.memory > b.memory }, at: func(p *place) *int { return &p.at },
+	}})
 	return x.shelves[i]
 }
 
-// find returns a node for the need that has room and is not avoided: that with
-// the most vcores, and of those the most memory, so that work spreads.
-func (x *index) find(need Need, size Size, avoid []string) *node {
+// find returns a node for the need that has room, and is accepted if accept is
+// set: that with the most vcores, and of those the most memory, so that work spreads.
+func (x *index) find(need need, size Size, accept func(*node) bool) *node {
 	for _, s := range x.shelves {
 		if s.vcores < size.VCores {
 			break
 		}
-		if s.Len() == 0 || !s.kind.serves(need) {
+		if s.empty() || s.items[0].memory < size.MemoryMB || !s.kind.serves(need) {
 			continue
 		}
-		if p, ok := s.first(func(p *place) bool { return !slices.Contains(avoid, p.node.Address) }); ok && p.memory >= size.MemoryMB {
+		if accept == nil {
+			return s.items[0].node
+		}
+		if p, ok := s.first(func(p *place) bool { return p.memory < size.MemoryMB || accept(p.node) }); ok && p.memory >= size.MemoryMB {
 			return p.node
 		}
 	}

@@ -2,168 +2,192 @@ package scheduler
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
-)
 
-// A Grant is a container for an application on a node.
-type Grant struct {
-	App, Node string
-	Master    bool
-}
+	"github.com/bobbin-mr/bobbin/internal/wire"
+	"github.com/bobbin-mr/bobbin/resourcemanager/state"
+)
 
 // A Plan is the outcome of a pass.
 type Plan struct {
-	Grants []Grant
-	// Limits holds, for each application over its share, how many workers it should keep.
-	Limits map[string]int
+	// Commands must be applied, and observed, before the next pass.
+	Commands []*state.Command
+	// Limited has the applications whose Limit has changed, and Recalled the containers that now are.
+	Limited  []string
+	Recalled []*wire.Container
+	// Next, unless it is 0, is when to pass again even if nothing has changed.
+	Next int64
 }
 
-// Pass grants at most limit containers. The scheduler takes them as made, until
-// it is told otherwise of their nodes and applications.
-func (s *Scheduler) Pass(limit int) (plan Plan) {
+// A flight is a grant that the state has yet to take or refuse.
+type flight struct {
+	app  *app
+	node *node
+	ask  *ask // nil for a master
+}
+
+// Pass grants at most limit containers. Now is in milliseconds, as the state's times are.
+func (s *Scheduler) Pass(now int64, limit int) (plan Plan) {
+	s.now = now
+	s.passes++
+	s.land()
+	s.listen()
+	s.wakeDue()
+	s.Refresh()
+	s.expire()
 	for _, c := range s.classes {
-		if c.admitted.Len() > 0 {
-			s.findHome(c)
+		if c.admitted > 0 {
+			s.setHome(c, s.homeFor(c, nil))
+		} else {
+			s.setHome(c, nil)
 		}
 	}
-	plan.Grants = s.serve(plan.Grants, limit, func(c *class) *queue[*App] { return c.waiting }, s.admit)
-	plan.Grants = s.serve(plan.Grants, limit, func(c *class) *queue[*App] { return c.hungry }, s.feed)
-	if len(plan.Grants) < limit {
-		plan.Limits = s.limits()
+	s.serve(limit)
+	needed := func() bool { return s.waiting+len(s.claims)+len(s.limits)+len(s.recalled) > 0 }
+	if needed() && (now >= s.lastRound+roundEvery || now < s.lastRound) { // the clock may be set back
+		s.round(&plan, len(s.flights) < limit)
+		s.serve(limit) // with the room of claims that were dropped
 	}
+	due := func(at int64) { plan.Next = min(cmp.Or(plan.Next, at), at) }
+	if needed() {
+		due(s.lastRound + roundEvery)
+	}
+	if len(s.deferred) > 0 {
+		due(s.deferred[0].due)
+	}
+	if !s.mortal.empty() {
+		due(s.mortal.items[0].expires)
+	}
+	plan.Commands, s.commands = s.commands, nil
 	return plan
 }
 
-// serve takes the neediest application of all the classes' queues, again and
-// again. A class drops out at the first that cannot be served, since none of
-// its others can be.
-func (s *Scheduler) serve(grants []Grant, limit int, line func(*class) *queue[*App], grant func(*class, *App) *node) []Grant {
-	open := newQueue(func(a, b *class) bool { return s.comparePoverty(line(a).items[0], line(b).items[0]) < 0 })
-	for _, c := range s.classes {
-		open.set(c, line(c).Len() > 0)
-	}
-	for open.Len() > 0 && len(grants) < limit {
-		c := open.items[0]
-		open.set(c, false)
-		app := line(c).items[0]
-		master := !app.HasMaster
-		if n := grant(c, app); n != nil {
-			grants = append(grants, Grant{App: app.ID, Node: n.ID, Master: master})
-			s.shelve(n, true)
-			c.file(app, true)
-			open.set(c, line(c).Len() > 0)
+// land looks at what became of the last pass's grants.
+func (s *Scheduler) land() {
+	for _, f := range s.flights {
+		a := f.app
+		s.noteUse(f.node)
+		if s.noteApp(a); f.ask == nil || a.leaf == nil {
+			continue
+		}
+		if c := a.record.ByAsk[f.ask.Id]; c != nil {
+			s.remember(a.leaf, c)
+		} else if a.attempt != 0 {
+			a.add(&ask{Ask: f.ask.Ask, app: a})
 		}
 	}
-	return grants
+	s.flights = emptied(s.flights)
 }
 
-func (s *Scheduler) comparePoverty(a, b *App) int {
-	return cmp.Or(cmp.Compare(s.share(a, a.Held), s.share(b, b.Held)), cmp.Compare(a.Order, b.Order))
-}
-
-// share is the dominant share of the cluster that so many of the application's workers are.
-func (s *Scheduler) share(app *App, workers int) float64 {
-	memory := float64(app.Worker.MemoryMB) / float64(max(s.total.MemoryMB, 1))
-	return float64(workers) * max(memory, float64(app.Worker.VCores)/float64(max(s.total.VCores, 1)))
-}
-
-func (s *Scheduler) findHome(c *class) {
-	if c.home == nil {
-		s.setHome(c, s.forHomes.find(c.Need, c.Worker, nil))
+// expire kills the applications that have outlived their lifetimes. The state spares one that is publishing.
+func (s *Scheduler) expire() {
+	for !s.mortal.empty() && s.mortal.items[0].expires <= s.now {
+		r := s.mortal.items[0].record
+		s.mortal.set(s.mortal.items[0], false)
+		reason := fmt.Sprintf("killed by the cluster: it outlived its lifetime of %d seconds", (r.Expires-r.Submitted)/1000)
+		s.commands = append(s.commands, &state.Command{Kind: &state.Command_Kill{Kill: &state.Kill{Application: r.Id, Reason: reason}}})
 	}
 }
 
-func (s *Scheduler) admit(c *class, app *App) (n *node) {
-	master := Size{MemoryMB: c.MasterMB}
-	if s.findHome(c); c.home != nil && !s.fullOfDrivers(c.Shape) {
-		n = s.forMasters.find(c.Need, master, nil)
+// serve hands out free room: first to those who have claimed it, then to masters, and then to workers.
+func (s *Scheduler) serve(limit int) {
+	s.redeem(limit)
+	for _, q := range s.eased {
+		q.eased = false
+		s.unpark(&q.parked)
+	}
+	s.eased = emptied(s.eased)
+	for p := range phases {
+		for _, c := range s.classes {
+			if len(c.parked[p]) > 0 && s.roomFor(c, p) {
+				s.unpark(&c.parked[p])
+			}
+		}
+		for a := s.next(p); a != nil && len(s.flights) < limit; a = s.next(p) {
+			if b := s.barrier(a, false); b.rule != noRule {
+				s.park(a.line, &b.queue.parked)
+			} else if p == forMaster && !s.admit(a, nil) || p == forWorkers && !s.feed(a) {
+				// In a full cluster, parking every line only to bring it back would be most of the work.
+				first := a.full[p] != s.passes
+				if a.full[p] = s.passes; first && !slices.ContainsFunc(s.classes, func(c *class) bool { return c.open[p] > 0 && s.roomFor(c, p) }) {
+					break
+				}
+				s.park(a.line, &a.parked[p])
+			}
+		}
+	}
+}
+
+func (s *Scheduler) roomFor(c *class, p phase) bool {
+	if p == forMaster {
+		return s.forMasters.find(c.need, c.master, nil) != nil && s.homeFor(c, nil) != nil
+	}
+	return s.free.find(c.need, c.worker, nil) != nil
+}
+
+// admit grants a master, on a node that it has claimed or else on any.
+func (s *Scheduler) admit(a *app, claimed *node) bool {
+	var n *node
+	if s.setHome(a.class, cmp.Or(s.homeFor(a.class, claimed), s.homeFor(a.class, nil))); a.home != nil {
+		if n = claimed; n == nil || !n.room().Holds(a.master) || n.allowance(n.used.masters) < a.master.MemoryMB {
+			n = s.forMasters.find(a.need, a.master, nil)
+		}
 	}
 	if n != nil {
-		n.Used, n.Masters, app.HasMaster = n.Used.Plus(master, 1), n.Masters+c.MasterMB, true
-	} else if c.admitted.Len() == 0 {
-		s.setHome(c, nil)
+		s.grant(a, n, nil)
+	} else if a.admitted == 0 {
+		s.setHome(a.class, nil)
 	}
-	return n
+	return n != nil
 }
 
-// fullOfDrivers reports whether the shape is a driver's, and no more of those may start.
-func (s *Scheduler) fullOfDrivers(shape Shape) bool {
-	if shape.Worker != (Size{}) {
-		return false
+// feed grants a worker or defers an ask, unless no node has room.
+func (s *Scheduler) feed(a *app) bool {
+	var n *node
+	if len(a.avoid) > 0 {
+		n = s.free.find(a.need, a.worker, func(n *node) bool { return !slices.Contains(a.avoid, n.address) })
 	}
-	var taken int64
-	for _, c := range s.classes {
-		if c.Worker == (Size{}) {
-			taken += int64(c.admitted.Len()) * c.MasterMB
+	if n == nil {
+		if n = s.free.find(a.need, a.worker, nil); n == nil {
+			return false
 		}
 	}
-	return taken > 0 && taken+shape.MasterMB > s.total.MemoryMB/8
+	k := a.take()
+	if near, hope := s.nearby(k); near == nil && hope && s.await(k) {
+		s.want(a, a.demand())
+	} else {
+		s.grant(a, cmp.Or(near, n), k)
+	}
+	return true
 }
 
-func (s *Scheduler) feed(c *class, app *App) *node {
-	n := s.free.find(c.Need, c.Worker, app.Avoid)
-	if n == nil && len(app.Avoid) > 0 {
-		n = s.free.find(c.Need, c.Worker, nil)
-	}
-	if n != nil {
-		n.Used = n.Used.Plus(c.Worker, 1)
-		app.Held, app.Pending = app.Held+1, app.Pending-1
-	}
-	return n
+// A grantCommand is one allocation in place of three.
+type grantCommand struct {
+	command   state.Command
+	kind      state.Command_Grant
+	container wire.Container
 }
 
-// maxMoves bounds the workers that one pass asks to have back. Later passes go on from there.
-const maxMoves = 128
-
-// A claim is an application's workers as they would be once the moves were made.
-type claim struct {
-	*App
-	held, wants int
-}
-
-// limits moves workers, on paper, from the richest applications to the poorest
-// that wait, for as long as that leaves the giver no poorer than the taker.
-func (s *Scheduler) limits() map[string]int {
-	poor := newQueue(func(a, b *claim) bool {
-		return cmp.Or(cmp.Compare(s.share(a.App, a.held), s.share(b.App, b.held)), cmp.Compare(a.Order, b.Order)) < 0
-	})
-	for _, c := range s.classes {
-		var claimants []*App
-		if c.home != nil {
-			claimants = c.hungry.leading(maxMoves)
-		}
-		// A master may be kept out by workers, and not only by other masters.
-		if n := s.forHomes.find(c.Need, c.Worker, nil); n != nil && n.allowance() >= c.MasterMB && !s.fullOfDrivers(c.Shape) {
-			claimants = slices.Concat(claimants, c.waiting.leading(1))
-		}
-		for _, app := range claimants {
-			poor.set(&claim{app, app.Held, max(app.Pending, 1)}, true)
-		}
+// grant takes a container as made, until the next pass learns otherwise.
+func (s *Scheduler) grant(a *app, n *node, k *ask) {
+	p, g := a.phase(), new(grantCommand)
+	g.command.Kind, g.kind.Grant, g.container.Application, g.container.Node = &g.kind, &g.container, a.record.Id, n.id
+	n.used.add(a.request(), k == nil, 1)
+	s.shelve(n)
+	if k == nil {
+		s.seat(a, a.master.MemoryMB)
+	} else {
+		g.container.Ask = k.Ask
+		a.remove(k)
+		s.chargeWorkers(a, a.worker, 1)
 	}
-	if poor.Len() == 0 {
-		return nil
-	}
-	rich := newQueue(func(a, b *claim) bool { return poor.before(b, a) })
-	for _, c := range s.classes {
-		for _, app := range c.admitted.leading(maxMoves) {
-			rich.set(&claim{App: app, held: app.Held}, app.Held > 1)
+	s.want(a, a.demand())
+	if s.waiting > 0 {
+		if a.servedAt[p] == 0 {
+			a.served[p] = append(a.served[p], a)
 		}
+		a.servedAt[p] = s.passes
 	}
-	limits := map[string]int{}
-	for moves := 0; moves < maxMoves && poor.Len() > 0; moves++ {
-		taker := poor.items[0]
-		giver, ok := rich.first(func(c *claim) bool { return c.Platform == taker.Platform })
-		// An application with nothing is owed a worker even if that makes it the richer.
-		if ok = ok && giver.App != taker.App; ok && taker.held > 0 {
-			ok = s.share(giver.App, giver.held-1) >= s.share(taker.App, taker.held+1)
-		}
-		if ok {
-			giver.held--
-			limits[giver.ID] = giver.held
-			rich.set(giver, giver.held > 1)
-			taker.held, taker.wants = taker.held+1, taker.wants-1
-		}
-		poor.set(taker, ok && taker.wants > 0)
-	}
-	return limits
+	s.commands, s.flights = append(s.commands, &g.command), append(s.flights, flight{a, n, k})
 }

@@ -1,13 +1,21 @@
 // Package scheduler decides which node gets each container.
 //
-// It returns a plan and launches nothing, because a leader can be deposed in
-// mid-decision: a grant exists only once Raft has committed it. It is pure, and
-// knows only what it is told of nodes and applications as they change. A pass
-// costs in proportion to its grants, and never looks at every node or
-// application. Its API is not stable.
+// It returns commands and launches nothing, because a leader can be deposed in
+// mid-decision: a grant exists only once Raft has committed it. It is pure. It
+// reads the state, is told which of its records change, and is given the time.
+// Its API is not stable.
 //
-// There is one queue. Room goes to the application with the smallest dominant
-// share, and one with more than its share is asked to give workers back.
+// A pass hands out free room. It goes down the tree of queues, each time to the
+// child that has least of its guarantee, and in a leaf to the first application in
+// that leaf's order. Applications of one user and one shape stand in one line, and
+// a line that cannot be served is parked until what held it changes. So a grant
+// costs a few steps in heaps, however many nodes, applications and containers there are.
+//
+// A round, five times a second while anyone waits, gets back room that is taken.
+// It grants on paper what a pass could not, and takes that from whoever should
+// come last: by preemption if a guarantee is owed, and otherwise by asking for
+// workers as their tasks end. Room that is gathered for a request is claimed,
+// so that it cannot go back to where it came from.
 //
 // Masters could fill a cluster and leave no room for any worker. So each size
 // of worker that an admitted application needs has a home: a node on which
@@ -17,7 +25,7 @@
 package scheduler
 
 import (
-	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/bobbin-mr/bobbin/resourcemanager/state"
@@ -26,220 +34,117 @@ import (
 // Size is an amount of room.
 type Size = state.Size
 
-// A Kind says which applications a node can run.
-type Kind struct {
-	Platform   string
-	AdminsOnly bool
+// Options are what is set apart from the policy. Times are in milliseconds.
+type Options struct {
+	Preempt             bool
+	Grace, LocalityWait int64
+	// Trouble says why a node can take no containers now, if it cannot. Touch says when that changes.
+	Trouble func(*state.Node) string
 }
 
-// A Need says which nodes an application can run on.
-type Need struct {
-	Platform string
-	Admin    bool
-}
-
-func (k Kind) serves(n Need) bool { return k.Platform == n.Platform && (n.Admin || !k.AdminsOnly) }
-
-func (k Kind) compare(other Kind) int {
-	rank := map[bool]int{true: 1}
-	return cmp.Or(cmp.Compare(k.Platform, other.Platform), rank[k.AdminsOnly]-rank[other.AdminsOnly])
-}
-
-// A Node is a member of the cluster.
-type Node struct {
-	ID, Address string
-	Kind
-	Capacity, Used Size
-	// Masters is the part of the used memory that masters hold.
-	Masters int64
-	// Trouble says why it can take no containers now, if it cannot.
-	Trouble string
-}
-
-// A Shape is what an application needs. Applications of one shape are scheduled alike.
-type Shape struct {
-	Need
-	MasterMB int64
-	Worker   Size
-}
-
-// An App is an application that has not ended.
-type App struct {
-	ID string
-	// Order is its place among submissions.
-	Order int64
-	Shape
-	HasMaster bool
-	// It holds Held workers, and wants Pending more.
-	Held, Pending int
-	// Avoid has the addresses of nodes to use only if no other has room.
-	Avoid []string
-}
-
-type node struct {
-	Node
-	homeOf []*class
-}
-
-// A class is the applications of one shape.
-type class struct {
-	Shape
-	waiting  *queue[*App] // for a master, the oldest first
-	hungry   *queue[*App] // for workers, the poorest first
-	admitted *queue[*App] // those with a master, the richest first
-	home     *node
-}
-
-type model struct {
-	Kind
-	capacity Size
-}
-
-// A Scheduler is a view of a cluster's nodes and applications.
+// A Scheduler is what a leader knows beside the state.
 type Scheduler struct {
+	Options
+	state  *state.State
+	now    int64
+	passes int64
+
 	nodes    map[string]*node
-	troubled *queue[*node]
+	hosts    map[string][]*node // by host, and by address
+	troubled heap[*node]
 	models   map[model]int // how many nodes there are of each
-	total    Size          // of those without trouble
+	// total is the room of the nodes that are running, even if a new leader has yet to hear from them.
+	total, shared Size // shared is the total that the queues' shares were worked out from
 	// The nodes by their room for a worker, for a master, and to be a home.
 	free, forMasters, forHomes index
 
-	apps    map[string]*App
-	classes []*class
+	root      *queue
+	queues    map[string]*queue
+	eased     []*queue         // those with parked lines whose use has fallen
+	preempted map[string]int64 // by leaf
+	apps      map[string]*app
+	running   map[string]int32 // how many applications have masters, by user
+	classes   []*class
+	waiting   int // lines that are not empty
+	mortal    heap[*app]
+
+	// What has happened since the last pass.
+	staleNodes  []*node
+	staleApps   []*app
+	stalePolicy bool
+	heard       []message
+	flights     []flight
+	commands    []*state.Command
+
+	deferred []*ask            // the first to be due first
+	awaited  map[string][]*ask // by host
+
+	claims    []*claim
+	limits    map[string]int
+	recalled  map[string]bool // by container
+	lastRound int64
+	onPaper   bool
 }
 
-// New returns the scheduler of an empty cluster.
-func New() *Scheduler {
+// New returns the scheduler of a state.
+func New(st *state.State, options Options) *Scheduler {
 	s := &Scheduler{
-		nodes: map[string]*node{}, models: map[model]int{}, apps: map[string]*App{},
-		troubled: newQueue(func(a, b *node) bool { return a.Address < b.Address }),
+		Options: options, state: st, stalePolicy: true, nodes: map[string]*node{}, hosts: map[string][]*node{}, models: map[model]int{},
+		apps: map[string]*app{}, running: map[string]int32{}, preempted: map[string]int64{}, awaited: map[string][]*ask{},
+		troubled: heap[*node]{before: func(a, b *node) bool { return a.address < b.address }, at: func(n *node) *int { return &n.troubledAt }},
+		mortal:   heap[*app]{before: func(a, b *app) bool { return a.expires < b.expires }, at: func(a *app) *int { return &a.mortalAt }},
 	}
-	for _, x := range []*index{&s.free, &s.forMasters, &s.forHomes} {
-		x.places = map[*node]*place{}
+	for _, id := range slices.Sorted(maps.Keys(st.Nodes)) {
+		s.Touch(id)
+	}
+	for _, record := range st.Ordered() {
+		s.touchApp(record.Id)
 	}
 	return s
 }
 
-// SetNode adds a node, or says how it is now.
-func (s *Scheduler) SetNode(now Node) {
-	n := s.nodes[now.ID]
-	if n == nil {
-		n = new(node)
-		s.nodes[now.ID] = n
-	} else {
-		s.count(n, -1)
+// Observe takes note of what an entry changed.
+func (s *Scheduler) Observe(changes *state.Changes) {
+	for _, id := range slices.Sorted(maps.Keys(changes.Nodes)) {
+		s.Touch(id)
 	}
-	if now.Trouble != "" || now.Kind != n.Kind || now.Capacity != n.Capacity {
-		n.evictHomes()
+	for _, c := range changes.Containers {
+		if c.Exit != nil { // the pass that made a grant looks at its node again in any case
+			s.noteUse(s.nodes[c.Node])
+		}
 	}
-	n.Node = now
-	s.count(n, 1)
-	s.troubled.set(n, n.Trouble != "")
-	s.shelve(n, n.Trouble == "")
+	first := len(s.staleApps)
+	for id := range changes.Apps {
+		s.touchApp(id)
+	}
+	slices.SortFunc(s.staleApps[first:], byAge)
+	s.stalePolicy = s.stalePolicy || changes.Policy
 }
 
-// RemoveNode removes a node, if it is there.
-func (s *Scheduler) RemoveNode(id string) {
-	if n := s.nodes[id]; n != nil {
-		n.evictHomes()
-		s.count(n, -1)
-		s.troubled.set(n, false)
-		s.shelve(n, false)
-		delete(s.nodes, id)
+// Refresh takes in what has been noted. A pass does so itself; call it before asking anything else.
+func (s *Scheduler) Refresh() {
+	for _, n := range s.staleNodes {
+		s.refreshNode(n)
 	}
+	if s.stalePolicy {
+		s.plant()
+	} else if s.total != s.shared {
+		s.divide()
+	}
+	for _, a := range s.staleApps {
+		s.refreshApp(a)
+	}
+	s.staleNodes, s.staleApps, s.stalePolicy = emptied(s.staleNodes), emptied(s.staleApps), false
 }
 
-func (n *node) evictHomes() {
-	for _, c := range n.homeOf {
-		c.home = nil
-	}
-	n.homeOf = nil
+// emptied keeps a list's room, and lets go of what it held.
+func emptied[T any](list []T) []T {
+	clear(list)
+	return list[:0]
 }
 
-func (s *Scheduler) count(n *node, sign int) {
-	m := model{n.Kind, n.Capacity}
-	if s.models[m] += sign; s.models[m] == 0 {
-		delete(s.models, m)
-	}
-	if n.Trouble == "" {
-		s.total = s.total.Plus(n.Capacity, int64(sign))
-	}
-}
+// Limit returns how many workers an application that has more than its share should keep, or 0.
+func (s *Scheduler) Limit(application string) int { return s.limits[application] }
 
-func (s *Scheduler) shelve(n *node, usable bool) {
-	free := n.Capacity.Plus(n.Used, -1)
-	s.free.set(n, free, usable)
-	s.forMasters.set(n, Size{MemoryMB: min(free.MemoryMB, n.allowance())}, usable)
-	s.forHomes.set(n, n.Capacity.Plus(Size{MemoryMB: n.Masters}, -1), usable)
-}
-
-// allowance is how much more memory masters may take here, if it is free.
-func (n *node) allowance() int64 {
-	limit := n.Capacity.MemoryMB
-	if n.Masters > 0 {
-		limit /= 2
-	}
-	for _, c := range n.homeOf {
-		limit = min(limit, n.Capacity.MemoryMB-c.Worker.MemoryMB)
-	}
-	return limit - n.Masters
-}
-
-// SetApp adds an application, or says how it is now.
-func (s *Scheduler) SetApp(now App) {
-	if old := s.apps[now.ID]; old != nil && old.Shape != now.Shape {
-		s.RemoveApp(now.ID)
-	}
-	app := s.apps[now.ID]
-	if app == nil {
-		app = new(App)
-		s.apps[now.ID] = app
-	}
-	*app = now
-	s.classOf(app.Shape).file(app, true)
-}
-
-// RemoveApp removes an application, if it is there.
-func (s *Scheduler) RemoveApp(id string) {
-	app := s.apps[id]
-	if app == nil {
-		return
-	}
-	delete(s.apps, id)
-	c := s.classOf(app.Shape)
-	if c.file(app, false); c.waiting.Len()+c.admitted.Len() == 0 {
-		s.setHome(c, nil)
-		s.classes = slices.DeleteFunc(s.classes, func(other *class) bool { return other == c })
-	}
-}
-
-func (s *Scheduler) classOf(shape Shape) *class {
-	if i := slices.IndexFunc(s.classes, func(c *class) bool { return c.Shape == shape }); i >= 0 {
-		return s.classes[i]
-	}
-	c := &class{
-		Shape:    shape,
-		waiting:  newQueue(func(a, b *App) bool { return a.Order < b.Order }),
-		hungry:   newQueue(func(a, b *App) bool { return a.Held < b.Held || a.Held == b.Held && a.Order < b.Order }),
-		admitted: newQueue(func(a, b *App) bool { return a.Held > b.Held || a.Held == b.Held && a.Order > b.Order }),
-	}
-	s.classes = append(s.classes, c)
-	return c
-}
-
-func (c *class) file(app *App, member bool) {
-	c.waiting.set(app, member && !app.HasMaster)
-	c.admitted.set(app, member && app.HasMaster)
-	c.hungry.set(app, member && app.HasMaster && app.Pending > 0)
-}
-
-func (s *Scheduler) setHome(c *class, n *node) {
-	if old := c.home; old != nil {
-		old.homeOf = slices.DeleteFunc(old.homeOf, func(other *class) bool { return other == c })
-		s.shelve(old, true)
-	}
-	if c.home = n; n != nil {
-		n.homeOf = append(n.homeOf, c)
-		s.shelve(n, true)
-	}
-}
+// Recalled reports whether a container's room is wanted, so that it should get no more work.
+func (s *Scheduler) Recalled(container string) bool { return s.recalled[container] }

@@ -63,12 +63,10 @@ func (s *State) ByKey(user, key string) *App { return s.byKey[userKey{user, key}
 
 // Mastered returns the application whose present master is the given attempt's.
 func (s *State) Mastered(master *MasterRef) (*App, error) {
-	app, err := s.Find(master.GetApplication())
+	app, err := s.findActive(master.GetApplication())
 	switch {
 	case err != nil:
 		return nil, err
-	case app.Over():
-		return nil, fmt.Errorf("%s %w", app.Id, ErrOver)
 	case app.Attempt() != master.Attempt || !app.Attending():
 		return nil, fmt.Errorf("attempt %d of %s %w", master.Attempt, app.Id, ErrStale)
 	}
@@ -92,6 +90,9 @@ func (s *State) submit(record *wire.Application) (id string, err error) {
 	case len(s.Active) >= MaxActive:
 		return "", fmt.Errorf("%s is %w: the cluster has %d unfinished applications, which is its limit", record.Id, ErrRefused, MaxActive)
 	}
+	if err := s.Queues.Admits(cmp.Or(record.Queue, DefaultQueue), ""); err != nil {
+		return "", fmt.Errorf("%s is %w: %w", record.Id, ErrRefused, err)
+	}
 	if record.Parent != "" {
 		parent := s.Active[record.Parent]
 		if parent == nil || len(parent.Children) >= MaxActive {
@@ -101,13 +102,17 @@ func (s *State) submit(record *wire.Application) (id string, err error) {
 	}
 	record.Account, record.Submitted = s.accounts.numberOf(record.User), s.now
 	app := s.addApp(record)
+	queue := s.Queues.Nearest(app.Queue)
+	app.limitLifetime(cmp.Or(app.Spec.LifetimeSeconds, queue.DefaultLifetimeSeconds))
+	app.limitLifetime(queue.MaxLifetimeSeconds)
 	s.changes.Apps[app.Id] = true
 	s.changes.Added = append(s.changes.Added, app.Items()...)
 	return app.Id, nil
 }
 
 func (s *State) addApp(record *wire.Application) *App {
-	app := &App{Application: record, ByAsk: map[int64]*wire.Container{}, Live: map[string]*wire.Container{}, nodes: map[string]bool{}}
+	app := &App{Application: record, ByAsk: map[int64]*wire.Container{}, Live: map[string]*wire.Container{}}
+	app.Queue = cmp.Or(app.Queue, DefaultQueue) // as in a record from before there were queues
 	_, app.Number, _ = ids.ParseApplication(record.Id)
 	s.Apps[app.Id], s.ordered = app, slices.Insert(s.ordered, s.placeOf(app), app)
 	if app.Over() {
@@ -115,6 +120,7 @@ func (s *State) addApp(record *wire.Application) *App {
 		s.ended[app.State]++
 	} else {
 		s.Active[app.Id] = app
+		s.Queues.count(app, 1)
 	}
 	if app.Spec.Key != "" && (!app.Over() || app.FinalStatus == wire.FinalStatus_FINAL_STATUS_SUCCEEDED) {
 		s.byKey[userKey{app.User, app.Spec.Key}] = app
@@ -151,7 +157,6 @@ func (s *State) conclude(app *App, state wire.ApplicationState, status wire.Fina
 	for _, id := range app.Nodes {
 		if node := s.Nodes[id]; node != nil {
 			delete(node.Tenants, app.Id)
-			s.changes.Nodes[id] = true
 		}
 	}
 	if app.Secrets != "" {
@@ -162,6 +167,7 @@ func (s *State) conclude(app *App, state wire.ApplicationState, status wire.Fina
 		s.dropKey(app)
 	}
 	delete(s.Active, app.Id)
+	s.Queues.count(app, -1)
 	s.ended[state]++
 	s.finished, s.changes.Concluded, app.Heirs = append(s.finished, app), append(s.changes.Concluded, app), nil
 	for _, id := range app.Children {
@@ -186,7 +192,7 @@ func (s *State) forget(history int) {
 		s.changes.Apps[app.Id] = true
 	}
 	const week = 7 * 24 * 3600 * 1000
-	for len(s.departed) > 0 && s.now-s.departed[0].Since > week {
+	for len(s.departed) > 0 && s.now-s.departed[0].Since > week && len(s.departed[0].Tenants) == 0 {
 		delete(s.Nodes, s.departed[0].Id)
 		s.changes.Nodes[s.departed[0].Id] = true
 		s.departed = s.departed[1:]

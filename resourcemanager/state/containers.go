@@ -24,7 +24,7 @@ func (a *App) WorkerSize() Size {
 // that attempt has ended earlier in this entry.
 func (s *State) grant(c *wire.Container) error {
 	app, node := s.Apps[c.Application], s.Nodes[c.Node]
-	s.changes.Apps[c.Application], s.changes.Nodes[c.Node] = true, true
+	s.changes.Apps[c.Application] = true
 	if app == nil || app.Over() {
 		return ErrOver
 	}
@@ -48,35 +48,33 @@ func (s *State) grant(c *wire.Container) error {
 	attempt.Containers++
 	c.Id, c.Size, c.Started = ids.Container(app.Id, len(app.Attempts), attempt.Containers), size.Wire(), s.now
 	s.house(app, node)
-	s.addContainer(c)
+	s.addContainer(c, app, node)
+	s.changes.Containers = append(s.changes.Containers, c)
 	return nil
 }
 
 // house makes an application a node's tenant.
 func (s *State) house(app *App, node *Node) {
-	if !app.nodes[node.Id] {
-		app.nodes[node.Id], app.Nodes = true, append(app.Nodes, node.Id)
+	if node.Tenants[app.Id] == nil {
+		node.Tenants[app.Id], app.Nodes = app, append(app.Nodes, node.Id)
 	}
-	node.Tenants[app.Id], s.changes.Nodes[node.Id] = app, true
 }
 
-func (s *State) addContainer(c *wire.Container) {
-	app := s.Apps[c.Application]
-	s.Containers[c.Id] = c
+func (s *State) addContainer(c *wire.Container, app *App, node *Node) {
+	s.Containers[c.Id], c.Application = c, app.Id // so that one copy of each ID is kept
 	if c.Ask == nil {
 		app.Master = c
 	} else if !c.Stop {
 		app.ByAsk[c.Ask.Id] = c
 	}
 	if c.Exit == nil {
-		app.Live[c.Id], s.Nodes[c.Node].Live[c.Id] = c, c
-		s.account(c, 1)
+		app.Live[c.Id], node.Live[c.Id], c.Node = c, c, node.Id
+		account(c, app, node, 1)
 	}
 }
 
 // account takes a container's room, or with -1 gives it back.
-func (s *State) account(c *wire.Container, sign int64) {
-	app, node := s.Apps[c.Application], s.Nodes[c.Node]
+func account(c *wire.Container, app *App, node *Node, sign int64) {
 	size := SizeOf(c.Size)
 	app.Allocated, node.Used = app.Allocated.Plus(size, sign), node.Used.Plus(size, sign)
 	if c.Ask == nil {
@@ -95,11 +93,29 @@ func (s *State) release(c *wire.Container) {
 		delete(s.Apps[c.Application].ByAsk, c.Ask.Id)
 	}
 	if c.Exit == nil {
-		s.changes.Nodes[c.Node] = true
+		s.changes.Containers = append(s.changes.Containers, c)
 	} else {
 		delete(s.Containers, c.Id)
 	}
 }
+
+// preempt has a container stopped, at no cost to its task or its application's attempts.
+func (s *State) preempt(c *wire.Container) {
+	if c == nil || c.Stop || c.Preempted || c.Exit != nil {
+		return
+	}
+	switch app := s.Apps[c.Application]; {
+	case c.Ask != nil:
+		c.Preempted, s.changes.Apps[app.Id], s.changes.Containers = true, true, append(s.changes.Containers, c)
+		app.PreemptedWorkers++
+	case !app.Committing:
+		c.Preempted, app.Attempts[len(app.Attempts)-1].Diagnostics = true, preempted
+		app.PreemptedMasters++
+		s.stopAll(app)
+	}
+}
+
+const preempted = "it was preempted, to give another queue its guarantee"
 
 // stopAll ends the application's attempt, and so its token, on every node.
 func (s *State) stopAll(app *App) {
@@ -113,7 +129,7 @@ func (s *State) stopAll(app *App) {
 
 func (s *State) tellNodes(app *App) {
 	for _, id := range app.Nodes {
-		s.changes.Nodes[id] = true
+		s.changes.Tenancies = append(s.changes.Tenancies, Tenancy{id, app.Id})
 	}
 }
 
@@ -121,12 +137,14 @@ func (s *State) end(c *wire.Container, exit *wire.Exit) {
 	if c == nil || c.Exit != nil {
 		return
 	}
-	app := s.Apps[c.Application]
-	c.Exit = exit
-	s.account(c, -1)
+	app, node := s.Apps[c.Application], s.Nodes[c.Node]
+	if c.Exit = exit; c.Preempted { // whatever its exit code, since it was told to stop
+		c.Exit = &wire.Exit{Status: wire.ExitPreempted, Diagnostics: preempted}
+	}
+	account(c, app, node, -1)
 	delete(app.Live, c.Id)
-	delete(s.Nodes[c.Node].Live, c.Id)
-	s.changes.Apps[app.Id], s.changes.Nodes[c.Node] = true, true
+	delete(node.Live, c.Id)
+	s.changes.Apps[app.Id], s.changes.Containers = true, append(s.changes.Containers, c)
 	if c.Stop || c.Ask == nil {
 		delete(s.Containers, c.Id)
 	}

@@ -8,6 +8,19 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
+// Houses reports whether an application is the node's tenant, or has ended and still has a container there.
+func (n *Node) Houses(application string) bool {
+	if n.Tenants[application] != nil {
+		return true
+	}
+	for _, c := range n.Live {
+		if c.Application == application {
+			return true
+		}
+	}
+	return false
+}
+
 func (s *State) updateNode(record *wire.Node) {
 	node := s.Nodes[record.Id]
 	if node == nil {
@@ -21,6 +34,7 @@ func (s *State) updateNode(record *wire.Node) {
 	for id := range node.Tenants { // whose masters are told of the node's state
 		s.changes.Apps[id] = true
 	}
+	s.changes.Containers = slices.AppendSeq(s.changes.Containers, maps.Values(node.Live))
 	if !wasActive {
 		s.departed = slices.DeleteFunc(s.departed, func(n *Node) bool { return n == node })
 	}
@@ -38,7 +52,12 @@ func (s *State) updateNode(record *wire.Node) {
 		if wasActive {
 			app.Departures = append(app.Departures, &wire.Departure{NodeAddress: old.Address})
 		}
-		maps.DeleteFunc(app.Heirs, func(from, heir string) bool { return from == node.Id || heir == node.Id })
+		maps.DeleteFunc(app.Heirs, func(from, heir string) bool {
+			if heir == node.Id {
+				s.changes.Nodes[from] = true
+			}
+			return from == node.Id || heir == node.Id
+		})
 	}
 	for _, id := range slices.Sorted(maps.Keys(node.Live)) {
 		s.end(node.Live[id], &wire.Exit{Status: wire.ExitAborted, Diagnostics: fmt.Sprintf("its node %s %s", old.Address, reason)})
@@ -65,6 +84,7 @@ func (s *State) bequeath(c *Bequeath) {
 		}
 		app.Heirs[c.Node] = c.Heir
 		s.house(app, heir)
+		s.changes.Nodes[heir.Id] = true
 	case named == c.Heir:
 		app.Heirs[c.Node], app.Departures = "", append(app.Departures, &wire.Departure{NodeAddress: node.Address, HeirAddress: heir.Address})
 	}

@@ -7,25 +7,71 @@ import (
 	"hash/crc32"
 	"maps"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
 // Marshal returns the whole state. Equal states give equal bytes.
-func (s *State) Marshal() ([]byte, error) {
-	snapshot := &Snapshot{
-		Version: Version, Origin: s.Origin, Cluster: s.Cluster, Membership: s.Membership, Audit: s.Audit, Index: s.Index, Reserved: s.reserved, Forgotten: s.forgotten,
-		Containers: byID(s.Containers), Tokens: byID(s.Tokens), Accounts: slices.Clone(s.accounts.users),
+func (s *State) Marshal() ([]byte, error) { return s.Freeze().Marshal() }
+
+// A Frozen is a state that can be marshalled while later entries are applied.
+type Frozen struct {
+	snapshot   *Snapshot
+	containers []frozenContainer
+}
+
+// A frozenContainer has the fields that can still change.
+type frozenContainer struct {
+	*wire.Container
+	stop, preempted bool
+	exit            *wire.Exit
+}
+
+// Freeze copies only what can change, since nothing is scheduled meanwhile.
+func (s *State) Freeze() *Frozen {
+	f := &Frozen{containers: make([]frozenContainer, 0, len(s.Containers)), snapshot: &Snapshot{
+		Version: Version, Origin: s.Origin, Cluster: s.Cluster, Membership: s.Membership, Index: s.Index, Reserved: s.reserved, Forgotten: s.forgotten,
+		Tokens: byID(s.Tokens), Accounts: slices.Clone(s.accounts.users), Policy: s.Policy, Audit: s.Audit,
+	}}
+	for _, c := range s.Containers {
+		f.containers = append(f.containers, frozenContainer{c, c.Stop, c.Preempted, c.Exit})
 	}
 	for _, app := range slices.Concat(s.finished, byID(s.Active)) {
-		snapshot.Applications = append(snapshot.Applications, app.Application)
+		f.snapshot.Applications = append(f.snapshot.Applications, app.freeze())
 	}
 	for _, node := range slices.Concat(s.departed, slices.DeleteFunc(byID(s.Nodes), func(n *Node) bool { return !n.Active() })) {
-		snapshot.Nodes = append(snapshot.Nodes, node.Node)
+		f.snapshot.Nodes = append(f.snapshot.Nodes, node.Node)
 	}
-	return proto.MarshalOptions{Deterministic: true}.Marshal(snapshot)
+	return f
+}
+
+// freeze shares the spec, and the lists that only grow.
+func (a *App) freeze() *wire.Application {
+	record := new(wire.Application)
+	a.ProtoReflect().Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+		record.ProtoReflect().Set(field, value)
+		return true
+	})
+	if record.Heirs, record.Attempts = maps.Clone(a.Heirs), slices.Clone(a.Attempts); a.Master != nil {
+		record.Attempts[len(a.Attempts)-1] = proto.CloneOf(a.Attempts[len(a.Attempts)-1])
+	}
+	return record
+}
+
+// Marshal returns the state as it was when it was frozen.
+func (f *Frozen) Marshal() ([]byte, error) {
+	slices.SortFunc(f.containers, func(a, b frozenContainer) int { return strings.Compare(a.Id, b.Id) })
+	f.snapshot.Containers = make([]*wire.Container, len(f.containers))
+	for i, c := range f.containers {
+		f.snapshot.Containers[i] = &wire.Container{
+			Id: c.Id, Application: c.Application, Node: c.Node, Ask: c.Ask, Size: c.Size, Started: c.Started, Stop: c.stop, Preempted: c.preempted, Exit: c.exit,
+		}
+	}
+	return proto.MarshalOptions{Deterministic: true}.Marshal(f.snapshot)
 }
 
 func byID[V any](m map[string]V) (values []V) {
@@ -48,6 +94,12 @@ func Unmarshal(data []byte) (*State, error) {
 	s.Audit = snapshot.Audit
 	s.Cluster, s.Index, s.reserved, s.forgotten = snapshot.Cluster, snapshot.Index, snapshot.Reserved, snapshot.Forgotten
 	s.Origin, s.Membership = snapshot.Origin, snapshot.Membership
+	if s.Policy = snapshot.Policy; s.Policy != nil {
+		if s.Policy.Root == nil {
+			return nil, errors.New("the snapshot is damaged: it has no root queue")
+		}
+		s.Queues = NewTree(s.Policy)
+	}
 	for _, record := range snapshot.Nodes {
 		if s.Nodes[record.Id] != nil {
 			return nil, fmt.Errorf("the snapshot is damaged: the node %q is repeated", record.Id)
@@ -62,7 +114,7 @@ func Unmarshal(data []byte) (*State, error) {
 		}
 		app := s.addApp(record)
 		for _, id := range app.Nodes {
-			if app.nodes[id] = true; s.Nodes[id] != nil && !app.Over() {
+			if s.Nodes[id] != nil && !app.Over() {
 				s.Nodes[id].Tenants[app.Id] = app
 			}
 		}
@@ -71,7 +123,10 @@ func Unmarshal(data []byte) (*State, error) {
 		if s.Apps[c.Application] == nil || c.Exit == nil && s.Nodes[c.Node] == nil {
 			return nil, fmt.Errorf("the snapshot is damaged: the container %q lacks its application or node", c.Id)
 		}
-		s.addContainer(c)
+		if c.Ask == nil && s.Apps[c.Application].Attempt() == 0 {
+			return nil, fmt.Errorf("the snapshot is damaged: the master %q lacks its attempt", c.Id)
+		}
+		s.addContainer(c, s.Apps[c.Application], s.Nodes[c.Node])
 	}
 	for _, token := range snapshot.Tokens {
 		s.Tokens[token.Id] = token

@@ -1,5 +1,5 @@
-// Package state is what Raft replicates: applications, their containers, nodes
-// and tokens.
+// Package state is what Raft replicates: applications, their containers, nodes,
+// queues and tokens.
 //
 // It is a pure state machine. Apply takes an entry of the log, with its time, and
 // has no I/O, clock or goroutine, so every member reaches the same state. It
@@ -37,6 +37,9 @@ type State struct {
 	// its applications' IDs, is that too, or the time of its last restoring.
 	Origin, Cluster int64
 	Membership      *Membership
+	// Policy is nil until an operator gives one. Queues is the one in force.
+	Policy *Policy
+	Queues *Tree
 	// Index is that of the last entry applied.
 	Index uint64
 	// Audit is replaced, and never changed.
@@ -75,8 +78,6 @@ type App struct {
 	// Live holds the containers that take room, and Allocated is that room.
 	Live      map[string]*wire.Container
 	Allocated Size
-
-	nodes map[string]bool
 }
 
 // A Node is a node with what it holds.
@@ -111,7 +112,7 @@ func (s Size) Holds(other Size) bool { return other.MemoryMB <= s.MemoryMB && ot
 func New() *State {
 	return &State{
 		Apps: map[string]*App{}, Active: map[string]*App{}, ended: map[wire.ApplicationState]int{}, Containers: map[string]*wire.Container{}, Nodes: map[string]*Node{},
-		Tokens: map[string]*wire.Token{}, byKey: map[userKey]*App{},
+		Tokens: map[string]*wire.Token{}, byKey: map[userKey]*App{}, Queues: NewTree(DefaultPolicy()),
 	}
 }
 
@@ -122,15 +123,23 @@ func (s *State) Lineage() *wire.Lineage { return &wire.Lineage{Origin: s.Origin,
 type Changes struct {
 	// Results has one for each command.
 	Results []Result
-	// Apps and Nodes hold the IDs of those that changed, or are gone.
+	// Apps and Nodes hold the IDs of those that changed, or are gone. A node is not here for its containers' sake.
 	Apps, Nodes map[string]bool
-	Revoked     []string
-	Concluded   []*App
+	// Containers has those that are new, have changed or are on a node that has, some more than once.
+	Containers []*wire.Container
+	// Tenancies says which nodes have something to learn of which applications.
+	Tenancies []Tenancy
+	Policy    bool
+	Revoked   []string
+	Concluded []*App
 	// Added are the items of content that the state has come to need, and Dropped those to destroy.
 	Added, Dropped []Item
 	// Audit says that the audit log has grown.
 	Audit bool
 }
+
+// A Tenancy is an application on a node, by their IDs.
+type Tenancy struct{ Node, App string }
 
 // A Result is a command's outcome.
 type Result struct {
@@ -145,6 +154,7 @@ type Item struct{ User, Digest string }
 // Apply applies the entry at an index of the log.
 func (s *State) Apply(index uint64, entry *Entry) *Changes {
 	s.Index, s.now, s.changes = index, entry.Time, &Changes{Apps: map[string]bool{}, Nodes: map[string]bool{}}
+	s.changes.Results, s.changes.Containers = make([]Result, 0, len(entry.Commands)), make([]*wire.Container, 0, len(entry.Commands))
 	for _, command := range entry.Commands {
 		var r Result
 		switch c := command.Kind.(type) {
@@ -183,6 +193,14 @@ func (s *State) Apply(index uint64, entry *Entry) *Changes {
 			s.release(s.Containers[c.Release])
 		case *Command_End:
 			s.end(s.Containers[c.End.Container], c.End.Exit)
+		case *Command_Preempt:
+			s.preempt(s.Containers[c.Preempt])
+		case *Command_SetPolicy:
+			r.Err = s.setPolicy(c.SetPolicy)
+		case *Command_Move:
+			r.Err = s.move(c.Move)
+		case *Command_Prioritize:
+			r.Err = s.prioritize(c.Prioritize)
 		case *Command_AddToken:
 			r.Err = s.addToken(c.AddToken)
 		case *Command_RevokeToken:

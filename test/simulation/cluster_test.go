@@ -20,9 +20,17 @@ var capacity = &wire.Size{MemoryMb: 1400, Vcores: 2}
 func newWorld(t *testing.T, seed uint64) *world {
 	w := &world{T: t, Rand: rand.New(rand.NewPCG(seed, 0)), seed: seed, state: state.New(), stored: map[string]account{}}
 	w.commit(&state.Command{Kind: &state.Command_Found{Found: &state.Found{}}})
+	queues := []string{state.DefaultQueue}
+	if w.IntN(2) == 0 { // so that jobs preempt one another
+		queues = []string{"root.a", "root.b"}
+		half := &state.Share{Kind: &state.Share_Percent{Percent: 50}}
+		w.commit(&state.Command{Kind: &state.Command_SetPolicy{SetPolicy: &state.Policy{Root: &state.Queue{Path: "root", Children: []*state.Queue{
+			{Path: queues[0], Capacity: half}, {Path: queues[1], Capacity: half},
+		}}}}})
+	}
 	for range 1 + w.IntN(3) {
 		reserved := w.commit(&state.Command{Kind: &state.Command_Reserve{Reserve: &wire.Empty{}}})
-		w.jobs = append(w.jobs, &job{id: reserved[0].Application, maps: 1 + w.IntN(6), reduces: 1 + w.IntN(4), random: w.IntN(2) == 0})
+		w.jobs = append(w.jobs, &job{id: reserved[0].Application, queue: pick(w, queues), maps: 1 + w.IntN(6), reduces: 1 + w.IntN(4), random: w.IntN(2) == 0})
 	}
 	for i := range 1 + w.IntN(3) {
 		w.nodes = append(w.nodes, &node{world: w, id: fmt.Sprint("n", i)})
@@ -34,30 +42,31 @@ func newWorld(t *testing.T, seed uint64) *world {
 
 // commit passes commands through their stored form, as Raft does.
 func (w *world) commit(commands ...*state.Command) []state.Result {
-	data, encodeErr := (&state.Entry{Version: state.Version, Time: 1_700_000_000_000 + int64(w.now), History: 10, Commands: commands}).Encode()
+	data, encodeErr := (&state.Entry{Version: state.Version, Time: w.clock(), History: 10, Commands: commands}).Encode()
 	entry, err := state.DecodeEntry(data)
 	testkit.Must(seeded{w}, errors.Join(encodeErr, err))
-	return w.state.Apply(w.state.Index+1, entry).Results
+	changes := w.state.Apply(w.state.Index+1, entry)
+	if w.leader != nil {
+		w.leader.scheduler.Observe(changes)
+	}
+	return changes.Results
 }
+
+// clock has a step take ten milliseconds.
+func (w *world) clock() int64 { return 1_700_000_000_000 + 10*int64(w.now) }
 
 // A leader is the soft state of a term.
 type leader struct {
 	*world
 	scheduler *scheduler.Scheduler
 	proposals []proposal
-	asks      map[state.Item]heard // by application and master's container
+	heard     map[string]int // when each master's last message was sent, by its container
 	ledgers   map[string][]record
-	limits    map[string]int
 }
 
 type proposal struct {
 	command *state.Command
 	answer  func(error)
-}
-
-type heard struct {
-	sent int
-	asks []int64
 }
 
 // elect starts a term from a snapshot. The last one's proposals may have been committed, and are not answered.
@@ -70,7 +79,8 @@ func (w *world) elect() {
 	data, marshalErr := w.state.Marshal()
 	restored, err := state.Unmarshal(data)
 	testkit.Must(seeded{w}, errors.Join(marshalErr, err))
-	w.state, w.leader = restored, &leader{world: w, scheduler: scheduler.New(), asks: map[state.Item]heard{}, ledgers: map[string][]record{}}
+	w.state, w.leader = restored, &leader{world: w, heard: map[string]int{}, ledgers: map[string][]record{}}
+	w.leader.scheduler = scheduler.New(restored, scheduler.Options{Preempt: true, Grace: 200, Trouble: func(*state.Node) string { return "" }})
 }
 
 // call sends a command to whoever leads when it arrives, and sends the answer back.
@@ -86,34 +96,12 @@ func (l *leader) queue(command *state.Command) {
 
 // turn commits the proposals and a pass that was planned without knowing of them.
 func (l *leader) turn() {
-	for _, n := range sorted(l.state.Nodes) {
-		if trouble := map[bool]string{false: "not running"}[n.State == wire.NodeState_NODE_STATE_RUNNING]; n.Active() {
-			l.scheduler.SetNode(scheduler.Node{ID: n.Id, Address: n.Address, Capacity: state.SizeOf(n.Capacity), Used: n.Used, Masters: n.Masters, Trouble: trouble})
-		} else {
-			l.scheduler.RemoveNode(n.Id)
-		}
-	}
-	pending := map[string][]int64{}
-	for _, app := range sorted(l.state.Apps) {
-		if app.Over() {
-			l.scheduler.RemoveApp(app.Id)
-		} else {
-			pending[app.Id] = l.brief(app)
-		}
-	}
-	plan, batch := l.scheduler.Pass(100), l.proposals
+	batch := l.proposals
 	var commands []*state.Command
 	for _, p := range batch {
 		commands = append(commands, p.command)
 	}
-	for _, g := range plan.Grants {
-		c := &wire.Container{Application: g.App, Node: g.Node}
-		if !g.Master {
-			c.Ask, pending[g.App] = &wire.Ask{Id: pending[g.App][0]}, pending[g.App][1:]
-		}
-		commands = append(commands, &state.Command{Kind: &state.Command_Grant{Grant: c}})
-	}
-	l.proposals, l.limits = nil, plan.Limits
+	commands, l.proposals = append(commands, l.scheduler.Pass(l.clock(), 100).Commands...), nil
 	for i, result := range l.commit(commands...)[:len(batch)] {
 		batch[i].answer(result.Err)
 	}
@@ -127,27 +115,6 @@ func (w *world) store(a account) (digest string) {
 	digest = fmt.Sprint(len(w.stored))
 	w.stored[digest] = a
 	return digest
-}
-
-// brief tells the scheduler of an application, and returns its asks that have no container.
-func (l *leader) brief(app *state.App) (pending []int64) {
-	said, known := l.asks[state.Item{User: app.Id, Digest: app.Master.GetId()}]
-	held := 0
-	for _, c := range sorted(app.ByAsk) {
-		if known && !slices.Contains(said.asks, c.Ask.Id) {
-			l.queue(&state.Command{Kind: &state.Command_Release{Release: c.Id}})
-		} else if c.Exit == nil {
-			held++
-		}
-	}
-	if app.Attending() {
-		pending = slices.DeleteFunc(slices.Clone(said.asks), func(ask int64) bool { return app.ByAsk[ask] != nil })
-	}
-	l.scheduler.SetApp(scheduler.App{
-		ID: app.Id, Order: app.Number, Shape: scheduler.Shape{MasterMB: app.MasterSize().MemoryMB, Worker: app.WorkerSize()},
-		HasMaster: app.Master != nil, Held: held, Pending: len(pending),
-	})
-	return pending
 }
 
 func (l *leader) update(n *node, incarnation string, now wire.NodeState) {
@@ -211,7 +178,7 @@ func (n *node) report() {
 		}
 		assigned, at := map[string]bool{}, n.now
 		for _, c := range sorted(known.Live) {
-			if assigned[c.Id] = !c.Stop; ended[c.Id] != nil {
+			if assigned[c.Id] = !c.Stop && !c.Preempted; ended[c.Id] != nil {
 				n.leader.queue(&state.Command{Kind: &state.Command_End{End: &state.End{Container: c.Id, Exit: ended[c.Id]}}})
 			}
 		}

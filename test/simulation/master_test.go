@@ -213,18 +213,22 @@ func (m *master) work(w *worker) {
 }
 
 func (m *master) report() {
-	said, records := heard{m.now, slices.Sorted(maps.Keys(m.workers))}, slices.Clone(m.records)
+	said, sent, records := new(wire.MasterReport), m.now, slices.Clone(m.records)
+	for _, w := range sorted(m.workers) {
+		said.Asks = append(said.Asks, &wire.Ask{Id: w.ask})
+	}
 	m.send(func() {
 		app, err := m.state.Mastered(m.ref)
-		key := state.Item{User: m.job.id, Digest: m.container}
-		if err != nil || said.sent < m.leader.asks[key].sent {
+		if err != nil || sent < m.leader.heard[m.container] {
 			return
 		}
-		m.leader.asks[key], m.leader.ledgers[app.Id] = said, records
-		a, at := &wire.Allocation{Limit: int32(m.leader.limits[app.Id]), Departures: app.Departures}, m.now
+		m.leader.heard[m.container], m.leader.ledgers[app.Id] = sent, records
+		m.leader.scheduler.Hear(m.ref, said)
+		a, at := &wire.Allocation{Limit: int32(m.leader.scheduler.Limit(app.Id)), Departures: app.Departures}, m.now
 		for _, c := range sorted(app.ByAsk) {
 			a.Grants = append(a.Grants, &wire.Grant{
-				Ask: c.Ask.Id, Container: c.Id, NodeAddress: c.Node, Exit: c.Exit, Retire: m.state.Nodes[c.Node].State != wire.NodeState_NODE_STATE_RUNNING,
+				Ask: c.Ask.Id, Container: c.Id, NodeAddress: c.Node, Exit: c.Exit,
+				Retire: m.state.Nodes[c.Node].State != wire.NodeState_NODE_STATE_RUNNING || m.leader.scheduler.Recalled(c.Id),
 			})
 		}
 		m.send(func() {

@@ -38,7 +38,7 @@ type world struct {
 
 // A job is what its user knows, and what is on the shared disk.
 type job struct {
-	id            string
+	id, queue     string
 	maps, reduces int
 	// random says that each run of a map gives other output.
 	random, acknowledged, killed bool
@@ -140,7 +140,7 @@ func (w *world) act() {
 func (w *world) ask(j *job) {
 	switch {
 	case !j.acknowledged || w.IntN(20) == 0:
-		w.call(&state.Command{Kind: &state.Command_Submit{Submit: &wire.Application{Id: j.id, User: "u", Spec: &wire.ApplicationSpec{
+		w.call(&state.Command{Kind: &state.Command_Submit{Submit: &wire.Application{Id: j.id, User: "u", Queue: j.queue, Spec: &wire.ApplicationSpec{
 			MaxAttempts: 1, Master: &wire.Launch{Size: &wire.Size{MemoryMb: 128}}, Worker: &wire.Launch{Size: &wire.Size{MemoryMb: 512, Vcores: 1}},
 		}}}}, func(err error) { j.acknowledged = j.acknowledged || err == nil })
 	case j.killed:
