@@ -2,6 +2,7 @@ package mapreduce
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -52,6 +53,9 @@ func CSV[R any]() Format[R] { return Delimited[R](Dialect{}) }
 // TSV is [CSV] with tabs.
 func TSV[R any]() Format[R] { return Delimited[R](Dialect{Separator: "\t"}) }
 
+// guesses are the separators that are tried after the comma.
+const guesses = ";\t|"
+
 // Delimited is [CSV] in another dialect.
 func Delimited[R any](d Dialect) Format[R] {
 	table, err := d.table(reflect.TypeFor[R]())
@@ -63,13 +67,20 @@ func Delimited[R any](d Dialect) Format[R] {
 	}
 	dialect := input.Dialect{Separator: d.Separator, Quotes: !d.NoQuotes, Backslashes: d.Backslashes, Comment: d.Comment, SkipLines: d.SkipLines}
 	if d.Separator == "" {
-		dialect.Separator, dialect.Guesses = ",", []string{";", "\t", "|"}
+		dialect.Separator, dialect.Guesses = ",", strings.Split(guesses, "")
 	}
 	return Format[R]{name: "IN", read: func(r *input.Reader, task *Task, yield func(R) bool) {
 		decoder, _ := table.NewDecoder() // it has been made before
 		bind, row := decoder.Bind, new(R)
 		if d.NoHeader {
 			bind = nil
+		} else if d.Separator == "" && table.Names() == nil { // any header fits a []string
+			bind = func(header []string) error {
+				if len(header) == 1 && strings.ContainsAny(header[0], guesses) {
+					return errors.New("the header's separator is in doubt; name it in the format's Dialect")
+				}
+				return decoder.Bind(header)
+			}
 		}
 		input.CSV(r, dialect, bind, func(fields []string) bool {
 			var zero R

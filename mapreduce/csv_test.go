@@ -30,6 +30,7 @@ func TestOneTableSavedManyWays(t *testing.T) {
 		"blanks":   "\n,,\n" + strings.Replace(clean, "2.5\n", "2.5\n\n , ,\n", 1) + "\n\n\x1a",
 		"titles":   "Sales,,\n\"for January, in full\"\n\n" + clean,
 		"spaces":   " Order ID , \"ITEM\" ,Unit-Price \n 1, \"warp\nweft\" , 2.5\n2 ,5\" 纺,1e1\n",
+		"typed":    "order_id, item, unit price\n1.0, \"warp\nweft\", 2.5\n2, 5\" 纺, 10\n",
 		"others":   "UNIT PRICE,note,item,orderid\n2.5,\",\",\"warp\nweft\",1\n10,,\"5\"\" 纺\",+2\n",
 		"trailing": "order_id,item,unit price,\n1,\"warp\nweft\",2.5\n2,5\" 纺,10,,\n",
 	} {
@@ -56,6 +57,8 @@ func TestFaultsInATableNameTheCause(t *testing.T) {
 		"1,a,1\n2,b,2\n" + header:             {"a at line 1", "none of the columns", "no header"},
 		"item,ITEM,Order ID,unit price\n":     {"columns 1 and 2", `could both be "Item"`},
 		header + "x,a,1\n":                    {"a at line 4", `the column OrderID has "x": want a whole number`, skipRecords},
+		header + "1.000,a,1\n":                {"line 4", "want a whole number"},
+		header + "2,a,N/A\n":                  {"line 4", "name it as Null"},
 		header + "2,a,\n":                     {"line 4", "unit price", "make the field a pointer"},
 		header + "2,a,\"1,5\"\n":              {"line 4", "DecimalComma"},
 		header + "2,a,b,1\n":                  {"line 4", "it has 4 fields, and the header has 3", "needs quotes"},
@@ -90,6 +93,7 @@ func TestDialects(t *testing.T) {
 		testkit.Equal(t, runOn(t, showing(mr.Delimited[pair](d)), nil, testkit.Files{"a": text}).text(t), "{a\"b {} 1.5}\n{c {} 0}\n")
 	}
 	testkit.Equal(t, runOn(t, showing(mr.TSV[[]string]()), nil, testkit.Files{"a": "h\ti\na,b\t\"c\"\n"}).text(t), "[a,b c]\n")
+	testkit.Equal(t, runOn(t, showing(mr.CSV[[]string]()), nil, testkit.Files{"a": "h;i\n1,5;c\n", "b": "h\nd\n"}).sortedLines(t), "[1,5 c]\n[d]\n")
 
 	testkit.Fails(t, mr.Define("j", showing(mr.CSV[int]())).Err(), "a CSV row is a struct")
 	testkit.Fails(t, mr.Define("j", showing(mr.CSV[struct{ Tags []string }]())).Err(), "the field Tags")

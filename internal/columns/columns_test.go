@@ -30,11 +30,11 @@ func cell[V any](t testkit.T, text string) (V, bool) {
 
 func checkNumber(t testkit.T, text string) {
 	trimmed := strings.TrimSpace(text)
-	small, err := strconv.ParseInt(trimmed, 10, 8)
+	small, err := strconv.ParseInt(withoutFraction(trimmed), 10, 8)
 	if got, ok := cell[int8](t, text); ok != (err == nil) || ok && int64(got) != small {
 		t.Fatalf("%q as an int8 is %d, %v", text, got, ok)
 	}
-	big, err := strconv.ParseUint(strings.TrimPrefix(trimmed, "+"), 10, 64)
+	big, err := strconv.ParseUint(strings.TrimPrefix(withoutFraction(trimmed), "+"), 10, 64)
 	if got, ok := cell[uint64](t, text); ok != (err == nil) || ok && got != big {
 		t.Fatalf("%q as a uint64 is %d, %v", text, got, ok)
 	}

@@ -19,6 +19,8 @@ type Decoder struct {
 	// A record has least fields or more, and any past most are empty.
 	least, most int
 	header      []string
+	// spaced says that the header has a space after each separator, which in a record is then no data either.
+	spaced bool
 }
 
 // A step fills one field of a row.
@@ -76,6 +78,7 @@ func (d *Decoder) Bind(header []string) error {
 		return fmt.Errorf("the header lacks %s: it is %s; name a field's column with a tag, as in `csv:\"name\"`, or `csv:\"name,optional\"` if it may be missing",
 			list(missing), list(header))
 	}
+	d.spaced = len(header) > 1 && !slices.ContainsFunc(header[1:], func(name string) bool { return !strings.HasPrefix(name, " ") })
 	d.header, d.least, d.most = header, len(header), len(header)
 	for d.least > 0 && strings.TrimSpace(header[d.least-1]) == "" {
 		d.least--
@@ -122,12 +125,15 @@ func list(names []string) string {
 	return strings.Join(quoted, ", ")
 }
 
-// Decode fills the row at p, which is zero.
+// Decode fills the row at p, which is zero. It may change fields.
 func (d *Decoder) Decode(fields []string, p unsafe.Pointer) error {
 	if len(fields) != d.most {
 		if err := d.checkWidth(fields); err != nil {
 			return err
 		}
+	}
+	for i := 1; d.spaced && i < len(fields); i++ {
+		fields[i] = strings.TrimPrefix(fields[i], " ")
 	}
 	if d.steps == nil {
 		row := slices.Clone(fields)
@@ -173,6 +179,9 @@ func (d *Decoder) explain(s *step, text string, fields []string, err error) erro
 	}
 	if d.header == nil && simplify(text) == simplify(s.name) {
 		return errors.New("it is a header, and the format's Dialect has NoHeader; set SkipLines too")
+	}
+	if slices.Contains([]string{"na", "n/a", "#n/a", "null", "none", `\n`}, strings.ToLower(text)) {
+		err = fmt.Errorf("%w; if that means a missing value, name it as Null in the format's Dialect, and make the field a pointer", err)
 	}
 	return fmt.Errorf("the column %s has %.100q: %w", s.name, text, err)
 }

@@ -133,12 +133,12 @@ func integerParser(bits int, signed bool) parser {
 		case length == len(text) && length < 20 && n <= most:
 		case signed:
 			var i int64
-			if i, err = strconv.ParseInt(text, 10, bits); err != nil {
+			if i, err = strconv.ParseInt(withoutFraction(text), 10, bits); err != nil {
 				return fmt.Errorf("want a whole number from %d to %d", -int64(most)-1, most)
 			}
 			n = uint64(i)
 		default:
-			if n, err = strconv.ParseUint(strings.TrimPrefix(text, "+"), 10, bits); err != nil {
+			if n, err = strconv.ParseUint(strings.TrimPrefix(withoutFraction(text), "+"), 10, bits); err != nil {
 				return fmt.Errorf("want a whole number from 0 to %d", most)
 			}
 		}
@@ -155,6 +155,9 @@ func integerParser(bits int, signed bool) parser {
 		return nil
 	}
 }
+
+// withoutFraction drops what pandas adds to the whole numbers of a column that has gaps. More zeros might be thousands.
+func withoutFraction(text string) string { return strings.TrimSuffix(text, ".0") }
 
 var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14}
 

@@ -26,7 +26,7 @@ func main() {
 		mr.Define("dawdle", mr.ReducePartition(mr.Map(mr.Lines(), obey), dawdle)),
 		mr.Define("keep", mr.MapSplit(mr.Lines(), keep)),
 		mr.Define("hotkey", mr.Reduce(mr.Map(mr.Lines(), underOneKey), measure)),
-	}, typedJobs, unixJobs)...)
+	}, typedJobs, formatJobs, unixJobs)...)
 }
 
 // obey emits words, and fails where the input tells it to.
