@@ -66,7 +66,7 @@ func TestTimesAndBools(t *testing.T) {
 	}
 	_, ok := cell[time.Time](t, "01/02/2027")
 	testkit.Equal(t, ok, false)
-	for text, want := range map[string][2]bool{"TRUE": {true, true}, " yes": {true, true}, "0": {false, true}, "F": {false, true}, "2": {}, "": {}} {
+	for text, want := range map[string][2]bool{"TRUE": {true, true}, "Yes": {true, true}, "0": {false, true}, "F": {false, true}, "2": {}, "": {}} {
 		got, ok := cell[bool](t, text)
 		testkit.Equal(t, [2]bool{got, ok}, want)
 	}

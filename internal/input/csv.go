@@ -23,6 +23,7 @@ type table struct {
 	at   int64  // the offset of text
 	// openUntil is a line's start, such that a quote which is open at any before it in text is open there too.
 	openUntil int64
+	marked    bool // the file has been seen to start with a byte-order mark
 }
 
 // A bookmark is what the next split of the same file needs to know.
@@ -52,7 +53,7 @@ func CSV(r *Reader, dialect Dialect, bind func(header []string) error, yield fun
 		if !ok {
 			return
 		}
-		*mark = bookmark{path: r.split.Path, source: r.split.Source, separator: t.Separator, header: header, data: t.at}
+		*mark = bookmark{path: r.split.Path, source: r.split.Source, separator: t.Separator, header: header, data: t.lineStart()}
 	} else if t.Separator = mark.separator; bind != nil {
 		r.Fail(bind(mark.header))
 	}
@@ -65,8 +66,16 @@ func CSV(r *Reader, dialect Dialect, bind func(header []string) error, yield fun
 		t.rows(r.split.Offset, nil)
 	}
 	if t.rows(end, yield) {
-		mark.end, mark.next = end, t.at
+		mark.end, mark.next = end, t.lineStart()
 	}
+}
+
+// lineStart returns where to seek for the text. A byte-order mark is part of the first line.
+func (t *table) lineStart() int64 {
+	if t.marked && t.at == int64(len(utf8Mark)) {
+		return 0
+	}
+	return t.at
 }
 
 func (t *table) seek(offset, limit int64) {
@@ -101,7 +110,7 @@ func (t *table) extend() bool {
 	}
 	block, offset := r.nextBlock()
 	if offset == 0 && strings.HasPrefix(block, utf8Mark) {
-		block, t.at = block[len(utf8Mark):], int64(len(utf8Mark))
+		block, t.at, t.marked = block[len(utf8Mark):], int64(len(utf8Mark)), true
 	}
 	t.text += block
 	r.block, r.blockOffset = t.text, t.at
@@ -207,14 +216,14 @@ func (t *table) plainRows(end int64, yield func([]string) bool) bool {
 	for _, c := range []byte(blanks + lineEnds + t.Separator[:1] + t.Comment[:min(len(t.Comment), 1)]) {
 		doubtful[c] = true
 	}
-	start, from, quoted, fields := 0, 0, !simple, t.fields[:0] // of the line, and of its next field
+	start, from, quotes, fields := 0, 0, 0, t.fields[:0] // of the line, and of its next field
 	defer func() { t.advance(start, 0) }()
 	for at := 0; at < len(text) && len(fields) < MaxColumns-findWindow; at += findWindow {
 		for _, found := range r.found[:scan.Find(&marks, text[at:min(at+findWindow, len(text))], r.found[:])] {
 			i := at + int(found)
 			switch c := text[i]; {
 			case c == '"':
-				quoted = true
+				quotes++
 				continue
 			case c != '\n' && c != '\r':
 				fields, from = append(fields, text[from:i]), i+1
@@ -227,8 +236,11 @@ func (t *table) plainRows(end int64, yield func([]string) bool) bool {
 				return true
 			}
 			ignored := doubtful[text[start]] && t.ignores(line)
-			if t.fields = append(fields, text[from:i]); quoted && !ignored && (t.split(line, false) != nil || len(t.fields) > MaxColumns) {
-				return true
+			fields = append(fields, text[from:i])
+			if t.fields = fields; !ignored && (!simple || quotes > 0 && !t.unwrap(quotes)) {
+				if t.split(line, false) != nil || len(t.fields) > MaxColumns {
+					return true
+				}
 			}
 			r.Offset = base + int64(start)
 			if r.Lines++; ignored {
@@ -239,7 +251,7 @@ func (t *table) plainRows(end int64, yield func([]string) bool) bool {
 			if start = i + 1; text[i] == '\r' && start < len(text) && text[start] == '\n' {
 				start++
 			}
-			from, quoted, fields = start, !simple, t.fields[:0]
+			from, quotes, fields = start, 0, t.fields[:0]
 		}
 	}
 	return true

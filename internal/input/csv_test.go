@@ -156,6 +156,14 @@ func FuzzCSV(f *testing.F) {
 	})
 }
 
+func TestAByteOrderMarkIsNoLine(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, perReader := range []int{1, 9} {
+		got := csvCase{dialect: commas, size: 1, limit: 9, perReader: perReader}.check(t, utf8Mark+"a\n")
+		testkit.Equal(t, got, []row{{Place: "in at line 1 (byte offset 3)", Fields: []string{"a"}}})
+	}
+}
+
 func TestAStrayQuoteSpoilsOnlyItsOwnLine(t *testing.T) {
 	t.Chdir(t.TempDir())
 	text := "1,\"cut\n2,\"whole\"\n3,\"cut\n4,5\"x\"\"\n5,\"cut\n" + strings.Repeat("6\n", 10) + "7,\"cut\n8"
@@ -167,7 +175,6 @@ func TestAStrayQuoteSpoilsOnlyItsOwnLine(t *testing.T) {
 	testkit.Equal(t, slices.Compact(got), []string{later, "2|whole", later, `4|5"x""`, long, "6", errOpenQuote.Error(), "8"})
 }
 
-// A task's first split looks back no further than the limit, and its others not at all.
 func TestAPlainFileNeedsNoReadingFromItsStart(t *testing.T) {
 	for name, line := range map[string]string{"no quotes": "1,a\n", "inches": "1,5\"\n", "empty": "\"\",\"\"\n", "quoted": "\"a\nb\",\"c\"\n"} {
 		window := []byte(strings.Repeat(line, 100))

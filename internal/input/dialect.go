@@ -72,6 +72,17 @@ func (s *splitter) split(text string, inside bool) error {
 	return nil
 }
 
+// unwrap takes the quotes off fields that were cut at every separator. It reports whether those were
+// all of the line's quotes, as they mostly are. If not, the line must be split.
+func (s *splitter) unwrap(quotes int) bool {
+	for i, field := range s.fields {
+		if last := len(field) - 1; last > 0 && field[0] == '"' && field[last] == '"' {
+			s.fields[i], quotes = field[1:last], quotes-2
+		}
+	}
+	return quotes == 0 && !s.Backslashes
+}
+
 // trimPadding drops the spaces that people put beside a quoted field.
 func (s *splitter) trimPadding(text string) string {
 	for text != "" && text[0] == ' ' && !strings.HasPrefix(text, s.Separator) {
