@@ -99,7 +99,7 @@ func (p *plan) submitTo(ctx context.Context, c *Client) (*wire.ApplicationStatus
 	if err != nil {
 		return nil, err
 	}
-	request, uploads, err := p.request(ctx, prepared, worker)
+	request, uploads, err := p.request(ctx, prepared, worker, p.locate(ctx, c))
 	if err != nil {
 		return nil, err
 	}
@@ -136,15 +136,16 @@ func (p *plan) clearLeftovers(ctx context.Context, c *Client) {
 	}
 }
 
-func (p *plan) request(ctx context.Context, prepared *wire.PrepareResponse, worker *wire.Size) (*wire.SubmitRequest, []upload, error) {
+func (p *plan) request(ctx context.Context, prepared *wire.PrepareResponse, worker *wire.Size, blocks blockMap) (*wire.SubmitRequest, []upload, error) {
 	executable, platform, err := p.executable(ctx, prepared.Platforms)
 	if err != nil {
 		return nil, nil, err
 	}
 	workers := int(cmp.Or(prepared.Slots, assumedSlots))
 	workers = min(workers, cmp.Or(conf.MapLimit.Get(p.Settings), workers))
-	program, tasks := p.Program.Shape().Name, appmaster.Pack(p.splits, workers)
-	spec, splits, secret, err := yarn.Plan{Program: program, Settings: p.Settings, Maps: tasks, Reduces: p.reduces, Target: p.target, Hidden: p.hidden, Boundaries: p.boundaries}.Files()
+	program := p.Program.Shape().Name
+	tasks, hosts := appmaster.PackNear(p.splits, workers, blocks.hosts)
+	spec, splits, secret, err := yarn.Plan{Program: program, Settings: p.Settings, Maps: tasks, Hosts: hosts, Reduces: p.reduces, Target: p.target, Hidden: p.hidden, Boundaries: p.boundaries}.Files()
 	secrets := map[string][]byte{}
 	maps.Copy(secrets, p.Secrets)
 	if _, taken := secrets[yarn.SettingsSecret]; taken {

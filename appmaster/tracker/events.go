@@ -102,6 +102,8 @@ type (
 		Workers  int
 		Avoid    []string
 		MemoryMB int64
+		// Local says that maps are waiting, which would like to be near their input.
+		Local bool
 	}
 
 	// Release gives a worker back, and ends any attempt that it is running.

@@ -103,6 +103,9 @@ func TestOnceFaultsStopTheJobCommitsOneConsistentRun(t *testing.T) {
 				return Tasks{Count: rapid.IntRange(1, 4).Draw(t, label), MaxRunning: rapid.IntRange(1, 5).Draw(t, "at once"), MaxFailures: 100}
 			}
 			config := Config{Maps: tasks("maps"), Reduces: tasks("reduces"), Remote: true}
+			if rapid.Bool().Draw(t, "located") {
+				config.Hosts = rapid.SliceOfN(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "c"}), 0, 2), config.Maps.Count, config.Maps.Count).Draw(t, "hosts")
+			}
 			m := &model{t: t, tracker: New(config), workers: map[Worker]*Launch{}, read: map[ids.Attempt]map[int]ids.Attempt{}}
 			m.step(Start{})
 			slots, faulty := rapid.IntRange(1, 4).Draw(t, "slots"), rapid.IntRange(0, 25).Draw(t, "faulty steps")

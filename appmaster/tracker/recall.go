@@ -26,7 +26,9 @@ func (t *Tracker) recall(earlier []Past) {
 		p := t.phaseOf(past.Attempt.Task)
 		task := &p.tasks[past.Attempt.Index]
 		task.next = max(task.next, past.Attempt.Number+1)
-		t.counters[p.launched]++
+		if t.counters[p.launched]++; p.kind == ids.Map {
+			t.countLocality(past.Attempt.Index, past.Node)
+		}
 		switch {
 		case past.State == Failed:
 			t.counters[p.failed]++

@@ -67,7 +67,7 @@ func (t *Tracker) commit() {
 
 // size asks for as many workers as either phase could use, and gives back idle ones beyond that.
 func (t *Tracker) size() {
-	want := Want{MemoryMB: t.workerMemory()}
+	want := Want{MemoryMB: t.workerMemory(), Local: t.config.Hosts != nil && len(t.maps.pending) > 0}
 	for _, p := range []*phase{&t.reduces, &t.maps} {
 		want.Workers = max(want.Workers, min(p.Count-p.done, p.MaxRunning)+p.copies+len(p.stragglers))
 		if len(p.pending) > 0 {
@@ -86,7 +86,7 @@ func (t *Tracker) size() {
 		want.Avoid = slices.Concat(want.Avoid, shunned)
 		want.Workers += len(t.idle) - len(slices.DeleteFunc(slices.Clone(t.idle), useless))
 	}
-	if want.Workers != t.wanted.Workers || want.MemoryMB != t.wanted.MemoryMB || !slices.Equal(want.Avoid, t.wanted.Avoid) {
+	if want.Workers != t.wanted.Workers || want.MemoryMB != t.wanted.MemoryMB || want.Local != t.wanted.Local || !slices.Equal(want.Avoid, t.wanted.Avoid) {
 		// It goes first, so that a worker that is released is not replaced by the old wish.
 		t.wanted, t.effects = want, slices.Insert(t.effects, 0, Effect(want))
 	}
@@ -99,10 +99,14 @@ func (t *Tracker) launch(p *phase) {
 		return
 	}
 	var outputs []engine.MapOutput
-	shunned := t.shunned()
+	shunned, kept := t.shunned(), func(int) bool { return false }
+	if p.kind == ids.Map && t.config.Hosts != nil {
+		t.launchLocal(shunned)
+		kept = t.keeper()
+	}
 	start := func(index int) bool {
 		i := t.workerFor(p, &p.tasks[index], shunned)
-		if i < 0 {
+		if i < 0 || kept(index) {
 			return false
 		}
 		if p.kind == ids.Reduce && outputs == nil {
@@ -139,7 +143,9 @@ func (t *Tracker) start(p *phase, index int, w *worker, outputs []engine.MapOutp
 		p.copies++
 	}
 	t.busy[w.attempt] = w
-	t.counters[p.launched]++
+	if t.counters[p.launched]++; p.kind == ids.Map {
+		t.countLocality(index, w.node)
+	}
 	t.effects = append(t.effects, Launch{Worker: w.name, Attempt: w.attempt, Maps: outputs, Speculative: len(task.running) > 1})
 }
 

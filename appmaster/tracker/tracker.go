@@ -31,6 +31,8 @@ type Config struct {
 	MemoryMB, MaxMemoryMB int64
 	// NodeFailures in a row have a node shunned, unless that is 0.
 	NodeFailures int
+	// Hosts, unless it is nil, has for each map the hosts that hold its input.
+	Hosts [][]string
 }
 
 // Tasks describes the tasks of one phase.
@@ -68,6 +70,7 @@ type Tracker struct {
 	idle    []*worker
 	busy    map[ids.Attempt]*worker
 	nodes   map[string]*reputation
+	local   map[string][]int // by host, the maps that may be untried
 	limit   Limit
 	wanted  Want
 	// memory is what new workers should have.
@@ -127,7 +130,7 @@ type Result struct {
 func New(config Config) *Tracker {
 	t := &Tracker{
 		config: config, counters: counters.Set{}, workers: map[Worker]*worker{}, busy: map[ids.Attempt]*worker{},
-		coming: map[Worker]*newcomer{}, nodes: map[string]*reputation{}, memory: config.MemoryMB,
+		coming: map[Worker]*newcomer{}, nodes: map[string]*reputation{}, memory: config.MemoryMB, local: byHost(config.Hosts),
 		maps:    phase{Tasks: config.Maps, kind: ids.Map, launched: counters.LaunchedMaps, failed: counters.FailedMaps, killed: counters.KilledMaps},
 		reduces: phase{Tasks: config.Reduces, kind: ids.Reduce, launched: counters.LaunchedReduces, failed: counters.FailedReduces, killed: counters.KilledReduces},
 	}

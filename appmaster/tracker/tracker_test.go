@@ -99,6 +99,13 @@ func TestScenarios(t *testing.T) {
 				d.MaybeScanArgs(t, "memory", &config.MemoryMB, &config.MaxMemoryMB)
 				d.ScanArgs(t, "maps", &config.Maps.Count)
 				d.ScanArgs(t, "reduces", &config.Reduces.Count)
+				if d.HasArg("hosts") { // each map's, a letter for each
+					var hosts []string
+					d.ScanArgs(t, "hosts", &hosts)
+					for _, letters := range hosts {
+						config.Hosts = append(config.Hosts, strings.Split(strings.Trim(letters, "-"), ""))
+					}
+				}
 				tracker = New(config)
 			case "counters":
 				return tracker.Counters().String()
@@ -123,7 +130,9 @@ func describe(effect Effect) string {
 		}
 		return fmt.Sprintf("Killed %v: %v", e.Attempt, e.Cause)
 	case Want:
-		if e.MemoryMB == 0 {
+		if e.Local {
+			return fmt.Sprintf("Want {%d %v local}", e.Workers, e.Avoid)
+		} else if e.MemoryMB == 0 {
 			return fmt.Sprintf("Want {%d %v}", e.Workers, e.Avoid)
 		}
 	}

@@ -75,9 +75,11 @@ func Exit(err error) {
 
 // A Plan is what a client has worked out for a job.
 type Plan struct {
-	Program    string
-	Settings   *conf.Settings
-	Maps       [][]input.Split
+	Program  string
+	Settings *conf.Settings
+	Maps     [][]input.Split
+	// Hosts, unless it is nil, has for each map the hosts that hold its input.
+	Hosts      [][]string
 	Reduces    int
 	Target     commit.Target
 	Hidden     int
@@ -94,6 +96,9 @@ func (p Plan) Files() (spec, splits, secret []byte, err error) {
 	tasks := new(wire.JobSplits)
 	for _, task := range p.Maps {
 		tasks.Maps = append(tasks.Maps, splitsToWire(task))
+	}
+	for i, hosts := range p.Hosts {
+		tasks.Maps[i].Hosts = hosts[:min(len(hosts), wire.MaxHosts)]
 	}
 	spec, specErr := proto.Marshal(s)
 	splits, splitsErr := proto.Marshal(tasks)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/bobbin-mr/bobbin/appmaster"
@@ -47,6 +48,9 @@ func lead(ctx context.Context, j *job) (err error) {
 		return err
 	}
 	j.Maps = convert(splits.Maps, splitsFromWire)
+	if slices.ContainsFunc(splits.Maps, func(s *wire.Splits) bool { return len(s.Hosts) > 0 }) {
+		j.Hosts = convert(splits.Maps, (*wire.Splits).GetHosts)
+	}
 	if l.session, err = amclient.Open(); err != nil {
 		return err
 	}
@@ -97,6 +101,7 @@ func (l *leading) config(ctx context.Context) appmaster.Config {
 			Maps: tasks(len(l.Maps), conf.MapLimit, conf.MapAttempts), Reduces: tasks(l.Reduces, conf.ReduceLimit, conf.ReduceAttempts),
 			MaxCounters: conf.MaxCounters.Get(l.Settings), Remote: true, FirstAttempt: attemptsApart * int(l.info.Attempt-1),
 			MemoryMB: WorkerSize(l.Settings).MemoryMb, MaxMemoryMB: conf.MaxTaskMemory.Get(l.Settings), NodeFailures: conf.NodeFailures.Get(l.Settings),
+			Hosts: l.Hosts,
 		},
 	}
 	if config.Tracker.MaxMemoryMB == conf.Auto {

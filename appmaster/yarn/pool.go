@@ -42,6 +42,9 @@ type pool struct {
 	mu      sync.Mutex // guards what follows, and the fields of remotes that say so
 	remotes map[int64]*remote
 	wanted  int
+	// While local is set, each ask names the hosts of the next map in turn.
+	local   bool
+	turn    int
 	pending int // remotes that have no container
 	// How many containers in a row have failed while they had no task, and the first one's cause.
 	idleFailures int
@@ -85,16 +88,20 @@ func (p *pool) Want(want tracker.Want) {
 	p.session.Resize(want.MemoryMB)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.wanted = want.Workers
+	p.wanted, p.local = want.Workers, want.Local
 	p.resize()
 }
 
 // resize asks for what is lacking, or withdraws asks that are too many. The caller holds the lock.
 func (p *pool) resize() {
 	for len(p.remotes) < p.wanted && p.pending < amclient.MaxPending {
+		var hosts []string
+		if p.local {
+			hosts, p.turn = p.Hosts[p.turn], (p.turn+1)%len(p.Hosts)
+		}
 		ask := p.session.Ask(WorkerRole, func(id int64) map[string]string {
 			return map[string]string{masterVariable: p.address, pinVariable: p.pin, askVariable: strconv.FormatInt(id, 10)}
-		})
+		}, hosts...)
 		p.remotes[ask] = newRemote(p, ask)
 		p.pending++
 	}

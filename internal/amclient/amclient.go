@@ -189,12 +189,12 @@ func (s *Session) change(f func()) {
 	s.changed.Ring()
 }
 
-// Ask asks for a container, and returns the ask's ID, which env is told of.
-func (s *Session) Ask(label string, env func(id int64) map[string]string) (id int64) {
+// Ask asks for a container, and returns the ask's ID, which env is told of. It prefers the hosts, if there are any.
+func (s *Session) Ask(label string, env func(id int64) map[string]string, hosts ...string) (id int64) {
 	s.change(func() {
 		s.lastAsk++
 		id, s.made = s.lastAsk, append(s.made, s.lastAsk)
-		s.asks[id] = &wire.Ask{Id: id, Label: label, Env: env(id)}
+		s.asks[id] = &wire.Ask{Id: id, Label: label, Env: env(id), Hosts: hosts}
 	})
 	return id
 }

@@ -44,6 +44,9 @@ var (
 	KilledReduces   = builtIn(5, JobGroup, "NUM_KILLED_REDUCES", "Killed reduce tasks")
 	LaunchedMaps    = builtIn(6, JobGroup, "TOTAL_LAUNCHED_MAPS", "Launched map tasks")
 	LaunchedReduces = builtIn(7, JobGroup, "TOTAL_LAUNCHED_REDUCES", "Launched reduce tasks")
+	OtherLocalMaps  = builtIn(40, JobGroup, "OTHER_LOCAL_MAPS", "Other local map tasks")
+	DataLocalMaps   = builtIn(41, JobGroup, "DATA_LOCAL_MAPS", "Data-local map tasks")
+	RackLocalMaps   = builtIn(42, JobGroup, "RACK_LOCAL_MAPS", "Rack-local map tasks")
 
 	MapInputRecords      = builtIn(8, TaskGroup, "MAP_INPUT_RECORDS", "Map input records")
 	MapOutputRecords     = builtIn(9, TaskGroup, "MAP_OUTPUT_RECORDS", "Map output records")

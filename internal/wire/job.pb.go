@@ -224,8 +224,10 @@ func (x *JobSplits) GetMaps() []*Splits {
 }
 
 type Splits struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Splits        []*Split               `protobuf:"bytes,1,rep,name=splits,proto3" json:"splits,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Splits []*Split               `protobuf:"bytes,1,rep,name=splits,proto3" json:"splits,omitempty"`
+	// The nodes' hosts that hold them.
+	Hosts         []string `protobuf:"bytes,2,rep,name=hosts,proto3" json:"hosts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -263,6 +265,13 @@ func (*Splits) Descriptor() ([]byte, []int) {
 func (x *Splits) GetSplits() []*Split {
 	if x != nil {
 		return x.Splits
+	}
+	return nil
+}
+
+func (x *Splits) GetHosts() []string {
+	if x != nil {
+		return x.Hosts
 	}
 	return nil
 }
@@ -881,9 +890,10 @@ const file_bobbin_v1_job_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12\x16\n" +
 	"\x06source\x18\x03 \x01(\fR\x06source\"2\n" +
 	"\tJobSplits\x12%\n" +
-	"\x04maps\x18\x01 \x03(\v2\x11.bobbin.v1.SplitsR\x04maps\"2\n" +
+	"\x04maps\x18\x01 \x03(\v2\x11.bobbin.v1.SplitsR\x04maps\"H\n" +
 	"\x06Splits\x12(\n" +
-	"\x06splits\x18\x01 \x03(\v2\x10.bobbin.v1.SplitR\x06splits\"\xd1\x01\n" +
+	"\x06splits\x18\x01 \x03(\v2\x10.bobbin.v1.SplitR\x06splits\x12\x14\n" +
+	"\x05hosts\x18\x02 \x03(\tR\x05hosts\"\xd1\x01\n" +
 	"\x05Split\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\fR\x04name\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\fR\x04path\x12\x12\n" +
