@@ -77,7 +77,7 @@ func rootCommand() *cli.Command {
 		},
 		Before: exportOptions,
 		Commands: []*cli.Command{
-			jarCommand(), newCommand(), confCommand(), versionCommand(),
+			jarCommand(), newCommand(), fsCommand(), confCommand(), versionCommand(),
 			runCommand(), jobCommand(), applicationCommand(), logsCommand(), nodeCommand(),
 			clusterCommand(), initCommand(), tokenCommand(), rmadminCommand(), auditCommand(),
 			daemonCommand("resourcemanager", "run a resource manager", func(ctx context.Context, settings *conf.Settings, logger *slog.Logger) error {

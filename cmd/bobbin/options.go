@@ -52,17 +52,23 @@ func withSettings(c *cli.Command, define func(*flag.FlagSet) action) *cli.Comman
 		if in.settings, err = options.Load(); err != nil {
 			return err
 		}
-		ctx, stop := context.WithCancelCause(ctx)
-		defer stop(nil)
-		signals := make(chan os.Signal, 1)
-		signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-		go func() {
-			stop(daemon.Signal{Signal: <-signals})
-			signal.Stop(signals) // a second one ends the process at once
-		}()
+		ctx, stop := untilSignal(ctx)
+		defer stop()
 		return act(ctx, in)
 	}
 	return c
+}
+
+// untilSignal returns a context that an interrupt ends.
+func untilSignal(ctx context.Context) (context.Context, func()) {
+	ctx, stop := context.WithCancelCause(ctx)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		stop(daemon.Signal{Signal: <-signals})
+		signal.Stop(signals) // a second one ends the process at once
+	}()
+	return ctx, func() { stop(nil) }
 }
 
 func (in *invocation) usagef(format string, args ...any) error {

@@ -1,8 +1,12 @@
 package conf
 
-import "strings"
+import (
+	"errors"
+	"strconv"
+	"strings"
+)
 
-// The settings of compressed output and of the binary formats.
+// The settings of compressed output, of the binary formats and of "bobbin fs".
 var (
 	CompressOutput = declare("mapreduce.output.fileoutputformat.compress", boolean, "false",
 		"Whether text and SequenceFile output is compressed. Text parts gain the codec's suffix.", "mapred.output.compress")
@@ -17,7 +21,17 @@ var (
 		"The codec of Parquet output.")
 	ParquetBlock = declare("parquet.block.size", integer(1<<10, 1<<30), "33554432",
 		"The bytes of rows, before compression, that a task holds for all its open Parquet files. Past it, the file with the most writes a row group.")
+	TrashInterval = declare("fs.trash.interval", minutes, "0",
+		"If over 0, `bobbin fs -rm` moves files to `.Trash` in the user's home, as it does where the namenode keeps a trash. Only a namenode empties one.")
 )
+
+var minutes = kind[float64]{"a number of minutes", func(s string) (float64, error) {
+	n, err := strconv.ParseFloat(strings.TrimSpace(s), 64)
+	if err != nil {
+		return 0, errors.New("want a number of minutes")
+	}
+	return n, nil
+}}
 
 // CodecPackage starts the names of Hadoop's codecs.
 const CodecPackage = "org.apache.hadoop.io.compress."

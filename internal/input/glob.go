@@ -37,7 +37,7 @@ func (l *lister) addGlob(typed string) error {
 		return noMatch
 	}
 	matched := false
-	if slices.Contains(strings.Split(pattern, "/"), "**") {
+	if IsDeep(pattern) {
 		err = l.addFolder(base, root, func(name string) bool {
 			ok := doublestar.MatchUnvalidated(pattern, relativeTo(base, name))
 			matched = matched || ok
@@ -81,23 +81,32 @@ func (l *lister) splitGlob(typed string) (base, pattern string) {
 	return base, path.Clean(pattern)
 }
 
-func (l *lister) addMatches(base, root, pattern string) (matched bool, err error) {
-	g := globFS{fs: l.fs, root: root, prefix: pattern[:strings.IndexAny(pattern+"/", globChars+"/")]}
+// IsDeep reports whether a pattern, with slashes, matches at every depth.
+func IsDeep(pattern string) bool { return slices.Contains(strings.Split(pattern, "/"), "**") }
+
+// glob returns the sorted matches in a folder, and what listings said of them if that can be trusted.
+func glob(fsys storage.FS, root, pattern string, options ...doublestar.GlobOption) ([]string, map[string]*storage.Info, error) {
+	g := globFS{fs: fsys, root: root, prefix: pattern[:strings.IndexAny(pattern+"/", globChars+"/")]}
 	if storage.IsRemote(root) { // where no folder on the way is a link
 		g.listed = map[string]*storage.Info{}
 	}
-	matches, err := doublestar.Glob(g, pattern, doublestar.WithFailOnIOErrors())
+	matches, err := doublestar.Glob(g, pattern, append(options, doublestar.WithFailOnIOErrors())...)
+	slices.Sort(matches)
+	return slices.Compact(matches), g.listed, err
+}
+
+func (l *lister) addMatches(base, root, pattern string) (matched bool, err error) {
+	matches, listed, err := glob(l.fs, root, pattern)
 	if err != nil {
 		return false, fmt.Errorf("matching %s: %w", storage.Join(base, pattern), err)
 	}
-	slices.Sort(matches)
-	for _, match := range slices.Compact(matches) {
+	for _, match := range matches {
 		named := path.Base(match) == path.Base(pattern)
 		if strings.Contains(match, storage.StagingPrefix) || !named && l.skipHidden(path.Base(match)) {
 			continue
 		}
 		matched = true
-		if err := l.addFound(storage.Join(base, match), storage.Join(root, match), g.listed[match], nil); err != nil {
+		if err := l.addFound(storage.Join(base, match), storage.Join(root, match), listed[match], nil); err != nil {
 			return true, err
 		}
 	}

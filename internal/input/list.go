@@ -144,7 +144,7 @@ func (l *lister) addItem(typed string) error {
 	l.fs = fsys
 	info, err := fsys.Stat(name)
 	switch {
-	case err != nil && !errors.Is(err, storage.ErrGaveUp) && strings.ContainsAny(name, globChars):
+	case err != nil && !errors.Is(err, storage.ErrGaveUp) && IsPattern(name):
 		return l.addGlob(name)
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("%w: %s: %w", ErrMissing, name, storage.Cause(err))

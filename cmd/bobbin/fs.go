@@ -1,0 +1,28 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/bobbin-mr/bobbin/internal/fsshell"
+)
+
+func fsCommand() *cli.Command {
+	return &cli.Command{
+		Name:            "fs",
+		Usage:           "list, copy and remove files, here and on HDFS and S3",
+		UsageText:       "bobbin fs [-D key=value]... [-conf FILE] [-fs URI] -COMMAND [ARGS]",
+		Description:     "Takes the commands of hdfs dfs. To list them, run: bobbin fs -help",
+		SkipFlagParsing: true, HideHelpCommand: true,
+		Action: func(ctx context.Context, c *cli.Command) error {
+			ctx, stop := untilSignal(ctx)
+			defer stop()
+			if code := fsshell.Run(ctx, c.FullName(), c.Args().Slice(), fsshell.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}); code != 0 {
+				os.Exit(code) // it has said why
+			}
+			return nil
+		},
+	}
+}
