@@ -4,7 +4,7 @@ TSC ?= tsc
 FUZZTIME ?= 10s
 PLATFORMS = linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: help build test race fuzz vet lint typecheck test-interop test-faults chaos soak recovery test-portable cross bench docs generate
+.PHONY: help build test race fuzz vet lint typecheck test-interop test-faults chaos soak recovery test-portable cross bench chart docs generate
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' Makefile
@@ -69,10 +69,13 @@ cross: ## Build for the other platforms, into bin/OS-ARCH/
 	done
 
 # It runs in a network of its own, since Hadoop listens on every address.
-bench: build ## Time Bobbin beside other engines; RUN=regexp picks suites
+bench: build ## Time Bobbin beside other engines; RUN=regexp picks suites, and BENCH=-help lists more flags
 	bench/setup
 	CGO_ENABLED=0 go build -o bin/ ./bench
-	unshare --map-root-user --net sh -c 'ip link set lo up && bin/bench -run "$(RUN)"'
+	unshare --map-root-user --net sh -c 'ip link set lo up && bin/bench -run "$(RUN)" $(BENCH)'
+
+chart: ## Draw docs/performance.svg from FIGURES, the JSON files that make bench wrote
+	CGO_ENABLED=0 go run ./bench -chart docs/performance.svg $(FIGURES)
 
 docs: ## Regenerate the settings reference
 	go test ./test -run SettingsReference -update

@@ -28,14 +28,25 @@ func (b *bench) duckDB(job string, first ...string) contender {
 	return contender{"DuckDB", 3, func(in, out string) []string {
 		check(os.Mkdir(out, 0o777))
 		variables := fmt.Sprintf("set variable source = %s; set variable first = %s;", quoteSQL(in), quoteSQL(strings.Join(first, "")))
-		query := strings.NewReplacer("$PART", quoteSQL(out+"/part"), "$OUT", quoteSQL(out)).Replace(string(must(os.ReadFile(b.path("bench", "peers", "duckdb", job+".sql")))))
+		read := func(name string) string {
+			return string(must(os.ReadFile(b.path("bench", "peers", "duckdb", name+".sql"))))
+		}
+		query := strings.NewReplacer("$PART", quoteSQL(out+"/part"), "$OUT", quoteSQL(out)).Replace(read("macros") + read(job))
 		return []string{b.peerProgram("duckdb"), "-c", variables + query}
 	}}
 }
 
 func (b *bench) polars(job string, first ...string) contender {
-	return contender{"Polars", 3, func(in, out string) []string {
-		return slices.Concat([]string{b.peerProgram("python"), b.path("bench", "peers", "on_polars.py"), job}, first, []string{in, out})
+	return b.python("Polars", job, first)
+}
+
+func (b *bench) clickHouse(job string, first ...string) contender {
+	return b.python("ClickHouse", job, first)
+}
+
+func (b *bench) python(engine, job string, first []string) contender {
+	return contender{engine, 3, func(in, out string) []string {
+		return slices.Concat([]string{b.peerProgram("python"), b.path("bench", "peers", "on_"+strings.ToLower(engine)+".py"), job}, first, []string{in, out})
 	}}
 }
 
@@ -53,6 +64,12 @@ func (b *bench) hadoop(job string, first ...string) contender {
 	switch job {
 	case "wordcount":
 		class, args = "org.apache.hadoop.examples.WordCount", nil
+	case "parts":
+		class, args = "org.apache.hadoop.examples.WordCount", []string{"-Dmapreduce.job.reduces=" + first[0]}
+	case "files": // or else each would be a task
+		class, args = "org.apache.hadoop.examples.WordCount", []string{
+			"-Dmapreduce.job.inputformat.class=org.apache.hadoop.mapreduce.lib.input.CombineTextInputFormat", "-Dmapreduce.input.fileinputformat.split.maxsize=50000000",
+		}
 	case "join": // whose output has no order to keep
 		args = append([]string{fmt.Sprint("-Dmapreduce.job.reduces=", cores)}, args...)
 	}

@@ -18,13 +18,9 @@ import (
 // generators make inputs from a fixed seed, in a folder of their own.
 var generators = map[string]func(dir string, random *rand.Rand){
 	"records": func(dir string, random *rand.Rand) {
-		raw, line := make([]byte, 75), make([]byte, 100)
+		var line []byte
 		writeRows(dir+"/lines", "", 10_000_000, func(w io.Writer, _ int) {
-			for i := range raw {
-				raw[i] = byte(random.Uint32())
-			}
-			base64.StdEncoding.Encode(line, raw)
-			line[10], line[99] = '\t', '\n'
+			line = appendRecord(line[:0], random, 100)
 			must(w.Write(line))
 		})
 	},
@@ -34,17 +30,42 @@ var generators = map[string]func(dir string, random *rand.Rand){
 
 // generated returns the path of a file of a generated input, which it makes on first use.
 func (b *bench) generated(name, file string) string {
-	dir := b.input(name)
+	return filepath.Join(generate(b.input(name), generators[name]), file)
+}
+
+func seeded() *rand.Rand { return rand.New(rand.NewPCG(1, 2)) }
+
+// generate fills the folder dir, unless it is there, and returns it.
+func generate(dir string, generator func(dir string, random *rand.Rand)) string {
 	if _, err := os.Stat(dir); err != nil {
 		check(os.RemoveAll(dir + ".new"))
-		check(os.Mkdir(dir+".new", 0o777))
-		generators[name](dir+".new", rand.New(rand.NewPCG(1, 2)))
+		check(os.MkdirAll(dir+".new", 0o777))
+		generator(dir+".new", seeded())
 		check(os.Rename(dir+".new", dir))
 	}
-	return filepath.Join(dir, file)
+	return dir
+}
+
+// appendRecord appends a random line with a key of ten bytes. Its length is a multiple of four.
+func appendRecord(line []byte, random *rand.Rand, length int) []byte {
+	start := len(line)
+	for len(line) < start+length {
+		line = base64.StdEncoding.AppendEncode(line, []byte{byte(random.Uint32()), byte(random.Uint32()), byte(random.Uint32())})
+	}
+	line[start+10], line[len(line)-1] = '\t', '\n'
+	return line
 }
 
 func writeRows(path, header string, n int, row func(w io.Writer, i int)) {
+	writeFile(path, func(w io.Writer) {
+		must(io.WriteString(w, header))
+		for i := range n {
+			row(w, i)
+		}
+	})
+}
+
+func writeFile(path string, write func(io.Writer)) {
 	check(os.MkdirAll(filepath.Dir(path), 0o777))
 	file := must(os.Create(path))
 	var stream io.WriteCloser = file
@@ -52,11 +73,8 @@ func writeRows(path, header string, n int, row func(w io.Writer, i int)) {
 		defer func() { check(file.Close()) }()
 		stream = gzip.NewWriter(file)
 	}
-	w := bufio.NewWriterSize(stream, 1<<20)
-	must(w.WriteString(header))
-	for i := range n {
-		row(w, i)
-	}
+	w := bufio.NewWriterSize(stream, 1<<16)
+	write(w)
 	check(w.Flush())
 	check(stream.Close())
 }
@@ -87,10 +105,32 @@ func shop(dir string, random *rand.Rand) {
 	writeRows(dir+"/customers.csv", "customer,name,city\n", customers, func(w io.Writer, i int) {
 		fmt.Fprintf(w, "%d,%s %s,%s\n", i, name(random, 2), name(random, 4), cities[skewed(random, len(cities))])
 	})
-	writeRows(dir+"/orders.csv", "id,customer,day,region,product,quantity,cents\n", 18_000_000, func(w io.Writer, i int) {
-		fmt.Fprintf(w, "%d,%d,%s,%s,%s,%d,%d\n", i, skewed(random, customers), newYear.AddDate(0, 0, random.IntN(365)).Format(time.DateOnly),
-			regions[skewed(random, len(regions))], products[skewed(random, len(products))], 1+random.IntN(9), 100+random.IntN(99_900))
+	order := orders(random, csvOrder, customers, regions, products)
+	var line []byte
+	writeRows(dir+"/orders.csv", csvHeader, 18_000_000, func(w io.Writer, i int) {
+		line = order(line[:0], i)
+		must(w.Write(line))
 	})
+}
+
+const (
+	csvHeader = "id,customer,day,region,product,quantity,cents\n"
+	csvOrder  = "%d,%d,%s,%s,%s,%d,%d\n"
+	jsonOrder = `{"id":%d,"customer":%d,"day":"%s","region":"%s","product":"%s","quantity":%d,"cents":%d}` + "\n"
+)
+
+// A liner appends line i of an input.
+type liner func(line []byte, i int) []byte
+
+func orders(random *rand.Rand, format string, customers int, regions, products []string) liner {
+	var days []string
+	for day := range 365 {
+		days = append(days, newYear.AddDate(0, 0, day).Format(time.DateOnly))
+	}
+	return func(line []byte, i int) []byte {
+		return fmt.Appendf(line, format, i, skewed(random, customers), days[random.IntN(len(days))],
+			regions[skewed(random, len(regions))], products[skewed(random, len(products))], 1+random.IntN(9), 100+random.IntN(99_900))
+	}
 }
 
 // logs is 1 GB of a week's page views as JSON, in eight gzip files, and the sections of most pages.

@@ -35,7 +35,13 @@ type bench struct {
 
 func main() {
 	only := flag.String("run", "", "run only the suites that this `regexp` matches")
+	chart := flag.String("chart", "", "run nothing, and draw this SVG `file` from the wide table's JSON files, which follow")
+	wide := newTable()
 	flag.Parse()
+	if *chart != "" {
+		drawChart(*chart, flag.Args())
+		return
+	}
 	b := &bench{root: must(os.Getwd())}
 	b.scratch = b.path(".cache", "bench")
 	check(os.RemoveAll(b.scratch))
@@ -43,11 +49,12 @@ func main() {
 	check(os.Setenv("BOBBIN_CONF_DIR", b.scratch)) // which has no site files
 
 	fmt.Printf("%d cores, %s/%s\n\n| Work | Engine | Time | Peak RSS |\n|---|---|---|---|\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
-	for _, s := range suites {
+	for _, s := range append(suites, wide.suites()...) {
 		if must(regexp.MatchString(*only, s.name)) {
 			s.run(b)
 		}
 	}
+	wide.print()
 	fmt.Printf("\n| Target | Measured | |\n|---|---|---|\n%s", strings.Join(b.targets, ""))
 	check(os.RemoveAll(b.scratch))
 }

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"hash/crc32"
 	"log"
@@ -91,13 +92,21 @@ func seconds(d time.Duration) string {
 // timed runs a command until its output is on disk.
 func timed(args []string, out string) (took time.Duration, peakMiB int64) {
 	syscall.Sync()
-	command := exec.Command(args[0], args[1:]...)
+	took, peakMiB, err := attempt(context.Background(), args, out)
+	check(err)
+	return took, peakMiB
+}
+
+// attempt is timed for a command that may fail.
+func attempt(ctx context.Context, args []string, out string) (took time.Duration, peakMiB int64, err error) {
+	command := exec.CommandContext(ctx, args[0], args[1:]...)
+	command.WaitDelay = 5 * time.Second
 	start := time.Now()
 	if log, err := command.CombinedOutput(); err != nil {
-		check(fmt.Errorf("%q: %w\n%s", args, err, log[max(len(log)-4000, 0):]))
+		return time.Since(start), 0, fmt.Errorf("%q: %w\n%s", args, err, log[max(len(log)-4000, 0):])
 	}
 	eachPart(out, func(part *os.File) { check(part.Sync()) })
-	return time.Since(start), command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10
+	return time.Since(start), command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10, nil
 }
 
 func eachPart(out string, visit func(*os.File)) {

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -25,7 +26,13 @@ func teraSort(b *bench) {
 		measure := func(mode string, peakElsewhere func() int64, options ...string) {
 			check(os.RemoveAll(sorted))
 			took, peak := timed(append([]string{bobbin, "jar", "terasort", "-Dmapreduce.job.reduces=auto", rows, sorted}, options...), sorted)
-			peak = max(peak, peakElsewhere())
+			if peakElsewhere != nil {
+				workers := peakElsewhere()
+				if workers == 0 {
+					check(errors.New("no container was seen"))
+				}
+				peak = max(peak, workers)
+			}
 			valid := run(bobbin, "jar", "teravalidate", sorted, "-") == want
 			check(os.RemoveAll(sorted))
 			work := fmt.Sprintf("TeraSort, %d GB in %d MiB", gigabytes, budget)
@@ -37,7 +44,7 @@ func teraSort(b *bench) {
 			}
 			perGB[mode] = took
 		}
-		measure("local", func() int64 { return 0 }, fmt.Sprint("-Dmapreduce.local.memory.mb=", budget), "-Dhadoop.tmp.dir="+b.scratch)
+		measure("local", nil, fmt.Sprint("-Dmapreduce.local.memory.mb=", budget), "-Dhadoop.tmp.dir="+b.scratch)
 		func() {
 			c := b.startCluster(2, "-Dyarn.nodemanager.resource.cpu-vcores=1")
 			defer c.stop()
@@ -47,7 +54,7 @@ func teraSort(b *bench) {
 	}
 }
 
-// watchContainers follows the processes that work below a folder. What it returns stops that, and gives their highest peak in MiB.
+// watchContainers follows the processes that work below a folder. What it returns stops that, and gives their highest peak in MiB, or 0 if it saw none.
 func watchContainers(dir string) func() int64 {
 	ctx, stop := context.WithCancel(context.Background())
 	result, highWater := make(chan int64), regexp.MustCompile(`VmHWM:\s*(\d+)`)
@@ -67,10 +74,6 @@ func watchContainers(dir string) func() int64 {
 	}()
 	return func() int64 {
 		stop()
-		peak := <-result
-		if peak == 0 {
-			check(fmt.Errorf("no container was seen below %s", dir))
-		}
-		return peak
+		return <-result
 	}
 }

@@ -1,7 +1,12 @@
 // Jobs holds the benchmark's jobs that are not built in, written as a user would write them.
 package main
 
-import "github.com/bobbin-mr/bobbin/mapreduce"
+import (
+	"github.com/bobbin-mr/bobbin/mapreduce"
+	"github.com/bobbin-mr/bobbin/mapreduce/jsonl"
+	"github.com/bobbin-mr/bobbin/mapreduce/parquet"
+	"github.com/bobbin-mr/bobbin/mapreduce/text"
+)
 
 type customer struct {
 	Customer   int64
@@ -52,14 +57,50 @@ var group = mapreduce.Define("group", mapreduce.Reduce(
 	mapreduce.Map(mapreduce.CSV[sale](), func(s sale, out *mapreduce.Emitter[market, total]) error {
 		out.Emit(market{s.Region, s.Product, s.Day}, total{1, s.Cents})
 		return nil
-	}).Combine(add),
-	func(totals mapreduce.Group[market, total], out *mapreduce.Emitter[market, total]) error {
-		var sum total
-		for t := range totals.Values() {
-			sum = add(sum, t)
-		}
-		out.Emit(totals.Key, sum)
-		return nil
-	}))
+	}).Combine(add), sum))
 
-func main() { mapreduce.Main(join, group) }
+func sum[K any](totals mapreduce.Group[K, total], out *mapreduce.Emitter[K, total]) error {
+	var all total
+	for t := range totals.Values() {
+		all = add(all, t)
+	}
+	out.Emit(totals.Key, all)
+	return nil
+}
+
+type payment struct {
+	Customer int64 `json:"customer" parquet:"customer"`
+	Cents    int64 `json:"cents" parquet:"cents"`
+}
+
+// spending adds up each customer's orders.
+func spending(name string, format mapreduce.Format[payment]) *mapreduce.Job {
+	return mapreduce.Define(name, mapreduce.Reduce(mapreduce.Map(format, func(p payment, out *mapreduce.Emitter[int64, total]) error {
+		out.Emit(p.Customer, total{1, p.Cents})
+		return nil
+	}).Combine(add), sum))
+}
+
+func words(line mapreduce.Line, out *mapreduce.Emitter[string, int64]) error {
+	for word := range text.Words(line.Text) {
+		out.Emit(word, 1)
+	}
+	return nil
+}
+
+var (
+	wordCount  = mapreduce.Define("wordcount", mapreduce.Reduce(mapreduce.Map(mapreduce.Lines(), words).Combine(mapreduce.Add), mapreduce.Sum))
+	uncombined = mapreduce.Define("uncombined", mapreduce.Reduce(mapreduce.Map(mapreduce.Lines(), words), mapreduce.Sum))
+)
+
+// byKey sorts lines by what precedes their tab.
+var byKey = mapreduce.Define("sort", mapreduce.Reduce(
+	mapreduce.Map(mapreduce.KeyValueLines(), func(line mapreduce.KeyValue, out *mapreduce.Emitter[string, string]) error {
+		out.Emit(line.Key, line.Value)
+		return nil
+	}), mapreduce.Identity))
+
+func main() {
+	mapreduce.Main(join, group, wordCount, uncombined, byKey,
+		spending("csv", mapreduce.CSV[payment]()), spending("jsonl", jsonl.Input[payment]()), spending("parquet", parquet.Input[payment]()))
+}

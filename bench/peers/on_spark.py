@@ -5,9 +5,11 @@ import sys
 from collections.abc import Callable
 
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.functions import concat_ws, explode, expr, split
 
 OPTIONS: dict[str, bool | float | int | str | None] = {
     "spark.ui.enabled": False,
+    "spark.sql.files.openCostInBytes": 1 << 16,  # or else a task takes only 32 small files
     "spark.sql.shuffle.partitions": 2 * (os.cpu_count() or 1),
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
@@ -19,12 +21,56 @@ def orders(source: str) -> DataFrame:
     return spark.read.csv(source, header=True, schema="id long, customer long, day string, region string, product string, quantity int, cents long")
 
 
+SPACES = r"[ \t\f]+"
+
+
+def count(pattern: str, source: str, line: str = "value") -> DataFrame:
+    words = spark.read.text(source).select(explode(split(expr(line), pattern)).alias("w"))
+    return words.where("w != ''").groupBy("w").count()
+
+
+def write(table: DataFrame, target: str) -> None:
+    table.select(concat_ws("\t", *table.columns)).write.text(target)
+
+
+def regex(pattern: str, source: str, target: str) -> None:
+    write(count(pattern, source).orderBy("w"), target)
+
+
 def wordcount(source: str, target: str) -> None:
-    query = r"""
-        select concat(w, '\t', count(*)) from {text} lateral view explode(split(value, r'[ \t\f]+')) as w
-        where w != '' group by w order by w
-    """
-    spark.sql(query, text=spark.read.text(source)).write.text(target)
+    regex(SPACES, source, target)
+
+
+def lower(source: str, target: str) -> None:
+    write(count(SPACES, source, "lower(value)").orderBy("w"), target)
+
+
+def phrases(source: str, target: str) -> None:
+    regex("[，。]", source, target)
+
+
+def letters(source: str, target: str) -> None:
+    regex("[^A-Za-z]+", source, target)
+
+
+def parts(number: str, source: str, target: str) -> None:
+    write(count(SPACES, source).repartition(int(number), "w").sortWithinPartitions("w"), target)
+
+
+def spending(table: DataFrame, target: str) -> None:
+    write(spark.sql("select customer, count(*) as n, sum(cents) as cents from {o} group by customer order by customer", o=table), target)
+
+
+def csv(source: str, target: str) -> None:
+    spending(orders(source), target)
+
+
+def jsonl(source: str, target: str) -> None:
+    spending(spark.read.json(source, schema="customer long, cents long"), target)
+
+
+def parquet(source: str, target: str) -> None:
+    spending(spark.read.parquet(source), target)
 
 
 def sort(source: str, target: str) -> None:
@@ -60,7 +106,9 @@ def sessions(lookup: str, source: str, target: str) -> None:
     spark.sql(query, logs=logs, pages=pages).write.partitionBy("dt").parquet(target)
 
 
-JOBS: dict[str, Callable[..., None]] = {job.__name__: job for job in (wordcount, sort, join, group, sessions)}
+JOBS: dict[str, Callable[..., None]] = {
+    job.__name__: job for job in (wordcount, lower, phrases, letters, regex, parts, csv, jsonl, parquet, sort, join, group, sessions)
+}
 
 if __name__ == "__main__":
     JOBS[sys.argv[1]](*sys.argv[2:])

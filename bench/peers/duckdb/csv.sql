@@ -1,0 +1,3 @@
+copy (
+  select customer, count(), sum(cents) from read_csv(getvariable('source')) group by all order by customer
+) to $PART (header false, sep '\t')
