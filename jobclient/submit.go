@@ -38,6 +38,9 @@ type Submission struct {
 	Detach bool
 	// Served says that this executable can be the job's master and workers.
 	Served bool
+	// Review, if set, sees the side files, once they are on this machine, and the splits.
+	// It may refuse the job, or return settings for its tasks.
+	Review func(files *sidefile.Set, splits []input.Split) (map[string]string, error)
 
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -136,6 +139,15 @@ func (p *plan) survey(ctx context.Context) (err error) {
 	}
 	if p.splits, err = listing.Splits(ctx, p.Settings, shape.Sources, p.reduces > 0); err != nil {
 		return err
+	}
+	if p.Review != nil {
+		settled, err := p.Review(p.files, p.splits)
+		if err != nil {
+			return err
+		}
+		for key, value := range settled {
+			p.settle(key, value)
+		}
 	}
 	p.display.logger.Info(fmt.Sprintf("Running %s with %s=%s (from %s) on %s", p.name(),
 		conf.Framework.Name, conf.Framework.Get(p.Settings), conf.Framework.Source(p.Settings), describe(listing)))

@@ -2,12 +2,10 @@ package mapreduce
 
 import (
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/bobbin-mr/bobbin/appmaster/yarn"
 	"github.com/bobbin-mr/bobbin/internal/engine"
-	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
 // ServeIfTask lets this executable run the jobs on a cluster, where it is also
@@ -26,20 +24,10 @@ func ServeIfTask(jobs ...*Job) {
 	for _, job := range jobs {
 		job.served.Store(!slices.ContainsFunc(jobs, func(other *Job) bool { return other != job && other.name == job.name }))
 	}
-	find := func(name string) (engine.Program, error) {
+	yarn.ServeIfAsked(func(name string) (engine.Program, error) {
 		if i := slices.IndexFunc(jobs, func(j *Job) bool { return j.name == name && j.err == nil }); i >= 0 {
 			return jobs[i].program, nil
 		}
 		return nil, fmt.Errorf("this executable has no job %q; pass that job to mapreduce.Main or mapreduce.ServeIfTask", name)
-	}
-	switch args := os.Args[1:]; {
-	case len(args) > 0 && args[0] == yarn.ReplayArgument:
-		yarn.Exit(yarn.Replay(args[1:], find))
-	case len(args) == 3 && args[0] == wire.RoleArgument:
-		program, err := find(args[2])
-		if err == nil {
-			err = yarn.Serve(args[1], program)
-		}
-		yarn.Exit(err)
-	}
+	})
 }

@@ -32,22 +32,7 @@ func ParseArgs(flags *flag.FlagSet, args []string) (*Settings, []string, error) 
 		flags = flag.NewFlagSet("", flag.ContinueOnError)
 	}
 	options := conf.NewOptions(flags)
-	flags.BoolFunc("overwrite", "replace an earlier job's output once this job succeeds", func(value string) error {
-		options.Define(conf.Overwrite.Name, value)
-		return nil
-	})
-	for name, key := range map[string]conf.Key[[]string]{"files": conf.SideFiles, "archives": conf.SideArchives} {
-		var all []string
-		flags.Func(name, "give every task these "+name+", a comma `list` of PATH or PATH#NAME", func(value string) error {
-			all = append(all, value)
-			options.Define(key.Name, strings.Join(all, ","))
-			return nil
-		})
-	}
-	flags.Func("fs", "the `URI` of the file system for paths that name none", func(value string) error {
-		options.Define(conf.DefaultFS.Name, value)
-		return nil
-	})
+	options.AddJobFlags(flags)
 	rest, err := conf.ParseFlags(flags, args)
 	if own && errors.Is(err, flag.ErrHelp) {
 		flags.PrintDefaults()

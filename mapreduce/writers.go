@@ -6,7 +6,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/bobbin-mr/bobbin/internal/compress"
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/engine"
 )
@@ -36,32 +35,15 @@ func (o *Output[K, V]) openFile(task *Task, name engine.FileName) (RecordWriter[
 
 // create makes a file that is ready for its records.
 func (o *Output[K, V]) create(task *Task, name engine.FileName) (io.WriteCloser, error) {
-	packing := compress.ForOutput(task.scope.Settings)
 	if name.Suffix = o.Suffix; o.Appender == nil {
 		return task.scope.Create(name)
-	} else if packing != nil {
-		name.Suffix += packing.Suffix
 	}
-	file, err := task.scope.Create(name)
-	if err != nil {
-		return nil, err
-	}
-	var w io.WriteCloser = file
-	if packing != nil {
-		w = packedFile{packing.NewWriter(file), file}
-	}
-	if o.Header != nil {
+	w, err := task.scope.CreatePacked(name)
+	if err == nil && o.Header != nil {
 		_, err = w.Write(o.Header(task.Settings()))
 	}
 	return w, err
 }
-
-type packedFile struct {
-	io.WriteCloser
-	file io.Closer
-}
-
-func (p packedFile) Close() error { return errors.Join(p.WriteCloser.Close(), p.file.Close()) }
 
 type fileWriter[K, V any] struct {
 	RecordWriter[K, V]

@@ -37,6 +37,31 @@ func Command(role, program string) []string {
 	return []string{"./" + wire.ExecutableFile, wire.RoleArgument, role, program}
 }
 
+// Asked returns the name of the program that this process has been started to serve or replay, or "".
+func Asked() string {
+	spec := new(wire.JobSpec)
+	switch args := os.Args[1:]; {
+	case len(args) > 1 && args[0] == ReplayArgument:
+		_ = amclient.ReadFile(filepath.Join(args[1], wire.SpecFile), spec) // Replay says what is wrong
+	case len(args) == 3 && args[0] == wire.RoleArgument:
+		return args[2]
+	}
+	return spec.Program
+}
+
+// ServeIfAsked plays the part that this process has been started for, if there is one, and exits.
+func ServeIfAsked(find func(name string) (engine.Program, error)) {
+	if args := os.Args[1:]; len(args) > 0 && args[0] == ReplayArgument {
+		Exit(Replay(args[1:], find))
+	} else if name := Asked(); name != "" {
+		program, err := find(name)
+		if err == nil {
+			err = Serve(args[1], program)
+		}
+		Exit(err)
+	}
+}
+
 // Serve plays a role, in the container that is the working folder, until the job has no more use for it.
 func Serve(role string, program engine.Program) error {
 	info := new(wire.ContainerInfo)

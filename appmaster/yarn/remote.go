@@ -139,6 +139,7 @@ func (r *remote) converse(ctx context.Context, task engine.Task, progress *engin
 			}
 			progress.Total.Store(report.Total)
 			progress.Done.Store(report.Done)
+			progress.SetStatus(wire.Text(report.Status, maxStatus))
 			if progress.Mirror(wire.TimesOf(report.Times), counters.Stage(report.Stage)); report.Result != nil {
 				return report.Result
 			}

@@ -50,6 +50,9 @@ var (
 // exitOutOfTouch tells the master that the network ended a worker, and not its task. It is EX_TEMPFAIL.
 const exitOutOfTouch = 75
 
+// maxStatus is the most bytes that are kept of an attempt's status.
+const maxStatus = 256
+
 // budgetOf divides a worker's memory. What it has been given beyond the job's
 // settings is for the code that outgrew those, so that all goes to the heap.
 func budgetOf(settings *conf.Settings, size *wire.Size) engine.Budget {
@@ -170,6 +173,7 @@ func (w *worker) run(ctx context.Context, task engine.Task) {
 				timeout, stage, filesOf(task.Splits), conf.TaskTimeout.Name, own), wire.MaxDiagnostics/2)}
 		}
 		report.Done, report.Total, report.Times, report.Stage = progress.Done.Load(), progress.Total.Load(), wire.Micros(times), int32(stage)
+		report.Status = wire.Text(progress.Status(), maxStatus)
 		w.mu.Lock()
 		report.Notices, w.notices = w.notices, map[string]string{}
 		w.mu.Unlock()

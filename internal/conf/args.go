@@ -38,6 +38,26 @@ func NewOptions(flags *flag.FlagSet) *Options {
 	return o
 }
 
+// AddJobFlags adds -overwrite, -files, -archives and -fs to flags.
+func (o *Options) AddJobFlags(flags *flag.FlagSet) {
+	flags.BoolFunc("overwrite", "replace an earlier job's output once this job succeeds", func(value string) error {
+		o.Define(Overwrite.Name, value)
+		return nil
+	})
+	for name, key := range map[string]Key[[]string]{"files": SideFiles, "archives": SideArchives} {
+		var all []string
+		flags.Func(name, "give every task these "+name+", a comma `list` of PATH or PATH#NAME", func(value string) error {
+			all = append(all, value)
+			o.Define(key.Name, strings.Join(all, ","))
+			return nil
+		})
+	}
+	flags.Func("fs", "the `URI` of the file system for paths that name none", func(value string) error {
+		o.Define(DefaultFS.Name, value)
+		return nil
+	})
+}
+
 // AddSecretFlag adds -secret to flags. A secret's value is never an argument,
 // which every user of the machine could read.
 func AddSecretFlag(flags *flag.FlagSet, secrets map[string][]byte) {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -20,14 +21,22 @@ import (
 type Console struct {
 	w     io.Writer
 	level slog.Level
+	// asHadoop has each line name a logger, and allows no status line.
+	asHadoop bool
 
 	mu     sync.Mutex // guards w and status
 	status string
 }
 
+// With StyleVariable set to HadoopStyle, lines are as the tools that run the hadoop command parse them.
+const StyleVariable, HadoopStyle = "BOBBIN_LOG_STYLE", "hadoop"
+
+// attemptEnd matches what those tools want on a line of its own.
+var attemptEnd = regexp.MustCompile(`^(Task Id : \S+ Status : [A-Z]+) `)
+
 // New returns a console that prints messages of the named level and above.
 func New(w io.Writer, level string) *Console {
-	c := &Console{w: w}
+	c := &Console{w: w, asHadoop: os.Getenv(StyleVariable) == HadoopStyle}
 	_ = c.level.UnmarshalText([]byte(level)) // a bad name leaves info, and is reported with the other settings
 	return c
 }
@@ -37,7 +46,7 @@ func (c *Console) Logger() *slog.Logger { return slog.New(handler{console: c}) }
 
 // Width returns the columns that a status line may fill, or 0 if there can be none.
 func (c *Console) Width() int {
-	if c.level > slog.LevelInfo || os.Getenv("TERM") == "dumb" {
+	if c.level > slog.LevelInfo || c.asHadoop || os.Getenv("TERM") == "dumb" {
 		return 0
 	}
 	return max(Columns(c.w)-1, 0)
@@ -117,6 +126,9 @@ func (h handler) WithGroup(name string) slog.Handler {
 }
 
 func (h handler) Handle(_ context.Context, record slog.Record) error {
+	if h.console.asHadoop {
+		record.Message = "mapreduce.Job: " + attemptEnd.ReplaceAllString(record.Message, "$1\n")
+	}
 	line := fmt.Sprintf("%s %v %s", record.Time.Format("2006-01-02 15:04:05,000"), record.Level, record.Message)
 	record.Attrs(func(attr slog.Attr) bool {
 		line += h.format(attr)

@@ -19,6 +19,7 @@ type Progress struct {
 	times  counters.Times
 	stage  counters.Stage
 	since  time.Time // when the stage began, unless the attempt runs elsewhere
+	status string
 	scopes []*Scope
 	signs  int64 // the sum of the signs of life, when they were last looked at
 }
@@ -41,6 +42,20 @@ func (p *Progress) Mirror(times counters.Times, stage counters.Stage) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.times, p.stage = times, stage
+}
+
+// Status returns what the program last said of its work.
+func (p *Progress) Status() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.status
+}
+
+// SetStatus replaces the status.
+func (p *Progress) SetStatus(status string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.status = status
 }
 
 func (p *Progress) charge() {

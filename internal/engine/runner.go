@@ -65,6 +65,7 @@ type Runner struct {
 	job     Job
 	shape   Shape
 	store   *shuffle.Store
+	scratch Scratch
 	regions regions
 	heap    heapWatch
 	skips   skips
@@ -103,6 +104,7 @@ func NewRunner(job Job, budget Budget, scratch Scratch) *Runner {
 	return &Runner{
 		job: job, shape: job.Program.Shape(),
 		store:   store,
+		scratch: scratch,
 		regions: regions{size: budget.Region},
 		heap:    heapWatch{budget: budget, before: liveHeap()},
 	}
@@ -151,6 +153,7 @@ type attempt struct {
 	task     Task
 	progress *Progress
 	open     map[*File]bool
+	folder   *commit.Staging // if a scope has asked for one
 
 	mu     sync.Mutex // guards result while lanes run
 	result Result

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/counters"
+	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/input"
 	"github.com/bobbin-mr/bobbin/internal/sidefile"
 )
@@ -102,6 +103,18 @@ func (s *Scope) Count(group, name string, n int64) {
 		s.own[key] = new(n)
 	}
 }
+
+// Attempt returns the job and the attempt.
+func (s *Scope) Attempt() (ids.Job, ids.Attempt) { return s.attempt.job.ID, s.attempt.task.Attempt }
+
+// Reduces returns the number of the job's reducers.
+func (s *Scope) Reduces() int { return s.attempt.job.Reduces }
+
+// Notify warns the user, who sees only the job's first warning on each topic.
+func (s *Scope) Notify(topic, message string) { s.attempt.job.Notify(topic, message) }
+
+// SetStatus says what the attempt is doing, for whoever looks at it.
+func (s *Scope) SetStatus(status string) { s.progress.SetStatus(status) }
 
 // Placed adds to an error of users' code the record that it was working on.
 func (s *Scope) Placed(err error) error {

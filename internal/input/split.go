@@ -43,6 +43,8 @@ type Layout struct {
 	Numbers func(*conf.Settings) (n int64, splits int, err error)
 	// Alone gives each split a task.
 	Alone bool
+	// Most, if set, returns the most bytes in a split, given those of the input, in place of conf.MaxSplit.
+	Most func(total int64, hasReducers bool) int64
 }
 
 // MaxSplits is the most splits that a job may have.
@@ -64,11 +66,14 @@ func (l *Listing) Splits(ctx context.Context, settings *conf.Settings, layouts [
 		most = math.MaxInt64
 	}
 	least := conf.MinSplit.Get(settings)
-	size := func(f *File) int64 { return max(least, min(most, cmp.Or(f.BlockSize, storage.LocalBlockSize))) }
 
 	sources := l.Sources
 	for source, layout := range layouts {
-		first := len(splits)
+		first, most := len(splits), most
+		if layout.Most != nil {
+			most = layout.Most(total, hasReducers)
+		}
+		size := func(f *File) int64 { return max(least, min(most, cmp.Or(f.BlockSize, storage.LocalBlockSize))) }
 		if layout.Numbers != nil {
 			splits, err = layout.appendSpans(splits, settings)
 		} else {

@@ -528,6 +528,7 @@ type WorkerReport struct {
 	Stage   int32             `protobuf:"varint,7,opt,name=stage,proto3" json:"stage,omitempty"`
 	// A report that answers a probe has nothing else.
 	Findings      *Findings `protobuf:"bytes,8,opt,name=findings,proto3" json:"findings,omitempty"`
+	Status        string    `protobuf:"bytes,20,opt,name=status,proto3" json:"status,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -616,6 +617,13 @@ func (x *WorkerReport) GetFindings() *Findings {
 		return x.Findings
 	}
 	return nil
+}
+
+func (x *WorkerReport) GetStatus() string {
+	if x != nil {
+		return x.Status
+	}
+	return ""
 }
 
 type AttemptResult struct {
@@ -912,7 +920,7 @@ const file_bobbin_v1_job_proto_rawDesc = "" +
 	"\x05probe\x18\x05 \x01(\v2\x10.bobbin.v1.ProbeR\x05probe\"_\n" +
 	"\tMapOutput\x12/\n" +
 	"\aattempt\x18\x01 \x01(\v2\x15.bobbin.v1.AttemptRefR\aattempt\x12!\n" +
-	"\fnode_address\x18\x02 \x01(\tR\vnodeAddress\"\xd5\x02\n" +
+	"\fnode_address\x18\x02 \x01(\tR\vnodeAddress\"\xed\x02\n" +
 	"\fWorkerReport\x12\x10\n" +
 	"\x03ask\x18\x01 \x01(\x03R\x03ask\x12\x12\n" +
 	"\x04done\x18\x02 \x01(\x03R\x04done\x12\x14\n" +
@@ -921,7 +929,8 @@ const file_bobbin_v1_job_proto_rawDesc = "" +
 	"\x06result\x18\x05 \x01(\v2\x18.bobbin.v1.AttemptResultR\x06result\x12\x14\n" +
 	"\x05times\x18\x06 \x03(\x03R\x05times\x12\x14\n" +
 	"\x05stage\x18\a \x01(\x05R\x05stage\x12/\n" +
-	"\bfindings\x18\b \x01(\v2\x13.bobbin.v1.FindingsR\bfindings\x1a:\n" +
+	"\bfindings\x18\b \x01(\v2\x13.bobbin.v1.FindingsR\bfindings\x12\x16\n" +
+	"\x06status\x18\x14 \x01(\tR\x06status\x1a:\n" +
 	"\fNoticesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x90\x02\n" +

@@ -2023,6 +2023,8 @@ type TaskAttempt struct {
 	StderrTail string      `protobuf:"bytes,13,opt,name=stderr_tail,json=stderrTail,proto3" json:"stderr_tail,omitempty"`
 	Counters   *Counters   `protobuf:"bytes,14,opt,name=counters,proto3" json:"counters,omitempty"`
 	Largest    []*KeyGroup `protobuf:"bytes,15,rep,name=largest,proto3" json:"largest,omitempty"`
+	// What its script last said of its work.
+	Status string `protobuf:"bytes,24,opt,name=status,proto3" json:"status,omitempty"`
 	// What a later master needs in order to keep a success.
 	Parts []*Part `protobuf:"bytes,16,rep,name=parts,proto3" json:"parts,omitempty"`
 	// That of a map's output, or of the map outputs that a reducer read.
@@ -2166,6 +2168,13 @@ func (x *TaskAttempt) GetLargest() []*KeyGroup {
 		return x.Largest
 	}
 	return nil
+}
+
+func (x *TaskAttempt) GetStatus() string {
+	if x != nil {
+		return x.Status
+	}
+	return ""
 }
 
 func (x *TaskAttempt) GetParts() []*Part {
@@ -2777,7 +2786,7 @@ const file_bobbin_v1_records_proto_rawDesc = "" +
 	"AttemptRef\x12\x16\n" +
 	"\x06reduce\x18\x01 \x01(\bR\x06reduce\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x16\n" +
-	"\x06number\x18\x03 \x01(\x05R\x06number\"\xdd\x04\n" +
+	"\x06number\x18\x03 \x01(\x05R\x06number\"\xf5\x04\n" +
 	"\vTaskAttempt\x12'\n" +
 	"\x03ref\x18\x01 \x01(\v2\x15.bobbin.v1.AttemptRefR\x03ref\x12*\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x14.bobbin.v1.TaskStateR\x05state\x12\x16\n" +
@@ -2795,7 +2804,8 @@ const file_bobbin_v1_records_proto_rawDesc = "" +
 	"\vstderr_tail\x18\r \x01(\tR\n" +
 	"stderrTail\x12/\n" +
 	"\bcounters\x18\x0e \x01(\v2\x13.bobbin.v1.CountersR\bcounters\x12-\n" +
-	"\alargest\x18\x0f \x03(\v2\x13.bobbin.v1.KeyGroupR\alargest\x12%\n" +
+	"\alargest\x18\x0f \x03(\v2\x13.bobbin.v1.KeyGroupR\alargest\x12\x16\n" +
+	"\x06status\x18\x18 \x01(\tR\x06status\x12%\n" +
 	"\x05parts\x18\x10 \x03(\v2\x0f.bobbin.v1.PartR\x05parts\x12\x16\n" +
 	"\x06digest\x18\x11 \x01(\x04R\x06digest\x12\x1e\n" +
 	"\n" +

@@ -14,7 +14,6 @@
 package seqfile
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -23,8 +22,6 @@ import (
 	"unsafe"
 
 	"github.com/bobbin-mr/bobbin/internal/codec"
-	"github.com/bobbin-mr/bobbin/internal/compress"
-	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/sequence"
 	"github.com/bobbin-mr/bobbin/mapreduce"
 )
@@ -117,23 +114,17 @@ type decoder[K, V any] func(r *sequence.Reader, into *Record[K, V]) error
 func format[K, V any](decoderFor func(*sequence.Header) (decoder[K, V], error)) mapreduce.Format[Record[K, V]] {
 	return mapreduce.NewFormat(mapreduce.CutAnywhere(), func(split *mapreduce.Split, yield func(Record[K, V]) bool) error {
 		split.Locate(func() string { return "" })
-		header, input, err := open(split)
+		r, err := sequence.Open(split, split.Offset(), split.FileSize())
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		decode, err := decoderFor(header)
+		decode, err := decoderFor(r.Header())
 		if err != nil {
 			return err
 		}
-		r := sequence.NewReader(input, header, split.Offset(), split.End())
-		split.Locate(func() string {
-			if header.Blocks {
-				return fmt.Sprintf("the block at byte offset %d", r.Offset)
-			}
-			return fmt.Sprintf("byte offset %d", r.Offset)
-		})
+		split.Locate(r.Place)
 		var record Record[K, V]
 		for more := true; more && r.Next(); {
 			if err := decode(r, &record); err != nil {
@@ -146,24 +137,6 @@ func format[K, V any](decoderFor func(*sequence.Header) (decoder[K, V], error)) 
 	})
 }
 
-func open(split *mapreduce.Split) (*sequence.Header, *bufio.Reader, error) {
-	stream, err := split.Stream()
-	if err != nil {
-		return nil, nil, err
-	}
-	input := bufio.NewReaderSize(stream, 64<<10)
-	start := input
-	if split.Offset() > 0 {
-		file, err := split.ReaderAt()
-		if err != nil {
-			return nil, nil, err
-		}
-		start = bufio.NewReaderSize(io.NewSectionReader(file, 0, split.FileSize()), 512)
-	}
-	header, err := sequence.ReadHeader(start)
-	return header, input, err
-}
-
 // Output writes SequenceFiles, compressed as the mapreduce.output.fileoutputformat.compress
 // settings say. Unlike Hadoop's, the same records always give the same bytes.
 func Output[K, V any]() mapreduce.Output[K, V] {
@@ -172,12 +145,7 @@ func Output[K, V any]() mapreduce.Output[K, V] {
 	return mapreduce.Output[K, V]{
 		Err: errors.Join(keyErr, valueErr),
 		Writer: func(task *mapreduce.Task, file io.Writer) (mapreduce.RecordWriter[K, V], error) {
-			settings := task.Settings()
-			header := sequence.Header{KeyClass: key.Class, ValueClass: value.Class}
-			if mode := conf.CompressionType.Get(settings); mode != "none" {
-				header.Codec, header.Blocks = compress.ForOutput(settings), mode == "block"
-			}
-			return &writer[K, V]{Writer: sequence.NewWriter(file, header, conf.SequenceBlock.Get(settings)), key: key, value: value}, nil
+			return &writer[K, V]{Writer: sequence.ForOutput(file, task.Settings(), key, value), key: key, value: value}, nil
 		},
 	}
 }

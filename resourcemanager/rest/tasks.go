@@ -182,7 +182,7 @@ func (t *taskSet) attemptOf(a *wire.TaskAttempt) attempt {
 	id := a.Ref.ID()
 	view := attempt{
 		run:    run{t.job.Attempt(id), typeNames[id.Phase], a.State.Name(), percent(a.Progress), a.Started, a.Finished, t.elapsed(a)},
-		Status: counters.Stage(a.Stage).String(), Rack: rack, Node: a.NodeAddress, NodeWeb: hostOf(t.urls[a.NodeAddress]),
+		Status: cmp.Or(a.Status, counters.Stage(a.Stage).String()), Rack: rack, Node: a.NodeAddress, NodeWeb: hostOf(t.urls[a.NodeAddress]),
 		Container: ids.Container(t.Application.Id, int(a.Master), a.Container), Diagnostics: a.Diagnostics, Stderr: a.StderrTail,
 		Speculative: a.Speculative, Stages: stageTimesOf(a.Times),
 	}
