@@ -154,7 +154,7 @@ func resolve(settings *conf.Settings, typed string) (item, error) {
 		return item{}, err
 	}
 	// A final slash would have the system follow a link.
-	if trimmed := strings.TrimRight(resolved, "/"+string(filepath.Separator)); !storage.IsRemote(resolved) && trimmed != filepath.VolumeName(resolved) {
+	if trimmed := filepath.FromSlash(strings.TrimRight(filepath.ToSlash(resolved), "/")); !storage.IsRemote(resolved) && trimmed != filepath.VolumeName(resolved) {
 		resolved = trimmed
 	}
 	if trimmed := strings.TrimRight(typed, "/"); trimmed != "" && !strings.HasSuffix(trimmed, ":") {
