@@ -215,12 +215,13 @@ func TestSeveralCoresMapOneGzipFileUnlessTheMapperKeepsState(t *testing.T) {
 	tuning[asGzip] = true
 	// The first line waits for a far later one, which only another core can reach.
 	reached := make(chan struct{})
-	stateless := mr.Map(mr.Lines(), func(line mr.Line, out *mr.Emitter[int, int]) error {
-		if line.Offset == 0 {
+	stateless := mr.Map(mr.Lines(), func(line mr.Line, _ *mr.Emitter[int, int]) error {
+		switch number, _, _ := strings.Cut(line.Text, " "); number {
+		case "1":
 			<-reached
-		} else if strings.HasPrefix(line.Text+" ", "30000 ") {
+		case "30000":
 			close(reached)
-		} else if strings.HasPrefix(line.Text+" ", "199999 ") {
+		case "199999":
 			return errors.New("no good")
 		}
 		return nil

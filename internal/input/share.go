@@ -98,8 +98,8 @@ func newUnpackAhead(from io.Reader) *unpackAhead {
 			case <-u.quit:
 				u.err = io.ErrClosedPipe
 			case b := <-u.empty:
-				n := 0
-				for read := 0; n < len(b) && u.err == nil; n += read {
+				var n, read int
+				for ; n < len(b) && u.err == nil; n += read {
 					read, u.err = from.Read(b[n:])
 				}
 				u.full <- b[:n]
