@@ -4,6 +4,7 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/bobbin-mr/bobbin/internal/storage"
 	"github.com/bobbin-mr/bobbin/internal/testkit"
 )
 
@@ -25,7 +26,7 @@ func TestNextMasterFinishesACommitFromAnyStep(t *testing.T) {
 	for _, exchanges := range []bool{true, false} {
 		for steps, err := 0, errDead; err != nil; steps++ {
 			claim, first, manifest := assembled(t)
-			first.FS = mortalFS{steps: new(steps), exchanges: exchanges}
+			first.FS = mortalFS{storage.Local{}, new(steps), exchanges}
 			if err = first.RollForward(claim.Target, manifest); err != nil && !errors.Is(err, errDead) {
 				t.Fatal(err)
 			}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"testing"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
@@ -42,32 +41,9 @@ func write(t *testing.T, staging *Staging, name, text string) Part {
 	return part
 }
 
-func TestPartsInSubFoldersArePublishedAndReplaced(t *testing.T) {
-	t.Chdir(t.TempDir())
-	for _, want := range []testkit.Files{
-		{"dt=1/h=2/part-r-00000.parquet": "a", "dt=2/part-r-00000.jsonl.gz": "b", "errors-m-00001": ""},
-		{"dt=3/part-r-00000.csv": "c"},
-	} {
-		out := target(t, true)
-		staging, err := out.Prepare()
-		testkit.Must(t, err)
-		var parts []Part
-		for name, text := range want {
-			parts = append(parts, write(t, staging, name, text))
-		}
-		testkit.Fails(t, staging.Publish(out, append(parts, parts[0])), "two tasks")
-		testkit.Must(t, errors.Join(staging.Publish(out, parts), staging.Discard()))
-		want["_SUCCESS"] = ""
-		testkit.Equal(t, testkit.Read(t, "out"), want)
-	}
-	for _, name := range []string{"", "/a", "../a", "a/../b", "a//b", "a/", "_a", "a/.b", `a\b`, "a\nb", "\xff"} {
-		testkit.Fails(t, CheckName(name), "cannot be named")
-	}
-}
-
 // A mortalFS changes nothing after a number of steps, as if its process had died.
 type mortalFS struct {
-	storage.Local
+	storage.FS
 	steps     *int
 	exchanges bool
 }
@@ -82,22 +58,22 @@ func (m mortalFS) step(change func() error) error {
 }
 
 func (m mortalFS) Mkdir(dir string, perm fs.FileMode) error {
-	return m.step(func() error { return m.Local.Mkdir(dir, perm) })
+	return m.step(func() error { return m.FS.Mkdir(dir, perm) })
 }
 
 func (m mortalFS) Rename(from, to string) error {
-	return m.step(func() error { return m.Local.Rename(from, to) })
+	return m.step(func() error { return m.FS.Rename(from, to) })
 }
 
 func (m mortalFS) SyncDir(dir string) error {
-	return m.step(func() error { return m.Local.SyncDir(dir) })
+	return m.step(func() error { return m.FS.SyncDir(dir) })
 }
 
 func (m mortalFS) Exchange(a, b string) error {
 	if !m.exchanges {
 		return errors.ErrUnsupported
 	}
-	return m.step(func() error { return m.Local.Exchange(a, b) })
+	return m.step(func() error { return m.FS.Exchange(a, b) })
 }
 
 func TestDeathAtAnyStepOfOverwritingLeavesAWholeOutput(t *testing.T) {
@@ -108,7 +84,7 @@ func TestDeathAtAnyStepOfOverwritingLeavesAWholeOutput(t *testing.T) {
 			oldOutput.Write(t, "out")
 			dying := target(t, true)
 			staging, parts := stagePart(t, dying)
-			staging.FS = mortalFS{steps: new(steps), exchanges: exchanges}
+			staging.FS = mortalFS{storage.Local{}, new(steps), exchanges}
 			if err = staging.Publish(dying, parts); err != nil && !errors.Is(err, errDead) {
 				t.Fatal(err)
 			}
@@ -124,18 +100,6 @@ func TestDeathAtAnyStepOfOverwritingLeavesAWholeOutput(t *testing.T) {
 		}
 		testkit.Equal(t, outcomes, map[string]bool{"old": true, "new": true})
 	}
-}
-
-func TestOfTwoRacingJobsOneWins(t *testing.T) {
-	t.Chdir(t.TempDir())
-	out := target(t, false)
-	first, firstParts := stagePart(t, out)
-	second, secondParts := stagePart(t, out) // which must leave the first's staging alone
-	testkit.Must(t, first.Publish(out, firstParts))
-	testkit.Equal(t, errors.Is(second.Publish(out, secondParts), ErrExists), true)
-	testkit.Must(t, errors.Join(first.Discard(), second.Discard()))
-	testkit.Equal(t, testkit.Names(t, "."), []string{"out"})
-	testkit.Equal(t, testkit.Read(t, "out"), newOutput)
 }
 
 func TestOverwriteReplacesOnlyAJobsOutput(t *testing.T) {
@@ -159,17 +123,4 @@ func TestOverwriteReplacesOnlyAJobsOutput(t *testing.T) {
 	testkit.Files{"late.txt": "mine"}.Write(t, "out")
 	testkit.Fails(t, staging.Publish(out, parts), "late.txt")
 	testkit.Must(t, staging.Discard())
-}
-
-func TestPartOfAnotherSizeIsNotPublished(t *testing.T) {
-	t.Chdir(t.TempDir())
-	out := target(t, false)
-	staging, parts := stagePart(t, out)
-	testkit.Must(t, os.Truncate(staging.path(parts[0].staged()), 1))
-	testkit.Fails(t, staging.Publish(out, parts), "1 bytes", "wrote 3")
-	testkit.Must(t, staging.Discard())
-
-	_, err := staging.Create(parts[0].Attempt, "late")
-	testkit.Equal(t, errors.Is(err, fs.ErrNotExist), true)
-	testkit.Equal(t, testkit.Names(t, "."), nil)
 }

@@ -45,8 +45,8 @@ func (u uploads) rollForward(t Target, m Manifest) error {
 		}
 	}
 	if err != nil {
-		if errors.Is(u.checkLive(), fs.ErrNotExist) { // no one is left to clear a claim that came too late
-			_ = u.release()
+		if errors.Is(u.checkLive(), fs.ErrNotExist) { // no one is left to clear what came too late
+			_, _ = u.release(), u.discard()
 		}
 		if errors.Is(err, ErrExists) {
 			return err
@@ -120,31 +120,37 @@ func (u uploads) draft(t Target, parts []Part) (p plan, err error) {
 }
 
 func (u uploads) carryOut(p plan) error {
-	if _, ok := p.Old[successMarker]; ok {
-		if err := u.removeOld(p, func(name string) bool { return name == successMarker }); err != nil {
-			return err
-		}
+	unmarked, err := u.removeOld(p, func(name string) bool { return name == successMarker })
+	if err == nil {
+		err = storage.EachAtOnce(p.Parts, u.bucket.CompleteUpload)
 	}
-	if err := storage.EachAtOnce(p.Parts, u.bucket.CompleteUpload); err != nil {
-		return err
-	}
-	if len(p.Old) > 0 {
-		kept := map[string]bool{}
-		for _, part := range p.Parts {
-			kept[strings.TrimPrefix(part.Path, u.outputPath()+"/")] = true
-		}
-		if err := u.removeOld(p, func(name string) bool { return !kept[name] && name != successMarker }); err != nil {
-			return err
-		}
-	}
-	return u.bucket.CompleteUpload(p.Success)
-}
-
-// removeOld removes those of the chosen objects that are still the old output's.
-func (u uploads) removeOld(p plan, chosen func(name string) bool) error {
-	objects, err := u.bucket.Keys(u.outputPath())
 	if err != nil {
 		return err
+	}
+	kept := map[string]bool{successMarker: true}
+	for _, part := range p.Parts {
+		kept[strings.TrimPrefix(part.Path, u.outputPath()+"/")] = true
+	}
+	if _, err := u.removeOld(p, func(name string) bool { return !kept[name] }); err != nil {
+		return err
+	}
+	err = u.bucket.CompleteUpload(p.Success)
+	// The request to remove the old _SUCCESS may have been so late that it took another
+	// master's new one. Completing the parts again shows whether they are all still there.
+	if unmarked && errors.Is(err, fs.ErrNotExist) && len(p.Parts) > 0 && storage.EachAtOnce(p.Parts, u.bucket.CompleteUpload) == nil {
+		return u.bucket.WriteObject(p.Success.Path, p.Success.Author, nil, true)
+	}
+	return err
+}
+
+// removeOld removes those of the chosen objects that are still the old output's, and reports whether there were any.
+func (u uploads) removeOld(p plan, chosen func(name string) bool) (bool, error) {
+	if len(p.Old) == 0 {
+		return false, nil
+	}
+	objects, err := u.bucket.Keys(u.outputPath())
+	if err != nil {
+		return false, err
 	}
 	var names []string
 	for _, object := range objects {
@@ -154,13 +160,13 @@ func (u uploads) removeOld(p plan, chosen func(name string) bool) error {
 	}
 	if slices.Contains(names, successMarker) { // which is alike in any two outputs of one second
 		if done, err := u.wrote(successMarker); done || err != nil {
-			return err
+			return false, err
 		}
 	}
 	if held, err := u.wrote(claimName); !held {
-		return err
+		return false, err
 	}
-	return u.bucket.Delete(u.outputPath(), names...)
+	return len(names) > 0, u.bucket.Delete(u.outputPath(), names...)
 }
 
 func (u uploads) release() error {

@@ -7,6 +7,8 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"strings"
+	"testing"
 	"time"
 
 	"github.com/minio/minio-go/v7"
@@ -79,4 +81,19 @@ func (s *S3) Settings() map[string]string {
 	return map[string]string{
 		"fs.s3a.endpoint": "http://" + s.Address, "fs.s3a.endpoint.region": Region, "fs.s3a.access.key": s.AccessKey, "fs.s3a.secret.key": s.SecretKey,
 	}
+}
+
+// Uploads returns the keys, below a folder that NewPath gave, of the uploads that are neither completed nor aborted.
+func (s *S3) Uploads(t testing.TB, dir string) (keys []string) {
+	t.Helper()
+	pending, err := s.Client.ListMultipartUploads(context.Background(), Bucket, "", "", "", "", 10_000) // MinIO takes no prefix
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, upload := range pending.Uploads {
+		if key, ok := strings.CutPrefix("s3a://"+Bucket+"/"+upload.Key, dir+"/"); ok {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
