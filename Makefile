@@ -37,12 +37,14 @@ lint: ## Run golangci-lint
 typecheck: ## Check the types of the web UI, which needs TypeScript
 	$(TSC) --noEmit -p resourcemanager/ui/jsconfig.json
 
-test-interop: ## Work with real Hadoop, Prometheus, Chromium and yarn-api-client, and span hosts; needs Debian, a JDK, Maven, Python and root
+test-interop: ## Work with real Hadoop, S3, Prometheus, Chromium and yarn-api-client, and span hosts; needs Debian, a JDK, Maven, Python and root
 	test/hadoop/hadoop >/dev/null
 	test/duckdb/install
 	test/prometheus/install
+	test/s3/install
 	test/yarnclient/install
 	CGO_ENABLED=0 go test -count=1 -tags interop -run Interop ./test
+	CGO_ENABLED=0 go test -count=1 -tags interop ./internal/storage ./internal/commit
 
 FAULTS = CGO_ENABLED=0 go test ./test -count=1 -tags faults -timeout 1h -parallel 4
 

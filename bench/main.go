@@ -24,7 +24,7 @@ var suites = []suite{
 	{"prose", prose}, {"source", source}, {"files", smallFiles}, {"start", startUp},
 	{"sort", sortLines}, {"tera", teraSort}, {"tables", tables}, {"sessions", sessions},
 	{"cluster-small", smallJobs}, {"cluster-large", largeJob}, {"cluster-containers", containers}, {"cluster-idle", idleDaemons},
-	{"status", status}, {"gossip", gossiping},
+	{"status", status}, {"storage", remoteStorage}, {"gossip", gossiping},
 }
 
 // A bench is one run of the benchmark, from the top of the repository.

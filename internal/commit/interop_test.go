@@ -3,10 +3,8 @@
 package commit
 
 import (
-	"context"
 	"fmt"
 	"net/http"
-	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -29,18 +27,7 @@ func gated(p place, steps int, late func() bool) storage.FS {
 }
 
 func init() {
-	mortalBucket = func(p place, steps int) storage.FS {
-		// A death between starting an upload and recording it leaves that one, which stores nothing.
-		p.T.Cleanup(func() {
-			server, key := servers.SharedS3(p.T), strings.TrimPrefix(p.Path("out/_SUCCESS"), "s3a://"+servers.Bucket+"/")
-			for upload := range server.Client.ListIncompleteUploads(context.Background(), servers.Bucket, key, true) {
-				if upload.Size == 0 && steps == 2 {
-					testkit.Must(p.T, server.Client.AbortMultipartUpload(context.Background(), servers.Bucket, key, upload.UploadID))
-				}
-			}
-		})
-		return gated(p, steps, func() bool { return false })
-	}
+	mortalBucket = func(p place, steps int) storage.FS { return gated(p, steps, func() bool { return false }) }
 }
 
 func TestARequestOfAFrozenMasterThatArrivesLateDoesNoHarm(t *testing.T) {

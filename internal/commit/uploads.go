@@ -70,9 +70,12 @@ func (u uploads) start(name, staged string) (*recordedUpload, error) {
 	if err := u.checkLive(); err != nil {
 		return nil, err
 	}
-	w := &recordedUpload{uploads: u, record: staged + recordSuffix}
-	var err error
-	if w.UploadWriter, w.upload, err = u.bucket.StartUpload(storage.Join(storage.Dir(u.Dir), u.output, name), u.author()+"/"+rand.Text()); err != nil {
+	w := &recordedUpload{uploads: u, record: staged + recordSuffix, upload: storage.Upload{Path: u.outputPath(name)}}
+	err := u.save(w.record, w.upload, false) // for a death that comes before the upload's ID is known
+	if err == nil {
+		w.UploadWriter, w.upload, err = u.bucket.StartUpload(w.upload.Path, u.author()+"/"+rand.Text())
+	}
+	if err != nil {
 		return nil, err
 	}
 	if err := w.note(); err != nil { // before it stores a byte
@@ -159,10 +162,34 @@ func (u uploads) discard() error {
 		var upload storage.Upload
 		// In a scratch folder, other jobs' records lie further down.
 		if strings.HasSuffix(object.Name, recordSuffix) && u.load(object.Name, &upload) == nil && storage.Contains(storage.Dir(u.Dir), upload.Path) {
-			if err := u.bucket.AbortUpload(upload); err != nil {
+			if err := u.abort(upload); err != nil {
 				return err
 			}
 		}
 		return u.bucket.Delete(u.Dir, object.Name)
 	})
+}
+
+// abort aborts a recorded upload. If the record has no ID, it is any at that path that is
+// still empty, unless another job is writing the same output, and might own one.
+func (u uploads) abort(upload storage.Upload) error {
+	if upload.ID != "" {
+		return u.bucket.AbortUpload(upload)
+	}
+	// They store nothing, so a user who may not list them loses nothing.
+	empty, _ := u.bucket.EmptyUploads(upload.Path)
+	if len(empty) == 0 {
+		return nil
+	}
+	siblings, err := u.bucket.List(storage.Dir(u.Dir), storage.StagingPrefix)
+	if err != nil {
+		return err
+	}
+	for _, sibling := range siblings {
+		other := uploads{&Staging{Dir: storage.Join(storage.Dir(u.Dir), sibling.Name)}, u.bucket}
+		if err := other.load(liveName, &other.output); !errors.Is(err, fs.ErrNotExist) && (err != nil || other.output != "" && storage.Contains(other.outputPath(), upload.Path)) {
+			return nil
+		}
+	}
+	return storage.EachAtOnce(empty, u.bucket.AbortUpload)
 }

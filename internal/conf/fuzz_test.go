@@ -2,10 +2,12 @@ package conf
 
 import (
 	"flag"
+	"fmt"
 	"io"
 	"math/big"
 	"net"
 	"net/netip"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -162,5 +164,24 @@ func FuzzParseFlags(f *testing.F) {
 		if plain.Parse(args) == nil && !slices.ContainsFunc(plain.Args(), func(arg string) bool { return strings.HasPrefix(arg, "-") }) {
 			testkit.Equal(t, append(got(), rest, err), append(want(), append([]string{"first"}, plain.Args()...), nil))
 		}
+	})
+}
+
+func FuzzSizesAndUmasks(f *testing.F) {
+	f.Add("64M", uint16(0o027))
+	f.Add("u=rwx,go=", uint16(0))
+	f.Fuzz(func(t *testing.T, text string, bits uint16) {
+		if n, err := byteSize(1, 1<<40).parse(text); err == nil && (n < 1 || n > 1<<40) {
+			t.Errorf("%q is the size %d", text, n)
+		}
+		if mask, err := parseUmask(text); err == nil && mask > 0o777 {
+			t.Errorf("%q is the umask %o", text, mask)
+		}
+		size, err := byteSize(0, 1<<40).parse(fmt.Sprint(bits, "M"))
+		testkit.Equal(t, []any{size, err}, []any{int64(bits) << 20, nil})
+		want := os.FileMode(bits) & os.ModePerm
+		allowed := (^want & os.ModePerm).String()
+		mask, err := parseUmask(strings.ReplaceAll("u="+allowed[1:4]+",g="+allowed[4:7]+",o="+allowed[7:], "-", ""))
+		testkit.Equal(t, []any{mask, err}, []any{want, nil})
 	})
 }

@@ -181,6 +181,24 @@ func (s *S3) AbortUpload(u Upload) error {
 	return err
 }
 
+// EmptyUploads returns the uploads to a path that have no piece yet.
+func (s *S3) EmptyUploads(path string) (empty []Upload, err error) {
+	err = s.call("list the uploads of", path, func(ctx context.Context, c minio.Core, key string) error {
+		pending, err := c.ListMultipartUploads(ctx, s.config.bucket, key, "", "", "", pageSize)
+		empty = nil
+		for _, upload := range pending.Uploads {
+			if upload.Key != key {
+				continue
+			}
+			if listed, err := c.ListObjectParts(ctx, s.config.bucket, key, upload.UploadID, 0, 1); err == nil && len(listed.ObjectParts) == 0 {
+				empty = append(empty, Upload{Path: path, ID: upload.UploadID})
+			}
+		}
+		return err
+	})
+	return empty, err
+}
+
 // CompleteUpload makes an upload the object at its path, unless it is that already.
 // One that has been aborted is fs.ErrNotExist.
 func (s *S3) CompleteUpload(u Upload) error { return s.complete(u, false) }

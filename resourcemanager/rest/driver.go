@@ -5,6 +5,7 @@ import (
 	"io"
 	"mime/multipart"
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/daemon"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
@@ -65,13 +67,45 @@ func (a api) startDriver(r *http.Request) (string, error) {
 	if f.command == nil {
 		return "", badRequest("job: name a built-in job, or upload an executable as job=@FILE")
 	}
+	secrets, err := f.hideSecrets()
+	if err != nil {
+		return "", err
+	}
 	prepared, err := a.Prepare(r.Context(), &wire.PrepareRequest{})
 	if err != nil {
 		return "", err
 	}
 	f.spec.Name, f.spec.Platform, f.spec.Master.Command = cmp.Or(f.spec.Name, f.jobName), f.program.Platform, slices.Concat(f.command, f.args)
 	f.spec.Files = []*wire.File{{Name: wire.ExecutableFile, Digest: f.program.Digest}}
-	return a.start(r, &wire.SubmitRequest{Application: prepared.Application, Spec: f.spec})
+	return a.start(r, &wire.SubmitRequest{Application: prepared.Application, Spec: f.spec, Secrets: secrets})
+}
+
+// define matches the start of each way to write a -D option.
+var define = regexp.MustCompile(`^(--?D$|--?D=|-D)`)
+
+// hideSecrets takes settings that are secret out of the command line, which is
+// stored and shown, and has the driver read each from a secret file.
+func (f *driverForm) hideSecrets() (*wire.Secrets, error) {
+	secrets, args := &wire.Secrets{Values: map[string][]byte{}}, []string(nil)
+	for i, options := 0, true; i < len(f.args); i++ {
+		options = options && f.args[i] != "--"
+		words, option := f.args[i:i+1], define.FindString(f.args[i])
+		if options && option != "" && option == f.args[i] && i+1 < len(f.args) {
+			words, i = f.args[i:i+2], i+1
+		}
+		text := strings.Join(words, "")
+		key, value, _ := strings.Cut(text[len(option):], "=")
+		switch key = strings.TrimSpace(key); {
+		case options && option != "" && (conf.Sensitive(key) || conf.HasLogin(value)):
+			name := "setting-" + strconv.Itoa(i)
+			secrets.Values[name], words = conf.SiteFile(key, value), []string{"-conf", wire.SecretsDir + "/" + name}
+		case conf.HasLogin(text):
+			return nil, badRequest("arg: a URI must not hold credentials, since arguments are stored; give them as -D%s=... and -D%s=...", conf.S3AccessKey.Name, conf.S3SecretKey.Name)
+		}
+		args = append(args, words...)
+	}
+	f.args = args
+	return secrets, nil
 }
 
 var errTwoJobs = badRequest("job: give only one")
