@@ -28,6 +28,9 @@ type Application struct {
 	Type  string `json:"type"`
 	User  string `json:"user"`
 	Queue string `json:"queue"`
+	// QueuePath is the whole of the queue's path, where Queue is its name if no other has that.
+	QueuePath string `json:"queuePath"`
+	Priority  int    `json:"priority"`
 	// State is ACCEPTED, RUNNING, FINISHED, FAILED or KILLED. As in YARN, a job
 	// that fails is FINISHED; FAILED is for one whose master did.
 	State string `json:"state"`
@@ -37,11 +40,17 @@ type Application struct {
 	Progress float64 `json:"progress"`
 	// Waiting says why it can do no work, if it cannot.
 	Waiting string `json:"waiting,omitempty"`
+	// Limited says why it gets no more containers, if it has some and wants more.
+	Limited string `json:"limited,omitempty"`
 	// Diagnostics says why it failed or was killed. Lists, and viewers, do not get it.
 	Diagnostics string    `json:"diagnostics,omitempty"`
 	ExitCode    int       `json:"exitCode"`
 	Submitted   time.Time `json:"submitted"`
 	Finished    time.Time `json:"finished,omitzero"`
+	// Expires, if it is set, is when it is killed unless it has ended.
+	Expires time.Time `json:"expires,omitzero"`
+	// Preempted counts its containers that were taken back for other queues.
+	Preempted int `json:"preemptedContainers"`
 	// Attempts is how many masters it has had, and MasterNode where the last one ran.
 	Attempts   int    `json:"attempts"`
 	MasterNode string `json:"masterNode,omitempty"`
@@ -72,6 +81,8 @@ func applicationOf(s *wire.ApplicationStatus) Application {
 		Waiting: s.GetWaiting(), Diagnostics: record.GetDiagnostics(), ExitCode: int(record.GetExitCode()),
 		Submitted: timeOf(record.GetSubmitted()), Finished: timeOf(record.GetFinished()),
 		Attempts: len(record.GetAttempts()), Containers: int(s.GetContainers()), Allocated: sizeOf(s.GetAllocated()),
+		QueuePath: record.GetQueue(), Priority: int(record.GetPriority()), Limited: s.GetLimited(), Expires: timeOf(record.GetExpires()),
+		Preempted: int(record.GetPreemptedWorkers() + record.GetPreemptedMasters()),
 	}
 	if a.Attempts > 0 {
 		a.MasterNode = record.Attempts[a.Attempts-1].NodeAddress

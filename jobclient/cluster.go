@@ -158,6 +158,7 @@ func (p *plan) request(ctx context.Context, prepared *wire.PrepareResponse, work
 			Spec: &wire.ApplicationSpec{
 				Name: wire.Text(p.name(), 256), Type: TypeMapReduce, Queue: conf.Queue.Get(p.Settings), Key: conf.JobKey.Get(p.Settings),
 				Output: []byte(p.target.Path), Tags: conf.JobTags.Get(p.Settings), Platform: platform, MaxAttempts: int32(conf.MasterAttempts.Get(p.Settings)),
+				Priority: conf.JobPriority.Get(p.Settings), LifetimeSeconds: max(conf.JobLifetime.Get(p.Settings), 0),
 				Master: &wire.Launch{Command: yarn.Command(yarn.MasterRole, program), Size: yarn.MasterSize(p.Settings, len(tasks)+p.reduces)},
 				Worker: &wire.Launch{Command: yarn.Command(yarn.WorkerRole, program), Size: worker},
 			},

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"path/filepath"
+	"time"
 
 	"github.com/bobbin-mr/bobbin/internal/sidefile"
 	"github.com/bobbin-mr/bobbin/internal/wire"
@@ -31,6 +33,10 @@ type Command struct {
 	Secrets map[string][]byte
 
 	Name, Queue string
+	// Priority orders it within its queue, the highest first. If it is nil, the queue's default counts.
+	Priority *int
+	// Lifetime, unless it is 0, is how long after its submission it is killed, rounded up to seconds.
+	Lifetime time.Duration
 	// Key is as mapreduce.job.key is for a job.
 	Key string
 	// Detach lets the command go on after the context that it was started with has ended.
@@ -63,11 +69,15 @@ func (c *Client) Start(ctx context.Context, cmd Command) (*Job, error) {
 			return nil, err
 		}
 	}
+	var priority *int32
+	if cmd.Priority != nil {
+		priority = new(clampPriority(*cmd.Priority))
+	}
 	status, err := c.submit(ctx, &wire.SubmitRequest{
 		Application: prepared.Application, Secrets: &wire.Secrets{Values: cmd.Secrets},
 		Spec: &wire.ApplicationSpec{
 			Name: wire.Text(cmp.Or(cmd.Name, filepath.Base(cmd.Args[0])), 256), Type: TypeCommand, Queue: cmp.Or(cmd.Queue, wire.Queue),
-			Key: cmd.Key, Platform: platform, MaxAttempts: 1,
+			Key: cmd.Key, Platform: platform, MaxAttempts: 1, Priority: priority, LifetimeSeconds: int64(math.Ceil(cmd.Lifetime.Seconds())),
 			Master: wire.CommandMaster(cmd.Copies, cmd.Retries),
 			Worker: &wire.Launch{Command: cmd.Args, Env: cmd.Env, Size: size},
 		},

@@ -116,6 +116,8 @@ func (c caller) noteCommand(command *state.Command) {
 		d.detail("owner", app.User, "was", app.Queue, "queue", k.Move.Queue)
 	case *state.Command_Prioritize:
 		d.detail("owner", app.User, "was", fmt.Sprint(app.Priority), "priority", fmt.Sprint(k.Prioritize.Priority))
+	case *state.Command_SetPolicy:
+		d.detail("changed", strings.Join(c.state.Queues.Differences(k.SetPolicy), ","))
 	case *state.Command_AddToken:
 		d.record.Target = k.AddToken.Id
 		d.detail("expires", time.UnixMilli(k.AddToken.Expires).UTC().Format(time.RFC3339))

@@ -50,7 +50,10 @@ func newMetrics(m *manager) *metrics {
 	for _, outcome := range []string{"succeeded", "failed", "killed"} {
 		x.finished.WithLabelValues(outcome) // so that a rate sees the first
 	}
-	add.Gauges(m.gauges)
+	add.Gauges(func(set daemon.SetGauge) {
+		m.gauges(set)
+		m.queueGauges(set)
+	})
 	return x
 }
 
@@ -116,13 +119,6 @@ func (l *leader) capacityGauges(set daemon.SetGauge) {
 	o := l.overview()
 	set("cluster_memory_bytes", "Memory of the nodes that are running.", float64(o.Capacity.MemoryMB<<20))
 	set("cluster_vcores", "Vcores of the nodes that are running.", float64(o.Capacity.VCores))
-	queue := func(state string, size state.Size, containers int) {
-		set("queue_memory_bytes", "Memory that a queue holds or waits for.", float64(size.MemoryMB<<20), "queue", wire.Queue, "state", state)
-		set("queue_vcores", "Vcores that a queue holds or waits for.", float64(size.VCores), "queue", wire.Queue, "state", state)
-		set("queue_containers", "Containers that a queue holds or waits for.", float64(containers), "queue", wire.Queue, "state", state)
-	}
-	queue("allocated", o.Allocated, o.Containers)
-	queue("pending", o.Pending, o.PendingContainers)
 	for number := range wire.NodeState_name {
 		set("nodes", "Nodes in each state.", float64(o.Nodes[wire.NodeState(number)]), "state", strings.ToLower(wire.NodeState(number).Name()))
 	}

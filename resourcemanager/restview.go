@@ -31,7 +31,9 @@ func (restView) Overview(ctx context.Context) rest.Overview {
 	c := callerOf(ctx)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.overview()
+	o, all := c.overview(), c.queues().Usage
+	o.Reserved, o.ReservedContainers = state.SizeOf(all.Reserved), int(all.ReservedContainers)
+	return o
 }
 
 func (restView) Nodes(ctx context.Context) []*wire.NodeStatus { return callerOf(ctx).listNodes() }
@@ -50,6 +52,19 @@ func (restView) May(ctx context.Context, doing, id string) error {
 	defer c.mu.Unlock()
 	_, err := c.find(id, doing, c.reads)
 	return err
+}
+
+func (restView) Access(ctx context.Context, id string) string {
+	c := callerOf(ctx)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch app := c.state.Apps[id]; {
+	case app != nil && c.controls(app):
+		return "control"
+	case app != nil && c.reads(app):
+		return "read"
+	}
+	return "see"
 }
 
 func (restView) Attempts(ctx context.Context, id string) ([]*wire.TaskAttempt, error) {

@@ -72,7 +72,8 @@ func TestInteropPrometheusHasDataForEveryPanel(t *testing.T) {
 	c := startCluster(t, 3, 1)
 	testkit.Files{"in": "warp weft\n"}.Write(t, c.work)
 	ask := startPrometheus(t, filepath.Join(c.dir, "prometheus", "prometheus.yml"))
-	c.start("-nodemanagers", "2") // which Prometheus has to find
+	c.start("-nodemanagers", "2")                                // which Prometheus has to find
+	c.bobbin("run", "-detach", "--", "sleep", "600").exits(t, 0) // so that a user holds something
 
 	// The rules' own tests make their series up, so their names are checked here.
 	queries := append(panelQueries(t), regexp.MustCompile(`bobbin_\w+`).FindAllString(readFile(t, root, "configs", "prometheus", "alerts.yml"), -1)...)

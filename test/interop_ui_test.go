@@ -323,6 +323,7 @@ func TestInteropUIShowsEveryPage(t *testing.T) {
 	b.has(`[aria-label="Latest jobs"] .badge.good`, 3)
 	b.inspect("overview")
 	b.click(".top a", "Nodes")
+	b.shows(".nodes tbody", "Memory: ", "CPU: ")
 	b.has(".nodes tbody tr", 3)
 	b.inspect("nodes")
 	b.enter("[type=search]", c.port("nm2", "port"))

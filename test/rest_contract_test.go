@@ -183,7 +183,9 @@ func TestRESTAnswersEveryOperationOfItsDocument(t *testing.T) {
 	s.upload("file", "")
 	s.submit(202, commandSpec("true"))
 	for template, item := range contract.Paths.Map() {
-		if item.Put != nil {
+		if body := map[string]string{"queue": `{"queue":"default"}`, "priority": `{"priority":0}`}[path.Base(template)]; body != "" {
+			s.answers(http.MethodPut, variables.Replace(template), body, 200, body)
+		} else if item.Put != nil {
 			s.kill(strings.TrimSuffix(variables.Replace(template), "/state"), 200)
 		}
 		for method := range item.Operations() {

@@ -18,19 +18,28 @@ import (
 
 func applicationCommand() *cli.Command {
 	return withSettings(&cli.Command{
-		Name: "application", Aliases: []string{"app"}, Usage: "list, see or kill applications", Category: "Using a cluster",
+		Name: "application", Aliases: []string{"app"}, Usage: "list, see, move or kill applications", Category: "Using a cluster",
 		UsageText: "bobbin application -list [-appStates A,B] [-appTypes A,B] [-json]\n" +
-			"bobbin application -status ID [-json]\nbobbin application -kill ID...",
+			"bobbin application -status ID [-json]\nbobbin application -kill ID...\n" +
+			"bobbin application -appId ID -changeQueue QUEUE | -updatePriority N\nbobbin application -movetoqueue ID -queue QUEUE",
 		Description: "An application is a job, or a command of \"bobbin run\".\n\nExample:\n  bobbin application -list -appStates ALL",
 	}, func(flags *flag.FlagSet) action {
 		flags.Bool("list", false, "list applications; by default, those that have not ended")
 		status, kill := flags.String("status", "", "describe the application with this `ID`"), flags.String("kill", "", "kill the applications with these `IDs`")
 		states, types := commaList(flags, "appStates", "list only these `states`, or ALL"), commaList(flags, "appTypes", "list only these `types`")
+		id, queue := flags.String("appId", "", "the `ID` of the application to change"), flags.String("queue", "", "the `queue` for -movetoqueue")
+		flags.StringVar(id, "movetoqueue", "", "move the application with this `ID` to -queue")
+		flags.StringVar(queue, "changeQueue", "", "move the application to this `queue`")
+		priority := flags.String("updatePriority", "", "give the application this `priority`; higher goes first")
 		return func(ctx context.Context, in *invocation) error {
 			if err := in.checkFilter(*states, "NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING", "FINISHED", "FAILED", "KILLED"); err != nil {
 				return err
 			}
-			switch chosen := oneOf(flags, "list", "status", "kill"); {
+			switch chosen := oneOf(flags, "list", "status", "kill", "movetoqueue", "changeQueue", "updatePriority"); {
+			case (chosen == "movetoqueue" || chosen == "changeQueue") && *id != "" && *queue != "" && len(in.args) == 0:
+				return in.withClient(func(c *jobclient.Client) error { return moveApplication(ctx, c, *id, *queue) })
+			case chosen == "updatePriority" && *id != "" && len(in.args) == 0:
+				return prioritize(ctx, in, *id, *priority, "Successfully updated the application with id "+cell(*id)+" with priority '"+cell(*priority)+"'")
 			case chosen == "kill":
 				return in.withClient(func(c *jobclient.Client) error { return killApplications(ctx, c, append([]string{*kill}, in.args...)) })
 			case chosen == "list" && len(in.args) == 0:
@@ -38,7 +47,7 @@ func applicationCommand() *cli.Command {
 			case chosen == "status" && len(in.args) == 0:
 				return in.withClient(func(c *jobclient.Client) error { return showApplication(ctx, in, c, *status) })
 			}
-			return in.usagef("give one of -list, -status ID and -kill ID")
+			return in.usagef("give one of -list, -status ID, -kill ID, -movetoqueue ID -queue QUEUE, and -appId ID with -changeQueue QUEUE or -updatePriority N")
 		}
 	})
 }
@@ -73,10 +82,12 @@ func listApplications(ctx context.Context, in *invocation, c *jobclient.Client, 
 	return nil
 }
 
-// diagnostics says why an application ended, or why it waits.
+// diagnostics says why an application ended, waits, or gets no more.
 func diagnostics(a jobclient.Application) string {
 	if a.Waiting != "" {
 		return "Waiting: " + a.Waiting
+	} else if a.Limited != "" {
+		return "Limited: " + a.Limited
 	}
 	return a.Diagnostics
 }
@@ -88,11 +99,16 @@ func showApplication(ctx context.Context, in *invocation, c *jobclient.Client, i
 	} else if in.asJSON {
 		return printJSON(a)
 	}
+	expiry := "UNLIMITED"
+	if !a.Expires.IsZero() {
+		expiry = a.Expires.Format(time.RFC3339)
+	}
 	printReport("Application Report",
-		"Application-Id", a.ID, "Application-Name", cell(a.Name), "Application-Type", cell(a.Type), "User", a.User, "Queue", a.Queue,
+		"Application-Id", a.ID, "Application-Name", cell(a.Name), "Application-Type", cell(a.Type), "User", a.User, "Queue", a.Queue, "Application Priority", a.Priority,
 		"Start-Time", milliseconds(a.Submitted), "Finish-Time", milliseconds(a.Finished), "Progress", percent(a.Progress),
 		"State", a.State, "Final-State", a.FinalStatus, "AM Host", cmp.Or(a.MasterNode, "N/A"), "Attempts", a.Attempts,
-		"Containers", fmt.Sprintf("%d, with %d MB and %d vcores", a.Containers, a.Allocated.MemoryMB, a.Allocated.VCores), "Diagnostics", diagnostics(a))
+		"Containers", fmt.Sprintf("%d, with %d MB and %d vcores", a.Containers, a.Allocated.MemoryMB, a.Allocated.VCores),
+		"Preempted Containers", a.Preempted, "Diagnostics", diagnostics(a), "ExpiryTime", expiry)
 	return nil
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/console"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 	"github.com/bobbin-mr/bobbin/jobclient"
@@ -23,7 +24,7 @@ func jobCommand() *cli.Command {
 		Name: "job", Usage: "list, see, profile, replay or kill MapReduce jobs", Category: "Using a cluster",
 		UsageText: "bobbin job -list [all] [-json]\nbobbin job -status ID | -history ID [-json]\nbobbin job -wait ID\n" +
 			"bobbin job -counter ID GROUP NAME\nbobbin job -profile ID|ATTEMPT [-seconds N] [-o FILE] [-stacks]\n" +
-			"bobbin job -replay ATTEMPT [JOB] [-dir DIR] [-secret NAME]...\nbobbin job -kill ID | -kill-task ATTEMPT",
+			"bobbin job -replay ATTEMPT [JOB] [-dir DIR] [-secret NAME]...\nbobbin job -kill ID | -kill-task ATTEMPT | -set-priority ID PRIORITY",
 		Description: `-wait shows progress and counters, and exits as the job would have. Ctrl-C ends the
 waiting, and not the job. -replay uses the executable that the cluster ran, unless JOB
 names one as for "bobbin jar".
@@ -39,6 +40,7 @@ Example:
 			"status": "describe the job", "wait": "wait for the job", "kill": "kill the job", "counter": "print a counter of the job",
 			"history": "list the task attempts, and their seconds in each stage, of the job", "profile": "take a CPU profile of the running job or attempt",
 			"replay": "run on this machine the task of the attempt", "kill-task": "kill, and run again, the attempt",
+			"set-priority": "set to a number, or to one of VERY_LOW to VERY_HIGH, the priority of the job",
 		} {
 			flags.StringVar(id, name, "", usage+" with this `ID`")
 			names = append(names, name)
@@ -53,15 +55,17 @@ Example:
 		return func(ctx context.Context, in *invocation) error {
 			chosen, all := oneOf(flags, names...), slices.Equal(in.args, []string{"all"})
 			optional := chosen == "list" && all || chosen == "replay" && len(in.args) == 1
-			if arguments := map[string]int{"counter": 2}[chosen]; chosen == "" || len(in.args) != arguments && !optional {
-				return in.usagef("give one of -list [all], -status ID, -history ID, -wait ID, -counter ID GROUP NAME, -profile ID, -replay ATTEMPT, -kill ID and -kill-task ATTEMPT")
+			if arguments := map[string]int{"counter": 2, "set-priority": 1}[chosen]; chosen == "" || len(in.args) != arguments && !optional {
+				return in.usagef("give one of -list [all], -status ID, -history ID, -wait ID, -counter ID GROUP NAME, -profile ID, -replay ATTEMPT, -kill ID, -kill-task ATTEMPT and -set-priority ID PRIORITY")
 			} else if *seconds < 1 || *seconds > wire.MaxProbeSeconds {
 				return in.usagef("a profile lasts from 1 to %d -seconds", wire.MaxProbeSeconds)
+			} else if chosen == "set-priority" {
+				return prioritize(ctx, in, *id, in.args[0], "Changed job priority.")
 			}
 			return in.withClient(func(c *jobclient.Client) error {
 				switch chosen {
 				case "list":
-					return listJobs(ctx, in, c, all)
+					return listJobs(ctx, in, c, func(a jobclient.Application) bool { return all || a.Finished.IsZero() })
 				case "wait":
 					return waitFor(ctx, c, *id)
 				case "history":
@@ -98,12 +102,12 @@ func waitFor(ctx context.Context, c *jobclient.Client, id string) error {
 	return err
 }
 
-func listJobs(ctx context.Context, in *invocation, c *jobclient.Client, all bool) error {
+func listJobs(ctx context.Context, in *invocation, c *jobclient.Client, wanted func(jobclient.Application) bool) error {
 	apps, err := c.Applications(ctx)
 	if err != nil {
 		return err
 	}
-	if apps = slices.DeleteFunc(apps, func(a jobclient.Application) bool { return a.Job == nil || !all && !a.Finished.IsZero() }); in.asJSON {
+	if apps = slices.DeleteFunc(apps, func(a jobclient.Application) bool { return a.Job == nil || !wanted(a) }); in.asJSON {
 		return printJSON(apps)
 	}
 	fmt.Printf("Total jobs:%d\n", len(apps))
@@ -111,7 +115,7 @@ func listJobs(ctx context.Context, in *invocation, c *jobclient.Client, all bool
 	fmt.Printf(row, "JobId", "JobName", "State", "StartTime", "UserName", "Queue", "Priority", "UsedContainers", "RsvdContainers", "UsedMem", "RsvdMem", "NeededMem", "AM info")
 	for _, a := range apps {
 		memory := fmt.Sprintf("%dM", a.Allocated.MemoryMB)
-		fmt.Printf(row, a.Job.ID, cell(a.Name), a.Job.State, milliseconds(a.Submitted), a.User, a.Queue, "DEFAULT", a.Containers, 0, memory, "0M", memory, a.MasterNode)
+		fmt.Printf(row, a.Job.ID, cell(a.Name), a.Job.State, milliseconds(a.Submitted), a.User, a.Queue, conf.PriorityName(a.Priority), a.Containers, 0, memory, "0M", memory, a.MasterNode)
 	}
 	return nil
 }
@@ -144,7 +148,7 @@ func actOnJob(ctx context.Context, in *invocation, c *jobclient.Client, chosen, 
 	default:
 		fmt.Printf("Job: %s\nNumber of maps: %d\nNumber of reduces: %d\nmap() completion: %s\nreduce() completion: %s\nJob state: %s\nreason for failure: %s\n",
 			a.Job.ID, a.Job.Maps, a.Job.Reduces, completion(a.Job.MapProgress), completion(a.Job.ReduceProgress), a.Job.State, console.Safe(a.Diagnostics))
-		if a.Waiting != "" {
+		if a.Waiting+a.Limited != "" {
 			fmt.Println(diagnostics(a))
 		}
 		fmt.Println("Time in tasks:", a.Job.Times)

@@ -78,7 +78,7 @@ func rootCommand() *cli.Command {
 		Before: exportOptions,
 		Commands: []*cli.Command{
 			jarCommand(), newCommand(), fsCommand(), confCommand(), versionCommand(),
-			runCommand(), jobCommand(), applicationCommand(), logsCommand(), nodeCommand(),
+			runCommand(), jobCommand(), applicationCommand(), logsCommand(), nodeCommand(), queueCommand(),
 			clusterCommand(), initCommand(), tokenCommand(), rmadminCommand(), auditCommand(),
 			daemonCommand("resourcemanager", "run a resource manager", func(ctx context.Context, settings *conf.Settings, logger *slog.Logger) error {
 				return resourcemanager.Run(ctx, settings, logger, builtInNames())

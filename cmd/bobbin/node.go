@@ -58,9 +58,8 @@ func listNodes(in *invocation, nodes []jobclient.Node, details bool) error {
 	for _, n := range nodes {
 		fmt.Printf(row, cell(n.ID), n.State, cell(webAddress(n)), n.Containers)
 		if details {
-			const size = "<memory:%d, vCores:%d>"
-			printReport("Detailed Node Information", "Configured Resources", fmt.Sprintf(size, n.Capacity.MemoryMB, n.Capacity.VCores),
-				"Allocated Resources", fmt.Sprintf(size, n.Used.MemoryMB, n.Used.VCores), "Health-Report", n.HealthReport,
+			printReport("Detailed Node Information", "Configured Resources", room(n.Capacity),
+				"Allocated Resources", room(n.Used), "Health-Report", n.HealthReport,
 				"Memory-Limit", n.MemoryLimit, "CPU-Limit", n.CPULimit)
 		}
 	}

@@ -137,6 +137,10 @@ func cell(s string) string {
 // printReport prints a report as the yarn command does, from pairs of a name and a value.
 func printReport(title string, pairs ...any) {
 	fmt.Println(title, ": ")
+	printPairs(pairs...)
+}
+
+func printPairs(pairs ...any) {
 	for pair := range slices.Chunk(pairs, 2) {
 		fmt.Printf("\t%s : %s\n", pair[0], strings.ReplaceAll(console.Safe(fmt.Sprint(pair[1])), "\n", "\n\t\t"))
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -22,10 +23,13 @@ import (
 
 func rmadminCommand() *cli.Command {
 	return withSettings(&cli.Command{
-		Name: "rmadmin", Usage: "change the resource managers, drain nodes, save and restore", Category: "Operating a cluster",
-		UsageText: "bobbin rmadmin -getAllServiceState [-json]\nbobbin rmadmin -addMember RM | -removeMember RM | -transitionToActive RM\n" +
+		Name: "rmadmin", Usage: "change the queues and resource managers, drain nodes, save and restore", Category: "Operating a cluster",
+		UsageText: "bobbin rmadmin -refreshQueues [FILE] [-json]\nbobbin rmadmin -getAllServiceState [-json]\nbobbin rmadmin -addMember RM | -removeMember RM | -transitionToActive RM\n" +
 			"bobbin rmadmin -drain NODE [-seconds N]\nbobbin rmadmin -saveSnapshot FILE\nbobbin rmadmin -config BUNDLE -restoreSnapshot FILE | -recover",
 		Description: `RM is a resource manager's ID or address, and NODE a node's address.
+
+-refreshQueues applies the whole of a capacity-scheduler.xml, or none of it. With no
+FILE, the leader reads its own.
 
 The last two are for when a majority of the resource managers is gone for good. Stop
 them all, run one of the two where a resource manager runs, with its settings, and then
@@ -35,9 +39,10 @@ Example:
   bobbin rmadmin -drain 192.0.2.4:8041 -seconds 300`,
 	}, func(flags *flag.FlagSet) action {
 		flags.Bool("getAllServiceState", false, "list the resource managers")
+		flags.Bool("refreshQueues", false, "replace the queues' settings")
 		flags.Bool("recover", false, "make this stopped resource manager the first of the cluster, with the state that it has")
 		value, seconds := new(string), flags.Int("seconds", 0, "how long a node may drain (default: its own setting)")
-		names := []string{"getAllServiceState", "recover"}
+		names := []string{"refreshQueues", "getAllServiceState", "recover"}
 		for name, usage := range map[string]string{
 			"addMember": "make a member of this `RM`, which has been started on an empty folder", "removeMember": "take this `RM` out of the group",
 			"transitionToActive": "hand the leadership to this `RM`", "drain": "have this `NODE` finish its tasks, hand on its map output and exit",
@@ -48,8 +53,10 @@ Example:
 		}
 		return func(ctx context.Context, in *invocation) error {
 			switch chosen := oneOf(flags, names...); {
+			case chosen == "refreshQueues" && len(in.args) <= 1 && !slices.Contains(in.args, ""):
+				return in.withClient(func(c *jobclient.Client) error { return refreshQueues(ctx, in, c, strings.Join(in.args, "")) })
 			case chosen == "" || len(in.args) > 0:
-				return in.usagef("give one of -getAllServiceState, -addMember, -removeMember, -transitionToActive, -drain, -saveSnapshot, -restoreSnapshot and -recover")
+				return in.usagef("give one of -refreshQueues [FILE], -getAllServiceState, -addMember, -removeMember, -transitionToActive, -drain, -saveSnapshot, -restoreSnapshot and -recover")
 			case chosen == "recover" || chosen == "restoreSnapshot":
 				return refound(in, chosen, *value)
 			default:

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -10,6 +11,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/urfave/cli/v3"
 
@@ -34,7 +36,13 @@ Examples:
 		flags.IntVar(&cmd.Retries, "retries", 0, "how often a copy that fails runs again")
 		flags.Int64Var(&cmd.Size.MemoryMB, "memory", 256, "each container's memory, in `MB`")
 		flags.Int64Var(&cmd.Size.VCores, "vcores", 1, "each container's vcores")
-		flags.StringVar(&cmd.Queue, "queue", "default", "the queue")
+		flags.StringVar(&cmd.Queue, "queue", "", "the queue (default: "+conf.Queue.Name+")")
+		var priority *int32
+		flags.Func("priority", "its `priority` in the queue; higher goes first (default: "+conf.JobPriority.Name+")", func(s string) (err error) {
+			priority, err = conf.ParsePriority(s)
+			return err
+		})
+		flags.DurationVar(&cmd.Lifetime, "lifetime", 0, "kill it so long a `time`, such as 2h, after it is submitted (default: "+conf.JobLifetime.Name+")")
 		flags.StringVar(&cmd.Name, "name", "", "the application's name")
 		flags.StringVar(&cmd.Key, "key", "", "attach to your running or successful application with this key, if there is one")
 		flags.BoolVar(&cmd.Detach, "detach", false, "print the application's ID and leave it running")
@@ -54,7 +62,16 @@ Examples:
 			if len(cmd.Args) == 0 || cmd.Copies < 1 || cmd.Copies > jobclient.MaxCopies || cmd.Retries < 0 || min(cmd.Size.MemoryMB, cmd.Size.VCores) < 1 {
 				return in.usagef("give a command after --, from 1 to %d copies, and memory and vcores of at least 1", jobclient.MaxCopies)
 			}
-			return in.withClient(func(c *jobclient.Client) error { return runCopies(ctx, c, cmd, *prefix) })
+			if cmd.Lifetime < 0 {
+				return in.usagef("a lifetime may not be negative")
+			}
+			return in.withClient(func(c *jobclient.Client) error {
+				cmd.Queue, cmd.Lifetime = cmp.Or(cmd.Queue, conf.Queue.Get(in.settings)), cmp.Or(cmd.Lifetime, time.Duration(max(conf.JobLifetime.Get(in.settings), 0))*time.Second)
+				if priority = cmp.Or(priority, conf.JobPriority.Get(in.settings)); priority != nil {
+					cmd.Priority = new(int(*priority))
+				}
+				return runCopies(ctx, c, cmd, *prefix)
+			})
 		}
 	})
 }

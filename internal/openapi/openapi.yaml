@@ -26,7 +26,7 @@ paths:
   /ws/v1/cluster/metrics:
     get: {summary: The cluster in figures, reply: {properties: {clusterMetrics: ClusterMetrics}}}
   /ws/v1/cluster/scheduler:
-    get: {summary: The one queue, reply: {properties: {scheduler: {properties: {schedulerInfo: Scheduler}}}}}
+    get: {summary: The root queue and all under it, reply: {properties: {scheduler: {properties: {schedulerInfo: Queue}}}}}
   /ws/v1/cluster/nodes:
     get: {summary: Nodes, parameters: states, reply: {properties: {nodes: {optional: {node: {items: Node}}}}}}
   /ws/v1/cluster/nodes/{node}:
@@ -58,9 +58,14 @@ paths:
       requestBody: &kill {required: true, content: {application/json: {schema: {properties: {state: string}, optional: {diagnostics: string}}}}}
       reply: {properties: {state: AppState}}
   /ws/v1/cluster/apps/{app}/queue:
-    get: {summary: Its queue, reply: {properties: {queue: string}}}
+    get: {summary: Its queue, reply: AppQueue}
+    put: {summary: Moves it, requestBody: {required: true, content: {application/json: {schema: AppQueue}}}, reply: AppQueue}
   /ws/v1/cluster/apps/{app}/priority:
-    get: {summary: "Its priority, which is 0", reply: {properties: {priority: integer}}}
+    get: {summary: Its priority, reply: AppPriority}
+    put:
+      summary: Changes it, to no more than the caller may have
+      requestBody: {required: true, content: {application/json: {schema: AppPriority}}}
+      reply: AppPriority
   /ws/v1/cluster/apps/{app}/timeouts:
     get: {summary: Its time limits, reply: {properties: {timeouts: Timeouts}}}
   /ws/v1/cluster/apps/{app}/timeouts/{timeout}:
@@ -185,6 +190,7 @@ paths:
               optional:
                 arg: {items: string, description: "The job's arguments, in order"}
                 name: string
+                queue: {type: string, description: "The driver's, and that of its jobs unless they name one"}
                 key: {type: string, description: "While one with this key runs or has succeeded, it is given instead"}
                 memory: {type: integer, description: The driver's MB, default: 128}
       responses:
@@ -245,7 +251,7 @@ components:
     deSelects: {description: "Fields to leave out, joined by commas"}
     user: &exact {description: An exact match}
     name: *exact
-    queue: *exact
+    queue: {description: "A queue's name or path, which covers those under it"}
     target: *exact
     startedTimeBegin: &bound {description: Inclusive, schema: {type: integer, format: int64, minimum: 0}}
     startedTimeEnd: *bound
@@ -276,18 +282,25 @@ components:
         containersAllocated: integer, containersPending: integer, containersReserved: integer,
         totalNodes: integer, activeNodes: integer, unhealthyNodes: integer, lostNodes: integer, shutdownNodes: integer,
         decommissioningNodes: integer, decommissionedNodes: integer, rebootedNodes: integer}
-    Scheduler:
-      properties: {type: string, queueName: string, capacity: Percent, maxCapacity: Percent, usedCapacity: Percent, queues: {properties: {queue: {items: Queue}}}}
+    Share: {type: number, minimum: 0, description: "In percent. A queue that has borrowed uses over 100 of its guarantee"}
     Partition:
       properties:
-        <<: &capacities {capacity: Percent, maxCapacity: Percent, usedCapacity: Percent,
-          absoluteCapacity: Percent, absoluteMaxCapacity: Percent, absoluteUsedCapacity: Percent}
+        <<: &capacities {capacity: Share, maxCapacity: Share, usedCapacity: Share, absoluteCapacity: Share, absoluteMaxCapacity: Share, absoluteUsedCapacity: Share}
         partitionName: string
     Queue:
-      properties: {<<: *capacities, type: string, queueName: string, queuePath: string, state: string, resourcesUsed: Resource,
-        numApplications: integer, numActiveApplications: integer, numPendingApplications: integer,
-        numContainers: integer, allocatedContainers: integer, pendingContainers: integer,
+      description: A parent has queues, and a leaf the other optional fields. Where there is no limit, a count is 2147483647 and anything else -1.
+      properties: {<<: *capacities, queueName: string, queuePath: string, state: {enum: [RUNNING, STOPPED, DRAINING]}, weight: number, orderingPolicyInfo: string,
+        resourcesUsed: Resource, resourcesPending: Resource, minEffectiveCapacity: Resource, maxEffectiveCapacity: Resource,
+        numApplications: integer, numActiveApplications: integer, numPendingApplications: integer, maxParallelApps: integer,
+        allocatedContainers: integer, pendingContainers: integer, reservedContainers: integer, preemptedContainers: integer,
         capacities: {properties: {queueCapacitiesByPartition: {items: Partition}}}}
+      optional: {queues: {properties: {queue: {items: Queue}}}, type: {enum: [capacityScheduler, capacitySchedulerLeafQueueInfo]}, maximumAllocation: Resource,
+        numContainers: integer, maxApplications: integer, userLimit: number, userLimitFactor: number, defaultPriority: integer,
+        configuredMaxAMResourceLimit: number, usedAMResource: Resource, maxApplicationLifetime: integer, defaultApplicationLifetime: integer,
+        preemptionDisabled: boolean, users: {optional: {user: {items: QueueUser}}}}
+    QueueUser:
+      properties: {username: string, userWeight: number, userResourceLimit: Resource, resourcesUsed: Resource, resourcesPending: Resource,
+        numActiveApplications: integer, numPendingApplications: integer}
     Node:
       properties: {id: string, nodeHostName: string, nodeHTTPAddress: string, rack: string, version: string, healthReport: string,
         state: {enum: [RUNNING, UNHEALTHY, DECOMMISSIONING, LOST, SHUTDOWN]}, lastHealthUpdate: {type: integer, format: int64, description: When it entered its state},
@@ -301,8 +314,11 @@ components:
         details: {type: object, additionalProperties: {type: string}}}
 
     AppState: {enum: [ACCEPTED, RUNNING, FINISHED, FAILED, KILLED]}
+    AppQueue: {properties: {queue: string}}
+    AppPriority: {properties: {priority: integer}}
     App:
       properties: {id: string, clusterId: integer, user: string, name: string, queue: string, applicationType: string, applicationTags: string, priority: integer,
+        queuePath: string, numNonAMContainerPreempted: integer, numAMContainerPreempted: integer,
         state: AppState, finalStatus: {enum: [UNDEFINED, SUCCEEDED, FAILED, KILLED]}, progress: Percent, diagnostics: string,
         startedTime: integer, launchTime: integer, finishedTime: integer, elapsedTime: integer,
         allocatedMB: &held {type: integer, format: int64, description: -1 once it has ended}, allocatedVCores: *held, runningContainers: *held,
@@ -311,11 +327,13 @@ components:
         amContainerLogs: string
         timeouts: Timeouts
         waiting: {type: string, description: Why it can do no work}
+        limited: {type: string, description: "Why it gets no more containers, if it has some and wants more"}
+        access: {enum: [see, read, control], description: "When one is asked for: whether the caller may also read its logs, or also kill and move it"}
         warnings: {items: string}
         driver: {type: string, description: The application that submitted it}
         submitted: {items: string, description: What a driver has submitted}
     Timeouts: {properties: {timeout: {items: Timeout}}}
-    Timeout: {properties: {type: {enum: [LIFETIME]}, expiryTime: {enum: [UNLIMITED]}, remainingTimeInSeconds: integer}}
+    Timeout: {properties: {type: {enum: [LIFETIME]}, expiryTime: {type: string, description: "UNLIMITED, or such as 2027-01-02T10:00:00.000+0000"}, remainingTimeInSeconds: integer}}
     AppAttempt:
       properties: {id: integer, appAttemptId: string, startTime: integer, finishedTime: integer, containerId: string, nodeId: string, nodeHttpAddress: string,
         logsLink: string, diagnostics: string}
@@ -338,7 +356,7 @@ components:
           optional:
             environment: {optional: {entry: {items: {properties: {key: string, value: string}}}}}
             local-resources: {optional: {entry: {items: {properties: {key: string, value: LocalResource}}}}}
-      optional: {application-name: string, application-type: string, queue: string, application-tags: {optional: {tag: Strings}},
+      optional: {application-name: string, application-type: string, queue: string, priority: integer, application-tags: {optional: {tag: Strings}},
         max-app-attempts: {type: integer, minimum: 1, maximum: 100, default: 1},
         resource: {optional: {memory: {type: integer, default: 1024}, vCores: {type: integer, default: 1}}}}
     LocalResource: {properties: {resource: string}, optional: {type: {enum: [FILE, ARCHIVE]}}, additionalProperties: true}

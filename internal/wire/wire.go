@@ -168,9 +168,6 @@ func (n *Node) Active() bool {
 // Queue is the name of the one queue that a cluster starts with. To ask for it is to leave the choice to the cluster.
 const Queue = "default"
 
-// IsQueue reports whether a name, which may be a whole path, is that queue's.
-func IsQueue(name string) bool { return strings.TrimPrefix(name, "root.") == Queue }
-
 // Over reports whether the application has ended.
 func (a *Application) Over() bool { return a.GetFinalStatus() != FinalStatus_FINAL_STATUS_UNDEFINED }
 

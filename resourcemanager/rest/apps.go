@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gorilla/mux"
-
 	"github.com/bobbin-mr/bobbin/internal/daemon"
 	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/wire"
@@ -29,7 +27,7 @@ type app struct {
 	Cluster     int64    `json:"clusterId"`
 	Type        string   `json:"applicationType"`
 	Tags        string   `json:"applicationTags"`
-	Priority    int      `json:"priority"`
+	Priority    int32    `json:"priority"`
 	Started     int64    `json:"startedTime"`
 	Launched    int64    `json:"launchTime"`
 	Finished    int64    `json:"finishedTime"`
@@ -44,22 +42,14 @@ type app struct {
 	MasterLogs  string   `json:"amContainerLogs,omitempty"`
 	Timeouts    object   `json:"timeouts,omitempty"`
 	Waiting     string   `json:"waiting,omitempty"`
+	Limited     string   `json:"limited,omitempty"`
+	QueuePath   string   `json:"queuePath"`
+	Preempted   int32    `json:"numNonAMContainerPreempted"`
+	PreemptedAM int32    `json:"numAMContainerPreempted"`
+	Access      string   `json:"access,omitempty"`
 	Warnings    []string `json:"warnings,omitempty"`
 	Driver      string   `json:"driver,omitempty"`
 	Submitted   []string `json:"submitted,omitempty"`
-}
-
-// No application has a time limit.
-var (
-	lifetime = object{"type": "LIFETIME", "expiryTime": "UNLIMITED", "remainingTimeInSeconds": -1}
-	timeouts = object{"timeout": []object{lifetime}}
-)
-
-func oneTimeout(r *http.Request, _ *wire.ApplicationStatus) (any, error) {
-	if kind := mux.Vars(r)["timeout"]; !strings.EqualFold(kind, "LIFETIME") {
-		return nil, badRequest("%.80q is not a type of timeout; the only one is LIFETIME", kind)
-	}
-	return object{"timeout": lifetime}, nil
 }
 
 func appOf(r *http.Request, s *wire.ApplicationStatus) app {
@@ -70,7 +60,8 @@ func appOf(r *http.Request, s *wire.ApplicationStatus) app {
 		Started: a.Submitted, Finished: a.Finished, Elapsed: elapsed(a),
 		MemoryMB: s.Allocated.GetMemoryMb(), VCores: s.Allocated.GetVcores(), Containers: s.Containers, Waiting: s.Waiting,
 		Tags: strings.Join(a.Spec.Tags, ","), TrackingUI: "ApplicationMaster", TrackingURL: siteOf(r) + "/cluster/app/" + a.Id,
-		Warnings: s.Report.GetNotices(), Driver: a.Parent, Submitted: a.Children, Aggregation: "DISABLED", Timeouts: timeouts,
+		Warnings: s.Report.GetNotices(), Driver: a.Parent, Submitted: a.Children, Aggregation: "DISABLED", Timeouts: timeoutsOf(a),
+		QueuePath: a.Queue, Priority: a.Priority, Limited: s.Limited, Preempted: a.PreemptedWorkers, PreemptedAM: a.PreemptedMasters,
 	}
 	if view.Cluster, _, _ = ids.ParseApplication(a.Id); len(a.Attempts) > 0 {
 		view.Launched, view.MasterLogs = a.Attempts[0].Started, logURL(r, ids.Container(a.Id, len(a.Attempts), 1))
@@ -122,14 +113,15 @@ func appsOf(r *http.Request, without choice, list ...*wire.ApplicationStatus) []
 	return apps
 }
 
-func oneApp(r *http.Request, s *wire.ApplicationStatus) (any, error) {
+func (a api) oneApp(r *http.Request, s *wire.ApplicationStatus) (any, error) {
 	q := query{Values: r.URL.Query()}
-	without := q.deselected()
-	return object{"app": appsOf(r, without, s)[0]}, q.err
+	view := appsOf(r, q.deselected(), s)[0]
+	view.Access = a.Access(r.Context(), view.ID)
+	return object{"app": view}, q.err
 }
 
 func (a api) apps(r *http.Request) (any, error) {
-	q := query{Values: r.URL.Query()}
+	q := a.queryOf(r)
 	matches, limit, without := q.appFilter(), q.number("limit", 1, math.MaxInt32), q.deselected()
 	if q.err != nil {
 		return nil, q.err
@@ -139,7 +131,7 @@ func (a api) apps(r *http.Request) (any, error) {
 
 // search gives a page of applications, the newest first.
 func (a api) search(r *http.Request) (any, error) {
-	q := query{Values: r.URL.Query()}
+	q := a.queryOf(r)
 	matches, words := q.appFilter(), strings.Fields(strings.ToLower(q.Get("search")))
 	offset, limit := q.page()
 	if q.err != nil {

@@ -59,8 +59,9 @@ func (a api) metrics(r *http.Request) (any, error) {
 		"totalMB": o.Capacity.MemoryMB, "allocatedMB": o.Allocated.MemoryMB, "availableMB": max(o.Capacity.MemoryMB-o.Allocated.MemoryMB, 0),
 		"totalVirtualCores": o.Capacity.VCores, "allocatedVirtualCores": o.Allocated.VCores, "availableVirtualCores": max(o.Capacity.VCores-o.Allocated.VCores, 0),
 		"pendingMB": o.Pending.MemoryMB, "pendingVirtualCores": o.Pending.VCores, "containersAllocated": o.Containers, "containersPending": o.PendingContainers,
-		// Bobbin reserves nothing, and has no nodes in these states.
-		"reservedMB": 0, "reservedVirtualCores": 0, "containersReserved": 0, "decommissionedNodes": 0, "rebootedNodes": 0,
+		"reservedMB": o.Reserved.MemoryMB, "reservedVirtualCores": o.Reserved.VCores, "containersReserved": o.ReservedContainers,
+		// Bobbin has no nodes in these states.
+		"decommissionedNodes": 0, "rebootedNodes": 0,
 	}
 	var apps, nodes int
 	for state, name := range []string{"appsPending", "appsRunning", "appsCompleted", "appsFailed", "appsKilled"} {
@@ -71,25 +72,6 @@ func (a api) metrics(r *http.Request) (any, error) {
 	}
 	m["appsSubmitted"], m["totalNodes"] = apps, nodes
 	return object{"clusterMetrics": m}, nil
-}
-
-func (a api) scheduler(r *http.Request) (any, error) {
-	o := a.Overview(r.Context())
-	used := percent(max(float64(o.Allocated.MemoryMB)/float64(max(o.Capacity.MemoryMB, 1)), float64(o.Allocated.VCores)/float64(max(o.Capacity.VCores, 1))))
-	pending, active := o.Applications[wire.ApplicationState_APPLICATION_STATE_ACCEPTED], o.Applications[wire.ApplicationState_APPLICATION_STATE_RUNNING]
-	leaf := object{
-		"type": "capacitySchedulerLeafQueueInfo", "queueName": wire.Queue, "queuePath": "root." + wire.Queue, "state": "RUNNING",
-		"capacity": 100, "maxCapacity": 100, "absoluteCapacity": 100, "absoluteMaxCapacity": 100, "usedCapacity": used, "absoluteUsedCapacity": used,
-		"numApplications": pending + active, "numActiveApplications": active, "numPendingApplications": pending,
-		"numContainers": o.Containers, "allocatedContainers": o.Containers, "pendingContainers": o.PendingContainers,
-		"resourcesUsed": object{"memory": o.Allocated.MemoryMB, "vCores": o.Allocated.VCores},
-		"capacities": object{"queueCapacitiesByPartition": []object{{
-			"partitionName": "", "capacity": 100, "maxCapacity": 100, "absoluteCapacity": 100, "absoluteMaxCapacity": 100, "usedCapacity": used, "absoluteUsedCapacity": used,
-		}}},
-	}
-	return object{"scheduler": object{"schedulerInfo": object{
-		"type": "capacityScheduler", "queueName": "root", "capacity": 100, "maxCapacity": 100, "usedCapacity": used, "queues": object{"queue": []object{leaf}},
-	}}}, nil
 }
 
 const rack = "/default-rack"

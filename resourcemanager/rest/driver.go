@@ -143,12 +143,14 @@ func (a api) readField(r *http.Request, f *driverForm, part *multipart.Part) (er
 		f.spec.Name = value
 	case name == "key":
 		f.spec.Key = value
+	case name == "queue":
+		f.spec.Queue = cmp.Or(value, wire.Queue)
 	case name == "memory":
 		if f.spec.Master.Size.MemoryMb, err = strconv.ParseInt(value, 10, 32); err != nil || f.spec.Master.Size.MemoryMb < 1 {
 			return badRequest("memory: %.80q is not a positive number of MB", value)
 		}
 	default:
-		return badRequest("there is no field %.80q; the fields are job, arg, name, key and memory", name)
+		return badRequest("there is no field %.80q; the fields are job, arg, name, key, queue and memory", name)
 	}
 	return err
 }

@@ -93,10 +93,8 @@ func (q *query) period(name string) func(int64) bool {
 func (q *query) filter() func(*wire.Application) bool {
 	started, finished := q.period("startedTime"), q.period("finishedTime")
 	user, name, queue := q.Get("user"), q.Get("name"), q.Get("queue")
-	if queue != "" && !wire.IsQueue(queue) {
-		q.err = badRequest("queue: there is no queue %.80q", queue)
-	}
 	return func(a *wire.Application) bool {
-		return started(a.Submitted) && finished(a.Finished) && (user == "" || a.User == user) && (name == "" || a.Spec.Name == name)
+		return started(a.Submitted) && finished(a.Finished) && (user == "" || a.User == user) && (name == "" || a.Spec.Name == name) &&
+			(queue == "" || wire.InQueue(a.Queue, queue))
 	}
 }

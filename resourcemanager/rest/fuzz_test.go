@@ -25,7 +25,7 @@ func FuzzQuery(f *testing.F) {
 		var all []*wire.ApplicationStatus
 		for i := range int64(len(appStates)) {
 			all = append(all, &wire.ApplicationStatus{Application: &wire.Application{
-				Id: appStates[i], User: "uv"[i%2:][:1], Submitted: i, Finished: 10 * i, Spec: &wire.ApplicationSpec{Name: "nmo"[i%3:][:1]},
+				Id: appStates[i], User: "uv"[i%2:][:1], Queue: "root.default", Submitted: i, Finished: 10 * i, Spec: &wire.ApplicationSpec{Name: "nmo"[i%3:][:1]},
 			}})
 		}
 		q := &query{Values: values}
@@ -58,6 +58,7 @@ func FuzzQuery(f *testing.F) {
 		}
 		for _, s := range slices.Backward(all) {
 			if a := s.Application; int64(len(want)) < number("limit", 100) && (len(words) == 0 || slices.Contains(words, a.Id)) &&
+				slices.Contains([]string{"", "root", "default", "root.default"}, values.Get("queue")) &&
 				is("user", a.User) && is("name", a.Spec.Name) && during("startedTime", a.Submitted) && during("finishedTime", a.Finished) {
 				want = slices.Insert(want, 0, a.Id)
 			}

@@ -75,7 +75,7 @@ func masterInfo(r *http.Request, s *wire.ApplicationStatus) (any, error) {
 }
 
 func (a api) jobs(r *http.Request) (any, error) {
-	q := query{Values: r.URL.Query()}
+	q := a.queryOf(r)
 	states, shared, limit := q.choice(jobStates, "state"), q.filter(), q.number("limit", 1, math.MaxInt32)
 	matches := func(a *wire.Application) bool { return isJob(a) && shared(a) && states.allows(jobState(a)) }
 	var list []*wire.ApplicationStatus

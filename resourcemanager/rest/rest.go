@@ -50,6 +50,8 @@ type Cluster interface {
 	ReadLogs(ctx context.Context, request *wire.LogsRequest, send func(*wire.LogChunk) error) error
 	ProbeJob(context.Context, *wire.ProbeRequest) (*wire.Findings, error)
 	Kill(context.Context, *wire.KillRequest) (*wire.ApplicationStatus, error)
+	// Access is the most that the caller may do with an application: see, read or control.
+	Access(ctx context.Context, id string) string
 	MoveApplication(context.Context, *wire.MoveRequest) (*wire.ApplicationStatus, error)
 	SetPriority(context.Context, *wire.PriorityRequest) (*wire.ApplicationStatus, error)
 
@@ -74,10 +76,10 @@ type Container struct {
 // An Overview is the whole cluster in figures.
 type Overview struct {
 	// Capacity is that of the nodes that are running.
-	Capacity, Allocated, Pending  state.Size
-	Containers, PendingContainers int
-	Applications                  map[wire.ApplicationState]int
-	Nodes                         map[wire.NodeState]int
+	Capacity, Allocated, Pending, Reserved            state.Size
+	Containers, PendingContainers, ReservedContainers int
+	Applications                                      map[wire.ApplicationState]int
+	Nodes                                             map[wire.NodeState]int
 }
 
 type api struct{ Cluster }
@@ -99,13 +101,15 @@ func Routes(router *mux.Router, cluster Cluster) {
 	get(root+"/apps", a.apps)
 	router.HandleFunc(root+"/apps", a.submit).Methods(http.MethodPost)
 	router.HandleFunc(root+"/apps/new-application", daemon.Answer(a.newApplication)).Methods(http.MethodPost)
-	get(app, a.about(oneApp))
-	get(app+"/priority", a.about(func(*http.Request, *wire.ApplicationStatus) (any, error) { return object{"priority": 0}, nil }))
-	get(app+"/timeouts", a.about(func(*http.Request, *wire.ApplicationStatus) (any, error) { return object{"timeouts": timeouts}, nil }))
-	get(app+"/timeouts/{timeout}", a.about(oneTimeout))
-	get(app+"/queue", a.about(func(_ *http.Request, s *wire.ApplicationStatus) (any, error) {
-		return object{"queue": s.Application.Spec.Queue}, nil
+	get(app, a.about(a.oneApp))
+	get(app+"/priority", a.about(priority))
+	router.HandleFunc(app+"/priority", daemon.Answer(a.about(a.prioritize))).Methods(http.MethodPut)
+	get(app+"/queue", a.about(queueName))
+	router.HandleFunc(app+"/queue", daemon.Answer(a.about(a.move))).Methods(http.MethodPut)
+	get(app+"/timeouts", a.about(func(_ *http.Request, s *wire.ApplicationStatus) (any, error) {
+		return object{"timeouts": timeoutsOf(s.Application)}, nil
 	}))
+	get(app+"/timeouts/{timeout}", a.about(oneTimeout))
 	get(app+"/state", a.about(stateOf))
 	router.HandleFunc(app+"/state", daemon.Answer(a.about(a.kill))).Methods(http.MethodPut)
 	get(app+"/appattempts", a.about(a.masters("appAttempts", "appAttempt")))

@@ -41,7 +41,7 @@ func (m *many[T]) UnmarshalJSON(data []byte) error {
 }
 
 // loose is a number or a boolean, which YARN also takes in quotes.
-type loose[T int | int64 | bool] struct{ value T }
+type loose[T int | int32 | int64 | bool] struct{ value T }
 
 func (l *loose[T]) UnmarshalJSON(data []byte) error {
 	if json.Unmarshal(bytes.Trim(data, `"`), &l.value) == nil {
@@ -59,14 +59,15 @@ type entries[V any] struct {
 
 // A submission is YARN's. Its command runs once, as a command of "bobbin run" does.
 type submission struct {
-	ID          string      `json:"application-id"`
-	Name        string      `json:"application-name"`
-	Type        string      `json:"application-type"`
-	Queue       string      `json:"queue"`
-	MaxAttempts loose[int]  `json:"max-app-attempts"`
-	Unmanaged   loose[bool] `json:"unmanaged-AM"`
-	Label       string      `json:"app-node-label-expression"`
-	MasterLabel string      `json:"am-container-node-label-expression"`
+	ID          string        `json:"application-id"`
+	Name        string        `json:"application-name"`
+	Type        string        `json:"application-type"`
+	Queue       string        `json:"queue"`
+	MaxAttempts loose[int]    `json:"max-app-attempts"`
+	Priority    *loose[int32] `json:"priority"`
+	Unmanaged   loose[bool]   `json:"unmanaged-AM"`
+	Label       string        `json:"app-node-label-expression"`
+	MasterLabel string        `json:"am-container-node-label-expression"`
 	Resource    struct {
 		Memory loose[int64] `json:"memory"`
 		VCores loose[int64] `json:"vCores"`
@@ -121,6 +122,9 @@ func (s *submission) spec() (*wire.ApplicationSpec, error) {
 			Command: []string{"sh", "-c", shellLine(s.Container.Commands.Command)}, Env: map[string]string{},
 			Size: &wire.Size{MemoryMb: cmp.Or(s.Resource.Memory.value, 1024), Vcores: cmp.Or(s.Resource.VCores.value, 1)},
 		},
+	}
+	if s.Priority != nil && s.Priority.value != -1 { // which is what YARN's clients send for none
+		spec.Priority = &s.Priority.value
 	}
 	for _, e := range s.Container.Environment.Entry {
 		spec.Worker.Env[e.Key] = strings.ReplaceAll(e.Value, "<CPS>", ":")

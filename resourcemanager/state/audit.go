@@ -3,6 +3,8 @@ package state
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -31,4 +33,28 @@ func (s *State) audit(record *wire.AuditRecord, r Result) {
 func (a *Audit) After(number uint64) [][]byte {
 	lines := a.GetLines()
 	return lines[len(lines)-int(min(a.GetLast()-min(number, a.GetLast()), uint64(len(lines)))):]
+}
+
+// Differences returns the paths of the queues that another policy would add, remove
+// or change, after "general" if it differs in what is of no one queue.
+func (t *Tree) Differences(other *Policy) (paths []string) {
+	own := func(t *Tree, path string) *Queue {
+		if t.byPath[path] == nil {
+			return nil
+		}
+		q := proto.CloneOf(t.byPath[path].Queue)
+		q.Children = nil
+		return q
+	}
+	next := NewTree(other)
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(t.byPath)), maps.Keys(next.byPath))))) {
+		if !proto.Equal(own(t, path), own(next, path)) {
+			paths = append(paths, path)
+		}
+	}
+	general := proto.CloneOf(other)
+	if general.Root = t.Root; !proto.Equal(general, t.Policy) {
+		paths = slices.Insert(paths, 0, "general")
+	}
+	return paths
 }

@@ -59,6 +59,8 @@ def inspect_cluster(rm: ResourceManager, app: str) -> None:
     equal(rm.cluster_application(app).data["app"]["name"], "stall")
     equal(rm.cluster_get_application_queue(app).data, {"queue": "default"})
     equal(rm.cluster_get_application_priority(app).data, {"priority": 0})
+    equal(rm.cluster_change_application_queue(app, "root.default").data, {"queue": "default"})
+    equal(rm.cluster_change_application_priority(app, 3).data, {"priority": 3})
     lifetime = rm.cluster_application_timeout(app, "LIFETIME").data["timeout"]
     equal(rm.cluster_application_timeouts(app).data["timeouts"]["timeout"], [lifetime])
 

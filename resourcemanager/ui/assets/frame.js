@@ -14,7 +14,10 @@ export const logo = () =>
     h('path.thread', { d: 'M6.5 8.6l9-1.7M6.5 12.8l9-1.7M6.5 17l9-1.7c4-.8 4.5 3.2 7 2.2' }));
 
 /** @type {[string, string, RegExp][]} */
-const sections = [['Overview', '/cluster', /^\/cluster\/?$/], ['Jobs', '/cluster/apps', /^\/cluster\/app/], ['Nodes', '/cluster/nodes', /^\/cluster\/nodes/]];
+const sections = [
+  ['Overview', '/cluster', /^\/cluster\/?$/], ['Jobs', '/cluster/apps', /^\/cluster\/app/],
+  ['Queues', '/cluster/queues', /^\/cluster\/(queues|scheduler)/], ['Nodes', '/cluster/nodes', /^\/cluster\/nodes/],
+];
 
 function signOut() {
   keepToken('');

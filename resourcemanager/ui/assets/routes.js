@@ -10,6 +10,7 @@ import { countersTab } from './pages/counters.js';
 import { logsTab } from './pages/logs.js';
 import { nodesPage } from './pages/nodes.js';
 import { overviewPage } from './pages/overview.js';
+import { queuesPage } from './pages/queues.js';
 import { settingsTab } from './pages/settings.js';
 import { summaryTab } from './pages/summary.js';
 
@@ -19,6 +20,7 @@ const app = String.raw`/app/((?:application|job)_\d+_\d+)`;
 const routes = [
   ['', overviewPage],
   ['/apps', appsPage],
+  ['/(?:queues|scheduler)', queuesPage],
   ['/nodes', nodesPage],
   [app, application('Summary', summaryTab)],
   [`${app}/attempts`, application('Attempts', attemptsTab)],

@@ -7,7 +7,8 @@
  * @typedef {{id: string, user: string, name: string, queue: string, state: string, finalStatus: string, progress: number,
  *   diagnostics: string, applicationType: string, applicationTags: string, startedTime: number, launchTime: number,
  *   finishedTime: number, elapsedTime: number, allocatedMB: number, allocatedVCores: number, runningContainers: number,
- *   waiting?: string, warnings?: string[], driver?: string, submitted?: string[]}} App
+ *   queuePath: string, priority: number, numNonAMContainerPreempted: number, numAMContainerPreempted: number, access?: string,
+ *   timeouts?: {timeout: {remainingTimeInSeconds: number}[]}, limited?: string, waiting?: string, warnings?: string[], driver?: string, submitted?: string[]}} App
  */
 
 /** @typedef {Record<'reading' | 'mapping' | 'spilling' | 'fetching' | 'reducing' | 'writing', number>} StageTimes */
@@ -46,9 +47,13 @@
 
 /** @typedef {{id: string, address: string, role: string, up: boolean, version: string}} Manager */
 
+/** @typedef {{memory: number, vCores: number}} Resource */
+/** @typedef {{resourcesUsed: Resource, resourcesPending: Resource, numActiveApplications: number, numPendingApplications: number}} Usage */
+
 /**
- * @typedef {{queueName: string, usedCapacity: number, numActiveApplications: number, numPendingApplications: number,
- *   allocatedContainers: number, pendingContainers: number}} Queue
+ * @typedef {Usage & {queueName: string, queuePath: string, state: string, usedCapacity: number, absoluteUsedCapacity: number, absoluteCapacity: number,
+ *   absoluteMaxCapacity: number, minEffectiveCapacity: Resource, maxEffectiveCapacity: Resource, preemptedContainers: number,
+ *   queues?: {queue: Queue[]}, users?: {user?: (Usage & {username: string, userResourceLimit: Resource})[]}}} Queue
  */
 
 /** @typedef {{title: string, body: import('./dom.js').Child, refresh: number}} Page A page is loaded again after refresh milliseconds. */

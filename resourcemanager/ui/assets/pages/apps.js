@@ -29,6 +29,7 @@ export const appsTable = (apps) =>
     ['ID', 'wider mono muted', shownID],
     ['Type', 'wide', (a) => h('span.clip', null, appType(a.applicationType))],
     ['User', 'wide', (a) => h('span.clip', null, a.user)],
+    ['Queue', 'wider', (a) => h('span.clip', { title: a.queuePath }, a.queue)],
     ['State', '', (a) => h('div.state', { title: a.waiting }, appBadge(a), a.state === 'RUNNING' && h('div.wide', null, gauge(a.progress, 'Progress')))],
     ['Submitted', 'wide muted', (a) => time(a.startedTime)],
     ['Time', 'num', (a) => duration(a.elapsedTime)],
@@ -36,15 +37,15 @@ export const appsTable = (apps) =>
 
 /** @returns {Promise<Page>} */
 export async function appsPage() {
-  const [search, state, from] = [parameter('search'), chosen('state', states), offset(size)];
-  const { apps, total } = await get(`${own}/apps`, { search, finalStatus: state === 'active' ? 'undefined' : state, offset: from, limit: size });
+  const [search, queue, state, from] = [parameter('search'), parameter('queue'), chosen('state', states), offset(size)];
+  const { apps, total } = await get(`${own}/apps`, { search, queue, finalStatus: state === 'active' ? 'undefined' : state, offset: from, limit: size });
   return {
     title: 'Jobs', refresh: 2000,
     body: [
-      h('h1', null, 'Jobs ', h('small', null, count(total))),
+      h('h1', null, queue ? `Jobs in ${queue} ` : 'Jobs ', h('small', null, count(total))),
       h('section.card', { key: 'jobs' },
         toolbar(searchBox('Search by name, user or ID'), choices('State', 'state', states)),
-        apps.length ? appsTable(apps) : search || state || from ? empty('No jobs match.') : noApps(),
+        apps.length ? appsTable(apps) : search || queue || state || from ? empty('No jobs match.') : noApps(),
         pager(from, size, total)),
     ],
   };

@@ -1,12 +1,13 @@
 // @ts-check
 // The cluster at a glance.
-/** @import {Manager, Page, Queue} from '../types.js' */
+/** @import {Manager, Page} from '../types.js' */
 
 import { get, own, yarn } from '../api.js';
 import { h } from '../dom.js';
 import { count, memory, percentOf, plural, word } from '../format.js';
-import { badge, card, gauge, link, meter, table, tile } from '../parts.js';
+import { badge, card, link, meter, table, tile } from '../parts.js';
 import { appsTable, noApps } from './apps.js';
+import { teamsTable } from './queues.js';
 
 /** @returns {Promise<Page>} */
 export async function overviewPage() {
@@ -19,7 +20,7 @@ export async function overviewPage() {
       h('h1', null, 'Overview'),
       capacity(clusterMetrics),
       card('Latest jobs', total > 0 && link('/cluster/apps', `See all ${count(total)}`), total ? appsTable(apps) : noApps()),
-      h('div.pair', null, card('Queues', null, queuesTable(scheduler.schedulerInfo.queues.queue)), card('Resource managers', null, managersTable(managers))),
+      h('div.pair', null, card('Queues', link('/cluster/queues', 'Details'), teamsTable(scheduler.schedulerInfo)), card('Resource managers', null, managersTable(managers))),
     ],
   };
 }
@@ -39,16 +40,6 @@ function capacity(m) {
     tile('Jobs', count(m.appsRunning), 'running', meter(percentOf(m.appsRunning, m.appsRunning + m.appsPending), 'Share of unfinished jobs that are running'),
       h('p.muted', null, `${count(m.appsPending)} waiting · ${count(m.appsCompleted + m.appsFailed + m.appsKilled)} ended`)));
 }
-
-/** @param {Queue[]} queues */
-const queuesTable = (queues) =>
-  table(queues, (q) => q.queueName, [
-    ['Queue', 'main', (q) => h('b', null, q.queueName)],
-    ['Used', '', (q) => gauge(q.usedCapacity, 'Share of the cluster in use')],
-    ['Running', 'num', (q) => count(q.numActiveApplications)],
-    ['Waiting', 'num', (q) => count(q.numPendingApplications)],
-    ['Containers', 'num wide', (q) => count(q.allocatedContainers)],
-  ]);
 
 /** @param {Manager[]} managers */
 const managersTable = (managers) =>

@@ -23,6 +23,7 @@ export async function summaryTab(subject) {
   const masters = (await get(`${yarn}/apps/${app.id}/appattempts`)).appAttempts.appAttempt ?? [];
   return [
     app.waiting && notice('warn', 'Waiting', h('p', null, app.waiting)),
+    app.limited && notice('plain', 'Why it gets no more', h('p', null, app.limited)),
     await (job ? jobSummary(subject) : otherSummary(subject, masters.at(-1))),
     masters.length > 0 && card(app.applicationType === 'DRIVER' ? 'Driver' : 'Application masters', null, mastersTable(masters, owned)),
   ];
