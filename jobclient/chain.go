@@ -34,7 +34,7 @@ func SubmitChain(ctx context.Context, steps []Submission) (*Job, error) {
 	if job, err := rejoin(ctx, *last); job != nil || err != nil {
 		return job, err
 	}
-	between, discard, err := scratchFor(*last)
+	between, discard, err := scratchFor(*last, &steps[0])
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func rejoin(ctx context.Context, last Submission) (*Job, error) {
 }
 
 // scratchFor checks the output of a chain before any work, and makes the folder for those of its other steps.
-func scratchFor(last Submission) (uri string, discard func() error, err error) {
+func scratchFor(last Submission, first *Submission) (uri string, discard func() error, err error) {
 	if last.Output == storage.Stdio || last.Output == "" {
 		if conf.Framework.Get(last.Settings) != "local" {
 			return "", nil, last.Settings.Invalid(conf.Framework.Name, errors.New("a chain on a cluster needs an output folder, beside which its jobs pass their data"))
@@ -99,6 +99,7 @@ func scratchFor(last Submission) (uri string, discard func() error, err error) {
 	if err != nil {
 		return "", nil, err
 	}
+	first.final = target.Path
 	return target.Scratch()
 }
 

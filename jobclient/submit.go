@@ -46,6 +46,9 @@ type Submission struct {
 	Stdout, Stderr io.Writer
 	// Logger, if set, takes the messages that would go to Stderr.
 	Logger *slog.Logger
+
+	// final is the real path of its chain's output, which no input may lie in either.
+	final string
 }
 
 // A plan is a submission whose input has been found.
@@ -111,12 +114,15 @@ func (p *plan) survey(ctx context.Context) (err error) {
 	if here, _ := (storage.Local{}).RealPath("."); os.Getenv(wire.DriverVariable) != "" && p.target.FS != nil && storage.Contains(here, p.target.Path) {
 		return fmt.Errorf("output %s is in the driver's container, which is cleared when that ends; give an absolute path that every node shares", p.Output)
 	}
-	listing, err := input.List(ctx, p.Settings, p.Inputs, p.target.Path)
+	listing, err := input.List(ctx, p.Settings, p.Inputs, cmp.Or(p.final, p.target.Path))
 	if err != nil {
 		return err
 	}
 	warnings, p.hidden = append(warnings, listing.Warnings...), listing.Hidden
 	shape := p.Program.Shape()
+	if p.prints() && len(shape.Outputs) > 0 {
+		return fmt.Errorf("%s has named outputs, which standard output cannot keep apart; give it an output folder", shape.Name)
+	}
 	_, size, streams := listing.Size()
 	p.streams = streams
 	switch p.reduces = conf.Reduces.Get(p.Settings); {

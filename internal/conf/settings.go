@@ -99,7 +99,8 @@ func (s *Settings) Keys() []string {
 func (s *Settings) Check() error {
 	var errs []error
 	for _, key := range s.Keys() {
-		if d, ok := declarations[key]; ok {
+		// A real Hadoop's site files may name a codec that only Java has, for jobs that ask for compression.
+		if d, ok := declarations[key]; ok && (key != OutputCodec.Name || CompressOutput.Get(s)) {
 			value, _, err := s.lookup(key)
 			if err == nil {
 				err = d.check(value)
