@@ -154,7 +154,3 @@ func localBudget(settings *conf.Settings) engine.Budget {
 	}
 	return engine.NewBudget(total, max(localCores(conf.LocalMaps, settings), localCores(conf.LocalReduces, settings)), conf.LocalMemory.Name)
 }
-
-// HeapLimit returns what a local job's memory budget leaves for Go's heap. A
-// program that does nothing but run the job may pass it to [runtime/debug.SetMemoryLimit].
-func HeapLimit(settings *conf.Settings) int64 { return localBudget(settings).Heap }

@@ -6,13 +6,10 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"runtime/debug"
 	"runtime/pprof"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/console"
@@ -62,9 +59,6 @@ func (c *invocation) run(args []string) error {
 		return err
 	}
 	settings := submissions[len(submissions)-1].Settings
-	if os.Getenv("GOMEMLIMIT") == "" && conf.Framework.Get(settings) == "local" {
-		debug.SetMemoryLimit(jobclient.HeapLimit(settings))
-	}
 	if c.profile != "" {
 		stop, err := startProfile(c.profile, settings)
 		if err != nil {
@@ -72,11 +66,8 @@ func (c *invocation) run(args []string) error {
 		}
 		defer stop()
 	}
-	// A reader that goes away, as head does, must not end the process before it has cleaned up.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := jobclient.TakeProcess(context.Background(), settings)
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	job, err := submit(ctx, submissions)
 	if err == nil && config.Detach {
 		if reason := job.Status().Waiting; reason != "" {

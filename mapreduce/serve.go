@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/bobbin-mr/bobbin/appmaster/yarn"
+	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/engine"
 )
 
@@ -24,7 +25,7 @@ func ServeIfTask(jobs ...*Job) {
 	for _, job := range jobs {
 		job.served.Store(!slices.ContainsFunc(jobs, func(other *Job) bool { return other != job && other.name == job.name }))
 	}
-	yarn.ServeIfAsked(func(name string) (engine.Program, error) {
+	yarn.ServeIfAsked(func(name string, _ *conf.Settings) (engine.Program, error) {
 		if i := slices.IndexFunc(jobs, func(j *Job) bool { return j.name == name && j.err == nil }); i >= 0 {
 			return jobs[i].program, nil
 		}

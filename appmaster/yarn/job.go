@@ -49,21 +49,20 @@ func Asked() string {
 	return spec.Program
 }
 
+// A Finder returns the program that a job names, given the job's settings.
+type Finder func(name string, settings *conf.Settings) (engine.Program, error)
+
 // ServeIfAsked plays the part that this process has been started for, if there is one, and exits.
-func ServeIfAsked(find func(name string) (engine.Program, error)) {
+func ServeIfAsked(find Finder) {
 	if args := os.Args[1:]; len(args) > 0 && args[0] == ReplayArgument {
 		Exit(Replay(args[1:], find))
-	} else if name := Asked(); name != "" {
-		program, err := find(name)
-		if err == nil {
-			err = Serve(args[1], program)
-		}
-		Exit(err)
+	} else if Asked() != "" {
+		Exit(Serve(args[1], find))
 	}
 }
 
 // Serve plays a role, in the container that is the working folder, until the job has no more use for it.
-func Serve(role string, program engine.Program) error {
+func Serve(role string, find Finder) error {
 	info := new(wire.ContainerInfo)
 	if err := amclient.ReadFile(wire.InfoFile, info); err != nil {
 		return err
@@ -72,6 +71,10 @@ func Serve(role string, program engine.Program) error {
 	if err == nil && j.Target.Path != "" {
 		j.Target.FS, err = storage.At(j.Settings, j.Target.Path)
 		j.claim = commit.Claim{Target: j.Target, Application: info.Application}
+	}
+	var program engine.Program
+	if err == nil {
+		program, err = find(j.Program, j.Settings)
 	}
 	switch {
 	case err != nil:

@@ -35,7 +35,7 @@ const (
 func ReplayInput(index int) string { return "map-" + strconv.Itoa(index) }
 
 // Replay runs a task in this process, given the arguments that follow ReplayArgument.
-func Replay(args []string, find func(name string) (engine.Program, error)) error {
+func Replay(args []string, find Finder) error {
 	flags, secrets := flag.NewFlagSet(ReplayArgument, flag.ContinueOnError), map[string][]byte{}
 	conf.AddSecretFlag(flags, secrets)
 	args, err := conf.ParseFlags(flags, args)
@@ -50,7 +50,7 @@ func Replay(args []string, find func(name string) (engine.Program, error)) error
 	if err != nil {
 		return err
 	}
-	program, err := find(j.Program)
+	program, err := find(j.Program, j.Settings)
 	if err != nil {
 		return err
 	}

@@ -16,13 +16,16 @@ func fsCommand() *cli.Command {
 		UsageText:       "bobbin fs [-D key=value]... [-conf FILE] [-fs URI] -COMMAND [ARGS]",
 		Description:     "Takes the commands of hdfs dfs. To list them, run: bobbin fs -help",
 		SkipFlagParsing: true, HideHelpCommand: true,
-		Action: func(ctx context.Context, c *cli.Command) error {
-			ctx, stop := untilSignal(ctx)
-			defer stop()
-			if code := fsshell.Run(ctx, c.FullName(), c.Args().Slice(), fsshell.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}); code != 0 {
-				os.Exit(code) // it has said why
-			}
-			return nil
-		},
+		Action: func(ctx context.Context, c *cli.Command) error { return runFS(ctx, c, nil) },
 	}
+}
+
+// runFS puts options before those that were typed.
+func runFS(ctx context.Context, c *cli.Command, options []string) error {
+	ctx, stop := untilSignal(ctx)
+	defer stop()
+	if code := fsshell.Run(ctx, c.FullName(), append(options, c.Args().Slice()...), fsshell.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}); code != 0 {
+		os.Exit(code) // it has said why
+	}
+	return nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/bobbin-mr/bobbin/apps/tera"
 	"github.com/bobbin-mr/bobbin/apps/wordcount"
 	"github.com/bobbin-mr/bobbin/internal/launch"
+	"github.com/bobbin-mr/bobbin/internal/streaming"
 	"github.com/bobbin-mr/bobbin/mapreduce"
 )
 
@@ -37,6 +38,7 @@ func jarCommand() *cli.Command {
 	for _, job := range builtIns {
 		fmt.Fprintf(&list, "  %-12s %s\n", job.Name(), job.Summary())
 	}
+	fmt.Fprintf(&list, "  %-12s %s\n", streaming.Name, streamingSummary)
 	return &cli.Command{
 		Name:      "jar",
 		Usage:     "run a job",
@@ -51,6 +53,7 @@ Examples:
   bobbin jar wordcount -lower -D mapreduce.job.reduces=3 'logs/*.gz' out
   echo a,b,a | bobbin jar wordcount -delimiters , - -
   bobbin jar hadoop-mapreduce-examples-3.4.2.jar grep in out 'dfs[a-z.]+'
+  bobbin jar streaming -files m.py,r.py -mapper m.py -reducer r.py -input in -output out
   bobbin jar ./myjob -overwrite in out`,
 		SkipFlagParsing: true,
 		HideHelpCommand: true,
@@ -65,6 +68,8 @@ func runJar(ctx context.Context, c *cli.Command) error {
 		return cli.ShowSubcommandHelp(c)
 	case name == "" || strings.HasPrefix(name, "-"):
 		return usagef(c, "name a job first, as in: bobbin jar wordcount in out")
+	case isStreaming(name):
+		return runStreaming(ctx, args)
 	case builtIn(name) != nil:
 		mapreduce.MainArgs("bobbin jar "+name, args, builtIn(name))
 	case examplesJar.MatchString(filepath.Base(name)):
@@ -89,5 +94,5 @@ func builtInNames() (names []string) {
 	for _, job := range builtIns {
 		names = append(names, job.Name())
 	}
-	return names
+	return append(names, streaming.Name)
 }

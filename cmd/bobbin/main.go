@@ -24,7 +24,7 @@ import (
 
 func main() {
 	serveIfInternal(os.Args[1:])
-	os.Exit(report(rootCommand().Run(context.Background(), os.Args)))
+	os.Exit(report(rootCommand().Run(context.Background(), withLinkName(os.Args))))
 }
 
 // serveIfInternal plays the part that a node manager has started this executable for, if it has.
@@ -35,6 +35,7 @@ func serveIfInternal(args []string) {
 	if len(args) > 1 && args[0] == wire.RoleArgument && args[1] == wire.CommandRole {
 		os.Exit(report(command.Main(args[2:])))
 	}
+	serveIfStreaming()
 	mapreduce.ServeIfTask(builtIns...)
 }
 
@@ -70,14 +71,10 @@ func rootCommand() *cli.Command {
   bobbin jar ./myjob in out              build it and run it
   bobbin cluster start                   run a cluster on this machine
   bobbin conf framework.name             see a setting, and where it came from`,
-		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "config", Usage: "the `DIR` that holds the site files", Local: true},
-			&cli.StringFlag{Name: "loglevel", Usage: "the least `LEVEL` to print: debug, info, warn or error", Local: true},
-			&cli.BoolFlag{Name: "version", Usage: "print the version", Local: true},
-		},
+		Flags:  append(settingsFlags(), &cli.BoolFlag{Name: "version", Usage: "print the version", Local: true}),
 		Before: exportOptions,
 		Commands: []*cli.Command{
-			jarCommand(), newCommand(), fsCommand(), confCommand(), versionCommand(),
+			jarCommand(), newCommand(), fsCommand(), confCommand(), versionCommand(), hadoopCommand(), streamingCommand(),
 			runCommand(), jobCommand(), applicationCommand(), logsCommand(), nodeCommand(), queueCommand(),
 			clusterCommand(), initCommand(), tokenCommand(), rmadminCommand(), auditCommand(),
 			daemonCommand("resourcemanager", "run a resource manager", func(ctx context.Context, settings *conf.Settings, logger *slog.Logger) error {
@@ -104,6 +101,13 @@ func rootCommand() *cli.Command {
 		return nil
 	})
 	return root
+}
+
+func settingsFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "config", Usage: "the `DIR` that holds the site files", Local: true},
+		&cli.StringFlag{Name: "loglevel", Usage: "the least `LEVEL` to print: debug, info, warn or error", Local: true},
+	}
 }
 
 // exportOptions puts the options that precede a command in the environment,

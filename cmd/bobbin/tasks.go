@@ -123,7 +123,7 @@ func fetchReplay(ctx context.Context, c *jobclient.Client, application, id, sour
 	switch err := c.FetchTask(ctx, id, dir); {
 	case err != nil:
 		return "", err
-	case builtIn(source) != nil:
+	case builtIn(source) != nil || isStreaming(source):
 		return os.Executable()
 	case source != "":
 		return launch.Executable(ctx, source)

@@ -4,8 +4,8 @@ import "errors"
 
 // The settings of input formats.
 var (
-	Maps = declare("mapreduce.job.maps", orAuto(integer(1, 1_000_000)), "auto",
-		"The number of map tasks of a job that reads no files, such as teragen. auto is one for each core, and at least 2. Other jobs ignore it.",
+	Maps = declare("mapreduce.job.maps", orAuto(integer(1, MaxMaps)), "auto",
+		"The number of map tasks of a job that reads no files, such as teragen. auto is one for each core, and at least 2. A Streaming job cuts its input into about as many splits, and others ignore it.",
 		"mapred.map.tasks")
 
 	RecordDelimiter = declare("textinputformat.record.delimiter", separator(0), "",
@@ -26,6 +26,9 @@ var (
 	SkipFiles = declare("mapreduce.input.skip.bad.files", boolean, "false",
 		"Whether a damaged file, or one in another format, is skipped, counted and listed, and does not fail the job.")
 )
+
+// MaxMaps is the most that Maps may be.
+const MaxMaps = 1_000_000
 
 // MaxRecordLength is the most bytes in a record of fixed length.
 const MaxRecordLength = 256 << 20

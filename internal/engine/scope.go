@@ -45,6 +45,8 @@ type Scope struct {
 	Sampling bool
 	// Outputs are the job's named outputs.
 	Outputs []string
+	// Local is for what the program keeps between its calls with this scope.
+	Local any
 
 	attempt     *attempt
 	progress    *Progress

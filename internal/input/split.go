@@ -26,6 +26,8 @@ type Split struct {
 	Index, Number int
 	// Alone asks for a task of its own, since its length says little of its work.
 	Alone bool
+	// Setup is its layout's.
+	Setup int64
 }
 
 // A Layout is what the engine knows of a format. The zero value cuts files at any byte.
@@ -43,6 +45,8 @@ type Layout struct {
 	Numbers func(*conf.Settings) (n int64, splits int, err error)
 	// Alone gives each split a task.
 	Alone bool
+	// Setup is the work of starting on a split, if that is dear, in bytes of plain text.
+	Setup int64
 	// Most, if set, returns the most bytes in a split, given those of the input, in place of conf.MaxSplit.
 	Most func(total int64, hasReducers bool) int64
 }
@@ -84,7 +88,7 @@ func (l *Listing) Splits(ctx context.Context, settings *conf.Settings, layouts [
 			return nil, err
 		}
 		for i := first; i < len(splits); i++ {
-			splits[i].Source, splits[i].Index, splits[i].Number, splits[i].Alone = source, i, i, layout.Alone
+			splits[i].Source, splits[i].Index, splits[i].Number, splits[i].Alone, splits[i].Setup = source, i, i, layout.Alone, layout.Setup
 		}
 	}
 	// Parts of numbers or of N lines are in the input's order, so that together they are too.
@@ -186,7 +190,7 @@ func (s Split) Cost() int64 {
 	case s.Stream:
 		return unknown
 	case !s.splittable():
-		return opening + unpacking*s.Length
+		return opening + s.Setup + unpacking*s.Length
 	}
-	return opening + s.Length
+	return opening + s.Setup + s.Length
 }

@@ -115,6 +115,9 @@ func (s *Set) InContainer() (err error) {
 	return err
 }
 
+// ErrMissing is wrapped by the error for a side file that does not exist.
+var ErrMissing = errors.New("does not exist")
+
 // Fetch gives each file a path on this machine. The caller must Close the set.
 func (s *Set) Fetch(settings *conf.Settings) error {
 	for i := range s.Files {
@@ -127,7 +130,7 @@ func (s *Set) Fetch(settings *conf.Settings) error {
 			path, err = s.download(settings, fsys, path, i)
 		}
 		if errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("the side file %s does not exist", f.Path)
+			return fmt.Errorf("the side file %s %w", f.Path, ErrMissing)
 		} else if err != nil {
 			return fmt.Errorf("the side file %s: %w", f.Path, storage.Cause(err))
 		}

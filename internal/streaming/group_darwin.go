@@ -1,0 +1,5 @@
+package streaming
+
+import "syscall"
+
+func inOwnGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
