@@ -39,10 +39,11 @@ func drawChart(svg string, files []string) {
 // chart has a scale of doublings, on which a loss looks as large as a win. It brings its own background, so it reads on any page.
 func chart(matches []*match) string {
 	const width, left, right, top, pitch = 900, 330, 690, 76, 20
+	const lowest = -6 // longer bars are cut, to leave room for the scale's labels
 	low, high := -1.0, 1.0
 	for _, m := range matches {
 		if m.ours.ok() {
-			low, high = min(low, math.Floor(math.Log2(m.speed()))), max(high, math.Ceil(math.Log2(m.speed())))
+			low, high = max(min(low, math.Floor(math.Log2(m.speed()))), lowest), max(high, math.Ceil(math.Log2(m.speed())))
 		}
 	}
 	x := func(doublings float64) float64 { return left + (right-left)*(doublings-low)/(high-low) }

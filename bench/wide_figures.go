@@ -163,7 +163,7 @@ func (t *table) judgeSpeed(b *bench, r row, w way) {
 			// By Amdahl's law, 1.8x on two cores is a serial share of a ninth.
 			gain := f.Seconds / plain.Seconds
 			serial := (cores/gain - 1) / (cores - 1)
-			b.target(fmt.Sprintf("%s: %.1fx on %.0f", r.about, 9*cores/(cores+8), cores), serial <= 1.0/9, "%.2fx at %s; a serial share of %.0f%%", gain, s, 100*serial)
+			b.target(fmt.Sprintf("%s: %.1fx faster on %.0f cores", r.about, 9*cores/(cores+8), cores), serial <= 1.0/9, "%.2fx at %s; a serial share of %.0f%%", gain, s, 100*serial)
 		}
 		return
 	case w.name == "budget":

@@ -46,7 +46,7 @@ func (b *bench) dataset(d dataset, s size) string {
 	return filepath.Join(generate(filepath.Join(home, d.name), func(dir string, random *rand.Rand) {
 		d.write(b, filepath.Join(dir, d.name), s, random)
 		// The newest make way. If the oldest did, a whole run would find none that it could use again.
-		others := slices.DeleteFunc(must(filepath.Glob(home+"/*")), func(path string) bool { return path == dir })
+		others := slices.DeleteFunc(must(filepath.Glob(home+"/*")), func(path string) bool { return filepath.Ext(path) == ".new" })
 		slices.SortFunc(others, func(x, y string) int { return must(os.Stat(x)).ModTime().Compare(must(os.Stat(y)).ModTime()) })
 		for i := keptLarge - 1; s == large && i < len(others); i++ {
 			check(os.RemoveAll(others[i]))

@@ -5,6 +5,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -112,7 +113,11 @@ func firstCore() (core int) {
 func clusterWay(name, about string, submit func(*table, *bench, row, *cluster) contender) way {
 	return way{name: name, about: about, budgetMiB: workerMiB, onCluster: true, open: func(t *table, b *bench, r row) (entry, func()) {
 		c := b.startCluster(2, fmt.Sprint("-Dyarn.nodemanager.resource.cpu-vcores=", max(runtime.NumCPU()/2, 1)))
-		return entry{contender: submit(t, b, r, c), watch: func(string) func(bool) int64 {
+		submitter, out := submit(t, b, r, c), filepath.Join(b.scratch, "first")
+		// The nodes fetch the executable in a job that is not timed. If that fails, so will those that are.
+		entry{contender: submitter}.try(b.dataset(r.input, small), out, t.limit)
+		check(os.RemoveAll(out))
+		return entry{contender: submitter, watch: func(string) func(bool) int64 {
 			peak := watchContainers(must(filepath.EvalSymlinks(c.dir)))
 			return func(bool) int64 { return peak() }
 		}}, c.stop
