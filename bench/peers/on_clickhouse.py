@@ -43,4 +43,4 @@ def query(job: str, argument: str, source: str, target: Path) -> str:
 if __name__ == "__main__":
     out = Path(sys.argv[-1])
     out.mkdir()
-    chdb.query(query(sys.argv[1], "".join(sys.argv[2:-2]), sys.argv[-2], out))
+    chdb.query(query(sys.argv[1], "".join(sys.argv[2:-2]), sys.argv[-2], out))  # type: ignore[no-untyped-call]
