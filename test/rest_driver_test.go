@@ -106,7 +106,7 @@ func TestRESTRefusesABadForm(t *testing.T) {
 	s := c.site(follower)
 	testkit.Files{"script": "#!/bin/sh\n"}.Write(t, c.work)
 	for phrase, form := range map[string][]string{
-		"name a built-in job": {"arg=in"}, "[wordcount]": {"job=absent"}, "only one": {"job=wordcount", "job=wordcount"},
+		"name a built-in job": {"arg=in"}, "[wordcount ": {"job=absent"}, "only one": {"job=wordcount", "job=wordcount"},
 		"that Go has built": {"job=@" + filepath.Join(c.work, "script")}, "no field": {"job=wordcount", "args=in"}, "not UTF-8": {"job=wordcount", "arg=\xff"},
 		"memory: ": {"job=wordcount", "memory=0"}, "could never run": {"job=wordcount", "memory=99999999"}, "256 bytes": {"job=wordcount", "name=" + strings.Repeat("x", 300)},
 	} {

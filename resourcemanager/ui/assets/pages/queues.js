@@ -68,7 +68,7 @@ const queuesTable = (queues) =>
     ['Maximum', 'num wider', (q) => h('span', { title: room(q.maxEffectiveCapacity) }, percent(q.absoluteMaxCapacity))],
     ['Holds', 'wider', (q) => room(q.resourcesUsed)],
     ['Waits for', 'wider', (q) => room(q.resourcesPending)],
-    ['Running', 'num', (q) => count(q.numActiveApplications)],
-    ['Waiting', 'num wide', (q) => count(q.numPendingApplications)],
+    ['Running', 'num wide', (q) => count(q.numActiveApplications)],
+    ['Waiting', 'num', (q) => count(q.numPendingApplications)],
     ['Preempted', 'num wider', (q) => count(q.preemptedContainers)],
   ]);
