@@ -54,6 +54,15 @@ var ways = []way{
 		r.own = true
 		return t.ours(b, r), func() {}
 	}},
+	{name: "streaming", about: "by Streaming", open: func(_ *table, b *bench, r row) (entry, func()) {
+		scripts := map[string][]string{
+			"wordcount": {"-files", b.path("bench", "jobs", "count.awk"), "-mapper", "awk -f count.awk", "-reducer", "aggregate"},
+			"sort":      {"-mapper", "cat", "-reducer", "cat"},
+		}[r.job[0]]
+		return entry{contender: contender{runs: 5, command: func(in, out string) []string {
+			return append([]string{b.path("bin", "bobbin"), "jar", "streaming", "-input", in, "-output", out}, scripts...)
+		}}}, func() {}
+	}},
 	clusterWay("client", "on a cluster, from Go", func(t *table, b *bench, r row, c *cluster) contender {
 		return contender{runs: 5, command: func(in, out string) []string {
 			return []string{t.program(b, "jobs", "client"), c.config(), r.job[0], in, out}
