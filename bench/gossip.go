@@ -50,7 +50,7 @@ func newMember(n int) *gossip.Pool {
 			Role: string(creds.NodeManager), Id: memberID(n), Address: fmt.Sprintf("10.1.%d.%d:8041", n/256, n%256),
 			Started: time.Now().UnixMilli(), Version: "v1.0.0", Seasoned: true,
 		},
-		Bind: "127.0.0.1", AdvertiseIP: "127.0.0.1", Port: firstPort + n, Key: make([]byte, 32),
+		Bind: "127.0.0.1", AdvertiseIP: "127.0.0.1", Port: firstPort + n, Keys: [][]byte{make([]byte, 32)},
 		Remember: func([]string) {}, Logger: slog.New(slog.DiscardHandler),
 	}
 	if n < gossipSeeds {

@@ -119,7 +119,7 @@ func (l *launch) prepare(ctx context.Context) (*keeper.Process, error) {
 func (l *launch) writeInfo(user account) error {
 	info, err := proto.Marshal(&wire.ContainerInfo{
 		Application: l.app.Id, Attempt: l.app.Attempt, Container: l.Id, Token: l.app.Token,
-		Authority: l.node.Bundle.PEM, ResourceManagers: l.managers, NodeAddress: l.node.Address, Size: l.Size, LocalDirs: l.localDirs,
+		Authority: l.node.Bundle.Current().PEM, ResourceManagers: l.managers, NodeAddress: l.node.Address, Size: l.Size, LocalDirs: l.localDirs,
 	})
 	if err != nil {
 		return err
@@ -134,7 +134,7 @@ func (l *launch) writeClient(user account) error {
 	}
 	dir := filepath.Join(l.dir(), wire.ClientDir)
 	return errors.Join(user.mkdir(dir),
-		user.writeFile(filepath.Join(dir, creds.AuthorityFile), l.node.Bundle.PEM), user.writeFile(filepath.Join(dir, creds.TokenFile), []byte(l.app.Token)),
+		user.writeFile(filepath.Join(dir, creds.AuthorityFile), l.node.Bundle.Current().PEM), user.writeFile(filepath.Join(dir, creds.TokenFile), []byte(l.app.Token)),
 		user.writeFile(filepath.Join(dir, "yarn-site.xml"), conf.ClientSite(l.managers)))
 }
 

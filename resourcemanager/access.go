@@ -24,6 +24,7 @@ func (m *manager) routes() http.Handler {
 	}
 	guarded(m.auditing(m.admitUser))(wire.NewClientServiceHandler(clientService{}, rpc.Options(), deedInterceptor))
 	guarded(m.auditing(m.admitAdmin))(wire.NewAdminServiceHandler(adminService{}, rpc.Options(), deedInterceptor))
+	guarded(m.admitAdmin)(wire.NewDoctorServiceHandler(doctorService{}, rpc.Options()))
 	guarded(m.admitAnyone)(wire.NewLeaderServiceHandler(leaderService{m}, rpc.Options()))
 	guarded(m.admitNode)(wire.NewNodeServiceHandler(nodeService{}, rpc.Options()))
 	guarded(m.admitMaster)(wire.NewMasterServiceHandler(masterService{}, rpc.Options(), connect.WithReadMaxBytes(wire.MaxReport)))

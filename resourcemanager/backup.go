@@ -70,7 +70,7 @@ func (adminService) SaveSnapshot(ctx context.Context, _ *wire.Empty, stream *con
 		err = errors.Join(add(path.Join("content", item.User, item.Digest), size, io.NewSectionReader(file, 0, size)), file.Close())
 	}
 	if err == nil && ctx.Err() == nil {
-		err = add(fmt.Sprintf("state/%s/%x", c.Fingerprint(), sha256.Sum256(data)), int64(len(data)), bytes.NewReader(data))
+		err = add(fmt.Sprintf("state/%s/%x", c.Bundle.Cluster, sha256.Sum256(data)), int64(len(data)), bytes.NewReader(data))
 	}
 	if ctx.Err() != nil {
 		return rpc.Ended(ctx)
@@ -105,7 +105,7 @@ func unpackSnapshot(d *daemon.Daemon, store *content.Store, archive *tar.Reader)
 			if _, err := store.Put(state.Item{User: name[2], Digest: name[3]}, archive); err != nil {
 				return nil, err
 			}
-		case name[2] != d.Fingerprint():
+		case name[2] != d.Bundle.Cluster:
 			return nil, errors.New("it is of another cluster than this bundle is")
 		default:
 			data, err := io.ReadAll(archive)

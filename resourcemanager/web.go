@@ -23,7 +23,7 @@ import (
 // port for calls, so no caller is redirected, or need reach another member.
 func (m *manager) web() daemon.Web {
 	// The relay shows no certificate, and so has no rights but the caller's.
-	leader := rpc.NewClient(m.Bundle.Authority.Dialing(creds.ResourceManager), "")
+	leader := rpc.NewClient(m.Bundle.Relaying(creds.ResourceManager), "")
 	return daemon.Web{Health: m.health, Identify: func(_ context.Context, secret string) (*wire.Token, error) { return m.known(secret) }, Routes: func(router *mux.Router) {
 		for _, path := range []string{"/ws/v1/cluster", "/ws/v1/cluster/info"} {
 			router.HandleFunc(path, m.info(rest.Info)).Methods(http.MethodGet)

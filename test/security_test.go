@@ -171,7 +171,7 @@ func TestBundlesKeepToTheirRolesAndTheirCluster(t *testing.T) {
 	other, err := creds.LoadBundle(filepath.Join(c.work, "other", "nodemanager"), creds.NodeManager)
 	testkit.Must(t, err)
 	config := bundle.Dialing(creds.ResourceManager)
-	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &other.Certificate, nil }
+	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &other.Current().Certificate, nil }
 	_, err = rpc.Stub(wire.NewNodeServiceClient, rpc.NewClient(config, ""), manager).GetSecrets(t.Context(), &wire.ApplicationRef{})
 	if err == nil || connect.IsWireError(err) {
 		t.Errorf("got %v, want the handshake to fail", err)

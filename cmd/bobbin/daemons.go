@@ -36,12 +36,15 @@ func daemonCommand(name, usage string, run func(context.Context, *conf.Settings,
 func initCommand() *cli.Command {
 	return &cli.Command{
 		Name: "init", Usage: "make the keys and settings of a real cluster", Category: "Operating a cluster",
-		UsageText: "bobbin init DIR -resourcemanagers HOST,...",
+		UsageText: "bobbin init DIR -resourcemanagers HOST,... [-join NAME]",
 		Description: `Makes a certificate authority, and a bundle for each role, in DIR.
 
 Example:
   bobbin init keys -resourcemanagers rm1.example.com,rm2.example.com,rm3.example.com`,
-		Flags:           []cli.Flag{&cli.StringFlag{Name: "resourcemanagers", Usage: "the 1, 3 or 5 `HOSTS` that will run them"}},
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "resourcemanagers", Usage: "the 1, 3 or 5 `HOSTS` that will run them"},
+			&cli.StringFlag{Name: "join", Usage: "one DNS `NAME` for all of those, by which nodes find them in place of HOSTS"},
+		},
 		HideHelpCommand: true,
 		Action: func(_ context.Context, c *cli.Command) error {
 			dir, hosts := c.Args().First(), strings.FieldsFunc(c.String("resourcemanagers"), func(r rune) bool { return r == ',' || r == ' ' })
@@ -51,7 +54,14 @@ Example:
 			if err := localcluster.CheckHosts(hosts); err != nil {
 				return usagef(c, "%v", err)
 			}
-			if err := localcluster.Init(dir, hosts); err != nil {
+			join := hosts
+			if c.IsSet("join") {
+				join = []string{c.String("join")}
+			}
+			if err := localcluster.CheckHosts(join); err != nil {
+				return usagef(c, "-join: %v", err)
+			}
+			if err := localcluster.Init(dir, hosts, join); err != nil {
 				return err
 			}
 			fmt.Printf(`Copy each folder privately to where it is used:
@@ -59,7 +69,7 @@ Example:
   %s      to each node, and run as root: bobbin nodemanager -config FOLDER
   %s           is an admin's; use it with: bobbin -config FOLDER ...
   %s       to where Prometheus runs; it holds a viewer's token
-  %s        can make more bundles; keep it off the cluster
+  %s        can renew the bundles; keep it off the cluster
 `, filepath.Join(dir, "resourcemanager"), strings.Join(hosts, ", "), filepath.Join(dir, "nodemanager"), filepath.Join(dir, "client"),
 				filepath.Join(dir, "prometheus"), filepath.Join(dir, "authority"))
 			return nil

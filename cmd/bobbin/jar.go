@@ -58,6 +58,7 @@ Examples:
 		SkipFlagParsing: true,
 		HideHelpCommand: true,
 		Action:          runJar,
+		ShellComplete:   completeJob,
 	}
 }
 

@@ -71,12 +71,14 @@ func rootCommand() *cli.Command {
   bobbin jar ./myjob in out              build it and run it
   bobbin cluster start                   run a cluster on this machine
   bobbin conf framework.name             see a setting, and where it came from`,
-		Flags:  append(settingsFlags(), &cli.BoolFlag{Name: "version", Usage: "print the version", Local: true}),
-		Before: exportOptions,
+		Flags:                           append(settingsFlags(), &cli.BoolFlag{Name: "version", Usage: "print the version", Local: true}),
+		Before:                          exportOptions,
+		EnableShellCompletion:           true,
+		ConfigureShellCompletionCommand: func(c *cli.Command) { c.Hidden, c.Usage = false, "print a shell's completion script" },
 		Commands: []*cli.Command{
 			jarCommand(), newCommand(), fsCommand(), confCommand(), versionCommand(), hadoopCommand(), streamingCommand(),
 			runCommand(), jobCommand(), applicationCommand(), logsCommand(), nodeCommand(), queueCommand(),
-			clusterCommand(), initCommand(), tokenCommand(), rmadminCommand(), auditCommand(),
+			clusterCommand(), initCommand(), renewCommand(), doctorCommand(), tokenCommand(), rmadminCommand(), auditCommand(),
 			daemonCommand("resourcemanager", "run a resource manager", func(ctx context.Context, settings *conf.Settings, logger *slog.Logger) error {
 				return resourcemanager.Run(ctx, settings, logger, builtInNames())
 			}),

@@ -27,20 +27,31 @@ type invocation struct {
 	args     []string // those that are not flags
 	settings *conf.Settings
 	asJSON   bool
+	unread   error // why there are no settings, for a command that diagnoses that
 }
+
+// diagnoses, in a command's metadata, has it run even if the settings cannot be read.
+const diagnoses = "diagnoses"
 
 type action = func(context.Context, *invocation) error
 
 // withSettings completes a command. Define adds the command's own flags, and returns what it does.
 func withSettings(c *cli.Command, define func(*flag.FlagSet) action) *cli.Command {
 	c.SkipFlagParsing, c.HideHelpCommand = true, true
-	c.Action = func(ctx context.Context, c *cli.Command) (err error) {
+	prepare := func() (*invocation, *flag.FlagSet, action, *conf.Options) {
 		in, flags := &invocation{Command: c}, flag.NewFlagSet(c.Name, flag.ContinueOnError)
 		act := define(flags)
 		if strings.Contains(c.UsageText, "-json") {
 			flags.BoolVar(&in.asJSON, "json", false, "print JSON")
 		}
-		options := conf.NewOptions(flags)
+		return in, flags, act, conf.NewOptions(flags)
+	}
+	c.ShellComplete = func(context.Context, *cli.Command) {
+		_, flags, _, _ := prepare()
+		complete(c, flags)
+	}
+	c.Action = func(ctx context.Context, c *cli.Command) (err error) {
+		in, flags, act, options := prepare()
 		if in.args, err = conf.ParseFlags(flags, c.Args().Slice()); errors.Is(err, flag.ErrHelp) {
 			fmt.Printf("Usage: %s\n\n%s\n\nFlags:\n", strings.ReplaceAll(c.UsageText, "\n", "\n       "), c.Description)
 			flags.SetOutput(os.Stdout)
@@ -49,8 +60,8 @@ func withSettings(c *cli.Command, define func(*flag.FlagSet) action) *cli.Comman
 		} else if err != nil {
 			return usagef(c, "%v", err)
 		}
-		if in.settings, err = options.Load(); err != nil {
-			return err
+		if in.settings, in.unread = options.Load(); in.unread != nil && c.Metadata[diagnoses] == nil {
+			return in.unread
 		}
 		ctx, stop := untilSignal(ctx)
 		defer stop()

@@ -7,15 +7,21 @@
 package creds
 
 import (
+	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/hex"
+	"encoding/pem"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
 )
 
 // A Role is a kind of daemon.
@@ -34,8 +40,9 @@ func (r Role) Name() string { return string(r) + ".bobbin.internal" }
 const (
 	AuthorityFile = "ca.crt"        // in every bundle
 	TokenFile     = "token"         // a client's
-	identityFile  = "identity.pem"  // a daemon's certificate and key
-	gossipFile    = "gossip.key"    // a daemon's
+	identityFile  = "identity.pem"  // a daemon's certificates and key
+	gossipFile    = "gossip.key"    // a daemon's: the key that it speaks with, then any other that it accepts
+	clusterFile   = "cluster.id"    // a daemon's, once the authority that named the cluster is renewed
 	rootKeyFile   = "manager.key"   // from which resource managers derive their keys
 	foundersFile  = "founders.json" // what the first tokens say
 	signerFile    = "authority.pem" // in no bundle
@@ -76,12 +83,45 @@ func (a Authority) Dialing(role Role) *tls.Config {
 	return &tls.Config{MinVersion: tls.VersionTLS13, RootCAs: a.pool, ServerName: role.Name()}
 }
 
-// A Bundle is a daemon's credentials.
-type Bundle struct {
+// Credentials are the part of a daemon's bundle that is renewed.
+type Credentials struct {
 	Authority
-	Dir         string
 	Certificate tls.Certificate
-	GossipKey   []byte
+	// GossipKeys starts with the one to speak with.
+	GossipKeys [][]byte
+}
+
+// Digest differs between the steps of a renewal, and not between roles. It is no secret.
+func (c *Credentials) Digest() string {
+	return Fingerprint(fmt.Sprintf("%s %x %x", c.Authority.digest(), c.Certificate.Leaf.AuthorityKeyId, c.GossipKeys))
+}
+
+func (a Authority) digest() string {
+	return Fingerprint(strings.Join(strings.Fields(string(a.PEM)), ""))
+}
+
+// Fingerprint returns a short digest.
+func Fingerprint(s string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(s))) }
+
+// Expires returns when the last of the authority's certificates does.
+func (a Authority) Expires() (last time.Time) {
+	for block, rest := pem.Decode(a.PEM); block != nil; block, rest = pem.Decode(rest) {
+		if c, err := x509.ParseCertificate(block.Bytes); err == nil && c.NotAfter.After(last) {
+			last = c.NotAfter
+		}
+	}
+	return last
+}
+
+// A Bundle is a daemon's folder of credentials. It is safe for concurrent use.
+type Bundle struct {
+	Dir string
+	// Cluster is a digest of the cluster's first authority.
+	Cluster string
+
+	role    Role
+	current atomic.Pointer[Credentials]
+	callers sync.Map // from each connection that showed a certificate to its chain
 }
 
 // LoadBundle reads the bundle in dir, which must be for the role, and private.
@@ -89,23 +129,63 @@ func LoadBundle(dir string, role Role) (*Bundle, error) {
 	if dir == "" {
 		return nil, fmt.Errorf("a %s needs its bundle: pass -config with the folder %[1]s that \"bobbin init\" made", role)
 	}
-	b := &Bundle{Dir: dir}
-	var err error
-	if b.Authority, err = LoadAuthority(dir); err != nil {
-		return nil, err
-	}
-	identity, err := readPrivate(dir, identityFile)
+	c, err := loadCredentials(dir, role)
 	if err != nil {
 		return nil, err
 	}
-	if b.Certificate, err = tls.X509KeyPair(identity, identity); err != nil {
-		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, identityFile), err)
+	b := &Bundle{Dir: dir, Cluster: c.Authority.digest(), role: role}
+	b.current.Store(c)
+	if id, err := os.ReadFile(filepath.Join(dir, clusterFile)); err == nil {
+		b.Cluster = strings.TrimSpace(string(id))
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
 	}
-	if _, err := b.Certificate.Leaf.Verify(x509.VerifyOptions{Roots: b.pool, DNSName: role.Name()}); err != nil {
+	return b, nil
+}
+
+// RoleOf returns the role whose bundle dir seems to be, or "" if it is no daemon's.
+func RoleOf(dir string) Role {
+	has := func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return dir != "" && err == nil
+	}
+	switch {
+	case has(rootKeyFile) || has(foundersFile):
+		return ResourceManager
+	case has(identityFile) || has(gossipFile):
+		return NodeManager
+	}
+	return ""
+}
+
+// Current returns the credentials that are in use.
+func (b *Bundle) Current() *Credentials { return b.current.Load() }
+
+func loadCredentials(dir string, role Role) (c *Credentials, err error) {
+	c = new(Credentials)
+	if c.Authority, err = LoadAuthority(dir); err != nil {
+		return nil, err
+	}
+	if c.Certificate, err = readIdentity(dir, identityFile); err != nil {
+		return nil, err
+	}
+	if _, err := c.Certificate.Leaf.Verify(x509.VerifyOptions{Roots: c.pool, DNSName: role.Name()}); err != nil {
 		return nil, fmt.Errorf("%s is not a valid bundle for a %s: %w", dir, role, err)
 	}
-	b.GossipKey, err = readKey(dir, gossipFile)
-	return b, err
+	c.GossipKeys, err = readKeys(dir, gossipFile)
+	return c, err
+}
+
+func readIdentity(dir, name string) (tls.Certificate, error) {
+	text, err := readPrivate(dir, name)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	identity, err := tls.X509KeyPair(text, text)
+	if err != nil {
+		return identity, fmt.Errorf("%s: %w", filepath.Join(dir, name), err)
+	}
+	return identity, nil
 }
 
 // readPrivate refuses a file that every user, and so every job, could read.
@@ -119,32 +199,21 @@ func readPrivate(dir, name string) ([]byte, error) {
 
 const keySize = 32
 
-func readKey(dir, name string) ([]byte, error) {
+// readKeys returns at least one.
+func readKeys(dir, name string) ([][]byte, error) {
 	text, err := readPrivate(dir, name)
 	if err != nil {
 		return nil, err
 	}
-	key, err := hex.DecodeString(strings.TrimSpace(string(text)))
-	if err != nil || len(key) != keySize {
-		return nil, fmt.Errorf("%s is not %d bytes in hex", filepath.Join(dir, name), keySize)
+	var keys [][]byte
+	for line := range strings.SplitSeq(strings.TrimSpace(string(text)), "\n") {
+		key, err := hex.DecodeString(strings.TrimSpace(line))
+		if err != nil || len(key) != keySize {
+			return nil, fmt.Errorf("%s is not %d bytes in hex", filepath.Join(dir, name), keySize)
+		}
+		keys = append(keys, key)
 	}
-	return key, nil
-}
-
-// Dialing returns the TLS settings with which this daemon calls one of the given role.
-func (b *Bundle) Dialing(role Role) *tls.Config {
-	config := b.Authority.Dialing(role)
-	config.Certificates = []tls.Certificate{b.Certificate}
-	return config
-}
-
-// Serving returns the TLS settings for taking calls. Callers that have no
-// certificate must show a token.
-func (b *Bundle) Serving() *tls.Config {
-	return &tls.Config{
-		MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{b.Certificate},
-		ClientCAs: b.pool, ClientAuth: tls.VerifyClientCertIfGiven,
-	}
+	return keys, nil
 }
 
 // HasRole reports whether the other end of a connection proved that it has the role.

@@ -41,7 +41,7 @@ func newCertificate(template *x509.Certificate, parent *tls.Certificate) (tls.Ce
 func newSigner() (tls.Certificate, error) {
 	return newCertificate(&x509.Certificate{
 		Subject: pkix.Name{CommonName: "Bobbin cluster " + rand.Text()[:8]},
-		IsCA:    true, BasicConstraintsValid: true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign,
+		IsCA:    true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	}, nil)
 }
 
@@ -58,7 +58,9 @@ func newIdentity(signer tls.Certificate, role Role, hosts []string) (tls.Certifi
 			template.DNSNames = append(template.DNSNames, host)
 		}
 	}
-	return newCertificate(template, &signer)
+	identity, err := newCertificate(template, &signer)
+	identity.Certificate = append(identity.Certificate, signer.Certificate[1:]...) // its bridges
+	return identity, err
 }
 
 func certificatePEM(c tls.Certificate) []byte {
@@ -67,7 +69,11 @@ func certificatePEM(c tls.Certificate) []byte {
 
 func identityPEM(c tls.Certificate) ([]byte, error) {
 	key, err := x509.MarshalPKCS8PrivateKey(c.PrivateKey)
-	return append(certificatePEM(c), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...), err
+	var text []byte
+	for _, der := range c.Certificate {
+		text = append(text, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})...)
+	}
+	return append(text, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...), err
 }
 
 // Ephemeral returns the TLS settings of a server that holds none of the

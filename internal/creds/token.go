@@ -38,8 +38,11 @@ type Keys struct {
 
 // Keys reads a resource manager's keys.
 func (b *Bundle) Keys() (*Keys, error) {
-	root, err := readKey(b.Dir, rootKeyFile)
-	return deriveKeys(root), err
+	root, err := readKeys(b.Dir, rootKeyFile)
+	if err != nil {
+		return nil, err
+	}
+	return deriveKeys(root[0]), nil
 }
 
 func deriveKeys(root []byte) *Keys {
@@ -76,11 +79,18 @@ func (k *Keys) Verify(secret string) (id string, err error) {
 
 // TokenUser returns the user that LoadToken's token names, or "". It proves nothing.
 func TokenUser(dir string) string {
+	token, _ := LoadToken(dir) // the cluster says what is wrong with it
+	user, _ := Claims(token)
+	return user
+}
+
+// Claims returns what a user's token says of itself, or zeros if it is none. It proves nothing.
+func Claims(token string) (user string, expires time.Time) {
 	var claims jwt.RegisteredClaims
-	if token, err := LoadToken(dir); err == nil {
-		_, _, _ = jwt.NewParser().ParseUnverified(token, &claims) // the cluster says what is wrong with it
+	if _, _, err := jwt.NewParser().ParseUnverified(token, &claims); err != nil || claims.ExpiresAt == nil {
+		return "", time.Time{}
 	}
-	return claims.Subject
+	return claims.Subject, claims.ExpiresAt.Time
 }
 
 const jobPrefix = "job:"

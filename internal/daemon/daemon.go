@@ -93,7 +93,7 @@ func Open(kind Kind, settings *conf.Settings, logger *slog.Logger) (_ *Daemon, e
 		return nil, err
 	}
 	bound := d.calls.Addr().(*net.TCPAddr)
-	host, ip, err := advertised(settings, bound.IP)
+	host, ip, err := Advertised(settings, bound.IP)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +105,7 @@ func Open(kind Kind, settings *conf.Settings, logger *slog.Logger) (_ *Daemon, e
 	d.Gossip, err = gossip.New(gossip.Config{
 		Self: &wire.Member{Role: string(kind.Role), Id: d.ID, Address: d.Address, Started: time.Now().UnixMilli(), Version: Version, Seasoned: d.Lineage() != nil},
 		Bind: bind, AdvertiseIP: ip.String(), Port: kind.GossipPort.Get(settings),
-		Key: d.Bundle.GossipKey, Seeds: conf.Join.Get(settings), Known: d.loadPeers(), Remember: d.savePeers, Logger: logger,
+		Keys: d.Bundle.Current().GossipKeys, Seeds: conf.Join.Get(settings), Known: d.loadPeers(), Remember: d.savePeers, Logger: logger,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%w; %s moves it", err, kind.GossipPort.Name)
@@ -122,8 +122,8 @@ func listen(settings *conf.Settings, key conf.Key[string]) (net.Listener, error)
 	return listener, nil
 }
 
-// advertised returns the host at which others reach this daemon, and its address.
-func advertised(settings *conf.Settings, bound net.IP) (string, net.IP, error) {
+// Advertised returns the host at which others reach this daemon, and its address.
+func Advertised(settings *conf.Settings, bound net.IP) (string, net.IP, error) {
 	host, seeds := conf.Advertise.Get(settings), conf.Join.Get(settings)
 	if host != "" {
 		resolved, err := net.ResolveIPAddr("ip", host)
@@ -164,13 +164,40 @@ func (d *Daemon) Run(ctx context.Context, calls http.Handler, web Web) error {
 	}
 	d.Logger.Info("Started a "+string(d.kind.Role), "id", d.ID, "address", d.Address, "web", d.WebURL, "data", d.Dir, "pid", os.Getpid())
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return rpc.Serve(ctx, d.calls, d.Bundle.Serving(), calls) })
+	group.Go(func() error { return rpc.Serve(ctx, d.calls, d.Bundle.Serving(), d.withCheckups(calls)) })
 	group.Go(func() error { return rpc.Serve(ctx, d.web, webTLS, d.webRoutes(web)) })
 	group.Go(func() error {
 		d.Gossip.Run(ctx)
 		return nil
 	})
+	group.Go(func() error {
+		d.followBundle(ctx)
+		return nil
+	})
 	return group.Wait()
+}
+
+// followBundle takes up renewed credentials. It reads the files and waits for no
+// signal, so that whatever delivers them need do nothing else.
+func (d *Daemon) followBundle(ctx context.Context) {
+	complaint := ""
+	for tick := time.Tick(time.Second); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		switch changed, err := d.Bundle.Reload(); {
+		case err == nil:
+			if complaint = ""; changed {
+				d.Gossip.Rekey(d.Bundle.Current().GossipKeys)
+				d.Logger.Info("Took up renewed credentials", "keys", d.Bundle.Current().Digest())
+			}
+		case err.Error() != complaint:
+			complaint = err.Error()
+			d.Logger.Warn("Keeping the credentials that are in use: " + complaint)
+		}
+	}
 }
 
 // A Signal is the cause of a context that one has ended.

@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"crypto/rand"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -31,19 +30,23 @@ type identity struct {
 	Version int        `json:"version"`
 	Role    creds.Role `json:"role"`
 	ID      string     `json:"id"`
-	// Cluster is a digest of the certificate authority, and Machine of the machine and the folder.
+	// Cluster is a digest of the first certificate authority, and Machine of the machine and the folder.
 	Cluster string `json:"cluster"`
 	Machine string `json:"machine"`
 }
 
-func (d *Daemon) openDir() (err error) {
-	dir := conf.DataDir.Get(d.Settings)
-	if dir == "" {
-		if dir = "/var/lib/bobbin"; os.Geteuid() != 0 {
-			dir = conf.StateDir()
-		}
-		dir = filepath.Join(dir, string(d.kind.Role))
+// DataDir returns where a daemon of this kind keeps its data.
+func (k Kind) DataDir(settings *conf.Settings) string {
+	if dir := conf.DataDir.Get(settings); dir != "" {
+		return dir
+	} else if os.Geteuid() != 0 {
+		return filepath.Join(conf.StateDir(), string(k.Role))
 	}
+	return filepath.Join("/var/lib/bobbin", string(k.Role))
+}
+
+func (d *Daemon) openDir() (err error) {
+	dir := d.kind.DataDir(d.Settings)
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("data folder %s (%s): %w", dir, conf.DataDir.Name, err)
@@ -89,7 +92,7 @@ func (d *Daemon) identify() error {
 	path := filepath.Join(d.Dir, identityFile)
 	fresh := identity{
 		Version: FormatVersion, Role: d.kind.Role, ID: strings.ToLower(rand.Text()[:16]),
-		Cluster: d.Fingerprint(), Machine: d.machine(),
+		Cluster: d.Bundle.Cluster, Machine: d.machine(),
 	}
 	var stored identity
 	text, err := os.ReadFile(path)
@@ -116,11 +119,6 @@ func (d *Daemon) identify() error {
 	return storage.WriteFile(path, text)
 }
 
-// Fingerprint is a digest of the bundle's certificate authority.
-func (d *Daemon) Fingerprint() string {
-	return fingerprint(strings.Join(strings.Fields(string(d.Bundle.PEM)), ""))
-}
-
 // machine differs between a disk and its clone, and between a folder and its copy.
 func (d *Daemon) machine() string {
 	name, _ := os.Hostname()
@@ -129,10 +127,8 @@ func (d *Daemon) machine() string {
 		text, _ := os.ReadFile(path) // not every system has them
 		facts = append(facts, string(text))
 	}
-	return fingerprint(strings.Join(facts, "\x00"))
+	return creds.Fingerprint(strings.Join(facts, "\x00"))
 }
-
-func fingerprint(s string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(s))) }
 
 // Owner returns the ID of the process that holds a data folder, or 0 if none does.
 func Owner(dir string) int {

@@ -22,7 +22,7 @@ func newMetrics(d *Daemon) *Metrics {
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m.Gauges(func(set SetGauge) {
 		set("build_info", "1, with the daemon's role and version.", 1, "role", string(d.kind.Role), "version", Version)
-		set("certificate_expiry_timestamp_seconds", "When the bundle's certificate expires.", float64(d.Bundle.Certificate.Leaf.NotAfter.Unix()))
+		set("certificate_expiry_timestamp_seconds", "When the bundle's certificate expires.", float64(d.Bundle.Current().Certificate.Leaf.NotAfter.Unix()))
 		set("gossip_members", "Daemons that answer gossip, this one among them.", float64(d.Gossip.Size()))
 		set("gossip_udp_blocked", "Daemons that answer this one's gossip by TCP and not by UDP.", float64(d.Gossip.Blocked()))
 	})

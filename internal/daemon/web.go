@@ -107,12 +107,13 @@ func (d *Daemon) webTLS() (*tls.Config, error) {
 	if d.web.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		return nil, nil
 	}
-	certificate := d.Bundle.Certificate
+	certificate := func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return &d.Bundle.Current().Certificate, nil }
 	if path := conf.WebCertificate.Get(d.Settings); path != "" {
-		var err error
-		if certificate, err = tls.LoadX509KeyPair(path, path); err != nil {
+		own, err := tls.LoadX509KeyPair(path, path)
+		if err != nil {
 			return nil, d.Settings.Invalid(conf.WebCertificate.Name, err)
 		}
+		certificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return &own, nil }
 	}
-	return &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{certificate}}, nil
+	return &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: certificate}, nil
 }

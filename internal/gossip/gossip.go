@@ -29,7 +29,7 @@ type Config struct {
 	Self              *wire.Member
 	Bind, AdvertiseIP string
 	Port              int
-	Key               []byte
+	Keys              [][]byte // the first is spoken with, and all are accepted
 	Seeds             []string
 	// Known are members to try once, beside the seeds. Remember is given some for next time.
 	Known    []string
@@ -41,6 +41,7 @@ type Config struct {
 type Pool struct {
 	config Config
 	list   *memberlist.Memberlist
+	ring   *memberlist.Keyring
 
 	mu                sync.Mutex              // guards what follows
 	managers          map[string]*wire.Member // by name in the pool
@@ -71,13 +72,30 @@ func New(config Config) (*Pool, error) {
 	c.Name = config.Self.Id + "-" + rand.Text()[:6]
 	p.name = c.Name
 	c.BindAddr, c.BindPort, c.AdvertiseAddr, c.AdvertisePort = config.Bind, config.Port, config.AdvertiseIP, config.Port
-	c.SecretKey, c.TCPTimeout = config.Key, 3*time.Second
+	if p.ring, err = memberlist.NewKeyring(config.Keys, config.Keys[0]); err != nil {
+		return nil, err
+	}
+	c.Keyring, c.TCPTimeout = p.ring, 3*time.Second
 	c.Delegate, c.Events = metadata{p}, events{p}
 	c.Logger = log.New(debugLog{config.Logger}, "", 0)
 	if p.list, err = memberlist.Create(c); err != nil {
 		return nil, fmt.Errorf("gossip on %s port %d: %w", config.Bind, config.Port, err)
 	}
 	return p, nil
+}
+
+// Rekey replaces Config.Keys.
+func (p *Pool) Rekey(keys [][]byte) {
+	// These fail only for a key of a bad size, one that is missing, and the one in use.
+	for _, key := range keys {
+		_ = p.ring.AddKey(key)
+	}
+	_ = p.ring.UseKey(keys[0])
+	for _, held := range slices.Clone(p.ring.GetKeys()) {
+		if !slices.ContainsFunc(keys, func(key []byte) bool { return slices.Equal(key, held) }) {
+			_ = p.ring.RemoveKey(held)
+		}
+	}
 }
 
 // Season says that this daemon's data folder has become part of a cluster.

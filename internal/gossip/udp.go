@@ -43,16 +43,18 @@ func (p *Pool) others() []*memberlist.Node {
 	return slices.Collect(maps.Values(p.peers))
 }
 
+func pings(from *memberlist.Memberlist, name string, address *net.UDPAddr) bool {
+	for range udpTries {
+		if _, err := from.Ping(name, address); err == nil {
+			return true
+		}
+	}
+	return false
+}
+
 // blocksUDP reports whether a member answers by TCP and not by UDP.
 func (p *Pool) blocksUDP(peer *memberlist.Node) bool {
-	answers := func() bool {
-		for range udpTries {
-			if _, err := p.list.Ping(peer.Name, &net.UDPAddr{IP: peer.Addr, Port: int(peer.Port)}); err == nil {
-				return true
-			}
-		}
-		return false
-	}
+	answers := func() bool { return pings(p.list, peer.Name, &net.UDPAddr{IP: peer.Addr, Port: int(peer.Port)}) }
 	if answers() {
 		return false
 	}

@@ -42,14 +42,14 @@ func CheckHosts(hosts []string) error {
 }
 
 // Init writes, in a folder that is new or empty, the bundles of a cluster whose
-// resource managers are on the hosts.
-func Init(dir string, hosts []string) error {
+// resource managers are on the hosts, and whose nodes join by the given names.
+func Init(dir string, hosts, join []string) error {
 	if entries, err := os.ReadDir(dir); len(entries) > 0 {
-		return fmt.Errorf("%s is not empty; a cluster's keys are never replaced, so name a new folder", dir)
+		return fmt.Errorf("%s is not empty; name a new folder, or to replace a cluster's keys run \"bobbin renew\"", dir)
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return writeBundles(dir, hosts, len(hosts))
+	return writeBundles(dir, hosts, join, len(hosts))
 }
 
 // AdminName returns the name of a new cluster's first admin.
@@ -60,14 +60,14 @@ func AdminName() string {
 	return "admin"
 }
 
-func writeBundles(dir string, hosts []string, members int) error {
+func writeBundles(dir string, hosts, join []string, members int) error {
 	folders, err := creds.Generate(hosts, AdminName())
 	if err != nil {
 		return err
 	}
 	list := strings.Join(hosts, ",")
 	folders[string(creds.ResourceManager)][siteFile] = conf.SiteFile(conf.Join.Name, list, conf.Members.Name, strconv.Itoa(members))
-	folders[string(creds.NodeManager)][siteFile] = conf.SiteFile(conf.Join.Name, list)
+	folders[string(creds.NodeManager)][siteFile] = conf.SiteFile(conf.Join.Name, strings.Join(join, ","))
 	folders[creds.ClientDir][siteFile] = conf.ClientSite(hosts)
 	var web []string
 	for _, host := range hosts {

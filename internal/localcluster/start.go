@@ -98,7 +98,7 @@ func open(ctx context.Context, o Options) (l *layout, unlock func(), err error) 
 	if l, err = load(dir); errors.Is(err, ErrNoCluster) {
 		l, o.Nodes = &layout{Version: layoutVersion, dir: dir, Settings: map[string]string{}}, cmp.Or(o.Nodes, 1)
 		l.grow(creds.ResourceManager, "rm", cmp.Or(o.Managers, 1), managerWebPort)
-		err = errors.Join(os.Chmod(dir, perm), writeBundles(dir, []string{loopback}, len(l.Daemons)))
+		err = errors.Join(os.Chmod(dir, perm), writeBundles(dir, []string{loopback}, []string{loopback}, len(l.Daemons)))
 	}
 	if err == nil && o.Managers != 0 && o.Managers != len(l.of(creds.ResourceManager)) {
 		err = fmt.Errorf("the cluster in %s has %d resource managers, and keeps that number; use another -dir", dir, len(l.of(creds.ResourceManager)))
