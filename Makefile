@@ -2,15 +2,22 @@ GOLANGCI_LINT ?= golangci-lint
 BUF ?= buf
 TSC ?= tsc
 FUZZTIME ?= 10s
-PLATFORMS = linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+PREFIX ?= /usr/local
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: help build test race fuzz vet lint typecheck test-interop test-faults chaos soak recovery test-portable cross bench chart docs generate
+.PHONY: help build install dist test race fuzz vet lint typecheck test-interop test-faults chaos soak recovery test-portable test-install bench chart docs generate
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build bin/bobbin
 	CGO_ENABLED=0 go build -trimpath -buildvcs=auto -o bin/ ./cmd/bobbin
+
+install: build ## Install it, with its completion and manual, under PREFIX, by default /usr/local
+	packaging/stage bin/bobbin "$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+
+dist: ## Build archives and .deb packages for PLATFORMS, into dist/; VERSION names them
+	packaging/dist $(PLATFORMS)
 
 test: ## Run the tests that need only Go
 	CGO_ENABLED=0 go test ./...
@@ -64,11 +71,8 @@ test-portable: ## Test the twins of the assembly, and run on arm64 under qemu-us
 	CGO_ENABLED=0 go test -tags purego ./internal/scan ./internal/shuffle ./mapreduce/text
 	CGO_ENABLED=0 GOARCH=arm64 go test -exec qemu-aarch64 -short ./internal/codec ./internal/commit ./mapreduce
 
-cross: ## Build for the other platforms, into bin/OS-ARCH/
-	set -e; for platform in $(PLATFORMS); do \
-		export CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
-		go build -o bin/$$GOOS-$$GOARCH/ ./cmd/bobbin; \
-	done
+test-install: ## Install by each route, in namespaces of its own, and follow docs/install.md; needs Debian, systemd's tools, jq and root
+	test/install/run
 
 # It runs in a network of its own, since Hadoop listens on every address.
 bench: build ## Time Bobbin beside other engines; RUN=regexp picks suites, and BENCH=-help lists more flags
