@@ -11,7 +11,7 @@ var secret = kind[string]{"a secret", word.parse}
 var (
 	sensitive = regexp.MustCompile(`(?i)secret|password|passwd|token$|credential$|\.key$|oauth`)
 	// login matches a URI with a password, which in S3's may hold slashes.
-	login = regexp.MustCompile(`(?i)\bs3[an]?://[^\s/:]*:|://[^\s/:@]*:[^\s/]*@`)
+	login = regexp.MustCompile(`(?i)\bs3[an]?://[^\s/:,]*:|://[^\s/:@]*:[^\s/]*@`)
 )
 
 // HasLogin reports whether text holds a URI with a password in it.

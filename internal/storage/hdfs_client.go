@@ -252,7 +252,7 @@ func (h *HDFS) dialDatanode(ctx context.Context, network, address string) (net.C
 func (c *datanodeConn) Write(p []byte) (int, error) {
 	if !c.used {
 		if c.used = true; bytes.HasPrefix(p, []byte(readBlock)) {
-			c.block = bufio.NewReaderSize(c.Conn, 1<<10) // a packet's header and checksums in one call
+			c.block = bufio.NewReaderSize(c.Conn, 256<<10) // several packets in a call, which saves more than the copy costs
 		} else if watched, ok := c.Conn.(*watchedConn); ok {
 			watched.silence = max(watched.silence, heartbeats)
 		}
