@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"errors"
 	"io"
 	"io/fs"
 	"slices"
@@ -62,7 +63,7 @@ func (r *rangedReader) start() Reader {
 
 func (r *rangedReader) Read(p []byte) (int, error) {
 	n, err := r.ReadAt(p, r.offset)
-	if r.offset += int64(n); n > 0 && err == io.EOF {
+	if r.offset += int64(n); n > 0 && errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return n, err

@@ -3,6 +3,7 @@ package storage
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"sync/atomic"
@@ -68,7 +69,7 @@ func TestAnyReadsGiveTheFilesBytes(t *testing.T) {
 				p := make([]byte, rapid.IntRange(1, 3*window).Draw(t, "length"))
 				n, err := file.ReadAt(p, int64(offset))
 				want := server.data[min(offset, size):min(offset+len(p), size)]
-				if next = offset + n; !bytes.Equal(p[:n], want) || (err == io.EOF) != (n < len(p)) || err != nil && err != io.EOF {
+				if next = offset + n; !bytes.Equal(p[:n], want) || errors.Is(err, io.EOF) != (n < len(p)) || (err != nil) != (n < len(p)) {
 					t.Fatalf("got %d bytes and %v, want %d", n, err, len(want))
 				}
 			}

@@ -118,12 +118,13 @@ func TestS3FindsItsRegionAndDistrustsAServerThatIgnoresRanges(t *testing.T) {
 		t.Skip("the profile's command is for a Unix shell")
 	}
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !strings.Contains(r.Header.Get("Authorization"), "Credential=made/") {
+		switch signature := r.Header.Get("Authorization"); {
+		case !strings.Contains(signature, "Credential=made/"):
 			w.WriteHeader(http.StatusForbidden)
-		} else if !strings.Contains(r.Header.Get("Authorization"), "/eu-north-1/") {
+		case !strings.Contains(signature, "/eu-north-1/"):
 			w.Header().Set("X-Amz-Bucket-Region", "eu-north-1")
 			w.WriteHeader(http.StatusMovedPermanently)
-		} else {
+		default:
 			w.Header().Set("ETag", `"1"`)
 			w.Header().Set("Last-Modified", "Sat, 02 Jan 2027 00:00:00 GMT")
 			_, _ = io.WriteString(w, "warp")
