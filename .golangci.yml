@@ -73,7 +73,7 @@ linters:
             - pkg: github.com/bobbin-mr/bobbin/appmaster
             - pkg: github.com/bobbin-mr/bobbin/internal/engine
         only-the-command-and-the-resource-manager-know-it:
-          files: ["!**/resourcemanager/**", "!**/cmd/**", "!**/test/simulation/**"]
+          files: ["!**/resourcemanager/**", "!**/cmd/**", "!**/test/simulation/**", "!**/bench/scale.go"]
           deny:
             - pkg: github.com/bobbin-mr/bobbin/resourcemanager
             - pkg: github.com/hashicorp/raft

@@ -25,6 +25,7 @@ var suites = []suite{
 	{"sort", sortLines}, {"tera", teraSort}, {"tables", tables}, {"sessions", sessions},
 	{"cluster-small", smallJobs}, {"cluster-large", largeJob}, {"cluster-containers", containers}, {"cluster-idle", idleDaemons},
 	{"status", status}, {"storage", remoteStorage}, {"gossip", gossiping},
+	{"scale-core", scaleCore}, {"scale-cluster", scaleCluster},
 }
 
 // A bench is one run of the benchmark, from the top of the repository.

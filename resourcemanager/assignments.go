@@ -80,17 +80,15 @@ func (l *leader) assignment(session *nodeSession) (*wire.Assignment, error) {
 	a := &wire.Assignment{Partial: untold.partial}
 	if session.news = (news{partial: true}); !a.Partial {
 		a.Lineage, a.Term, a.ResourceManagers = l.state.Lineage(), l.term, l.addresses
-		for _, c := range node.Live {
-			untold.containers = append(untold.containers, c)
-		}
-		for id := range node.Tenants {
-			untold.tenants = append(untold.tenants, id)
+		untold.containers = node.Live
+		for _, app := range node.Tenants {
+			untold.tenants = append(untold.tenants, app.Id)
 		}
 	}
 	described := make(map[string]bool, 8)
 	for _, c := range untold.containers {
 		if c.Exit != nil {
-			if a.GoneContainers = append(a.GoneContainers, c.Id); node.Tenants[c.Application] == nil {
+			if a.GoneContainers = append(a.GoneContainers, c.Id); l.state.Active[c.Application] == nil {
 				untold.tenants = append(untold.tenants, c.Application)
 			}
 			continue
@@ -107,7 +105,7 @@ func (l *leader) assignment(session *nodeSession) (*wire.Assignment, error) {
 	for _, id := range untold.tenants {
 		switch {
 		case described[id]:
-		case node.Houses(id):
+		case node.Houses(l.state.Apps[id]) || slices.ContainsFunc(node.Live, func(c *wire.Container) bool { return c.Application == id }):
 			a.Tenants = append(a.Tenants, l.tenant(l.state.Apps[id], node, nil))
 		default:
 			a.GoneTenants = append(a.GoneTenants, id)

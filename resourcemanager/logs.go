@@ -100,7 +100,7 @@ func (r *logRelay) look() (nodes []*wire.Node, over, quiet bool, err error) {
 		}
 		nodes = append(nodes, node)
 	}
-	return nodes, app.Over(), len(app.Live) == 0, nil
+	return nodes, app.Over(), app.Live == 0, nil
 }
 
 // copy relays what a node has that the user has not, and says why if it cannot.

@@ -145,7 +145,7 @@ func (l *leader) hearNode(session *nodeSession, joined *wire.Node, report *wire.
 	}
 	node := l.state.Nodes[session.id]
 	for id, exit := range report.Ended {
-		if node != nil && node.Live[id] != nil {
+		if c := l.state.Containers[id]; c != nil && c.Node == session.id && c.Exit == nil {
 			exit = &wire.Exit{
 				Status: exit.GetStatus(), Diagnostics: wire.Text(exit.GetDiagnostics(), 2048), StderrTail: wire.Text(exit.GetStderrTail(), 8192),
 			}
@@ -169,8 +169,8 @@ func (l *leader) hearNode(session *nodeSession, joined *wire.Node, report *wire.
 // findHeirs sees that each application with map output on a draining node has a node to take it. The caller holds the lock.
 func (l *leader) findHeirs(node *state.Node, report *wire.NodeReport) {
 	for _, id := range report.Bequests {
-		app := node.Tenants[id]
-		if app == nil {
+		app := l.state.Apps[id]
+		if !node.Houses(app) {
 			continue
 		}
 		heirID, named := app.Heirs[node.Id]

@@ -95,7 +95,7 @@ func (restView) Containers(ctx context.Context, id string) (containers []rest.Co
 	if err != nil {
 		return nil, err
 	}
-	for _, live := range app.Live {
+	for _, live := range app.Containers() {
 		containers = append(containers, rest.Container{ID: live.Id, Size: state.SizeOf(live.Size), Started: live.Started, Node: c.state.Nodes[live.Node].Node})
 	}
 	slices.SortFunc(containers, func(a, b rest.Container) int { return cmp.Compare(a.ID, b.ID) })

@@ -29,7 +29,7 @@ func (c caller) describe(app *state.App) *wire.ApplicationStatus {
 			Queue: a.Queue, Priority: a.Priority, Expires: a.Expires, PreemptedWorkers: a.PreemptedWorkers, PreemptedMasters: a.PreemptedMasters,
 			Spec: &wire.ApplicationSpec{Name: a.Spec.Name, Type: a.Spec.Type, Queue: c.state.Queues.ShortName(a.Queue), Output: a.Spec.Output, Tags: a.Spec.Tags},
 		},
-		Containers: int32(len(app.Live)), Allocated: app.Allocated.Wire(), Report: &wire.Report{},
+		Containers: int32(app.Live), Allocated: app.Allocated.Wire(), Report: &wire.Report{},
 	}
 	s.Waiting, s.Limited = c.scheduler.Explain(a.Id)
 	switch session, ledger := c.masterOf(app), c.ledgers[a.Id]; {

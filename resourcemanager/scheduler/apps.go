@@ -128,7 +128,7 @@ func (s *Scheduler) refreshApp(a *app) {
 		a.expires = r.Expires
 		s.mortal.set(a, true)
 	}
-	masterMB, held := r.Master.GetSize().GetMemoryMb(), len(r.Live)
+	masterMB, held := r.Master.GetSize().GetMemoryMb(), r.Live
 	if r.Master != nil {
 		held--
 	}

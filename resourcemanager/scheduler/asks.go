@@ -138,12 +138,12 @@ func (a *app) demand() int {
 
 // resize has the state take the size of worker that a master wants. Until it has, the master is granted nothing.
 func (s *Scheduler) resize(a *app) {
-	least := a.record.Spec.Worker.GetSize().GetMemoryMb()
-	if a.resizing = false; a.attempt == 0 || max(a.memoryMB, a.worker.MemoryMB) <= least {
+	asked := a.record.Spec.Worker.GetSize().GetMemoryMb()
+	if a.resizing = false; a.attempt == 0 || max(a.memoryMB, a.worker.MemoryMB) <= asked {
 		return
 	}
 	if most := s.mostMemory(a); most > 0 {
-		if size := max(min(a.memoryMB, most), least); size != a.worker.MemoryMB {
+		if size := max(min(a.memoryMB, most), asked); size != a.worker.MemoryMB {
 			a.resizing = true
 			s.commands = append(s.commands, &state.Command{Kind: &state.Command_Resize{Resize: &state.Resize{Application: a.record.Id, WorkerMemoryMb: size}}})
 		}
@@ -200,7 +200,7 @@ func (s *Scheduler) wakeFor(n *node) {
 	if len(s.awaited) == 0 || n.unclaimed().VCores < 1 {
 		return
 	}
-	for _, host := range n.names() {
+	for _, host := range namesOf(n.address) {
 		for _, k := range s.awaited[host] {
 			s.wake(k)
 		}

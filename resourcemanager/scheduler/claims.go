@@ -11,7 +11,9 @@ import (
 type claim struct {
 	app   *app
 	phase phase
-	size  Size
+	// size is the room that it holds, and masters what it holds of its node's allowance for them.
+	size    Size
+	masters int64
 	// node is nil if only a limit was in the way.
 	node *node
 	// A preempting claim has its victims ended when it is due. A reservation asks
@@ -22,10 +24,18 @@ type claim struct {
 	progress   Size
 }
 
+func newClaim(a *app, due int64) *claim {
+	c := &claim{app: a, phase: a.phase(), size: a.request(), due: due}
+	if c.phase == forMaster {
+		c.masters = c.size.MemoryMB
+	}
+	return c
+}
+
 // hold takes a claim's room out of others' reach, or with -1 gives it back.
 func (s *Scheduler) hold(c *claim, sign int64) {
 	if c.node != nil {
-		c.node.held.add(c.size, c.phase == forMaster, sign)
+		c.node.held = load{c.node.held.Plus(c.size, sign), c.node.held.masters + sign*c.masters}
 		s.shelve(c.node)
 	}
 	if s.charge(c.app, account{held: Size{}.Plus(c.size, sign)}); c.preempting {
@@ -71,19 +81,9 @@ const patience = 30_000
 
 // reserve gathers room for an application that smaller requests keep overtaking.
 func (r *round) reserve(a *app, b barrier) bool {
-	c := &claim{app: a, phase: a.phase(), size: a.request(), due: r.now + patience<<a.lapses}
-	homeless := c.phase == forMaster && r.homeFor(a.class, nil) == nil
-	if homeless {
-		c.size = c.size.Plus(a.worker, 1)
-	}
-	if a.reservation != nil || r.reservations > len(r.nodes)/20 || !r.overtaken(a, c.size, b) || r.owedElsewhere(c) {
+	c := r.draft(a)
+	if c == nil || !r.overtaken(a, b) || !r.site(c, b) {
 		return false
-	}
-	if b.rule == noRule || !r.roomFor(a.class, c.phase) {
-		c.node = r.free.find(a.need, Size{MemoryMB: math.MinInt64}, func(n *node) bool { return n.held == load{} && r.couldClear(c, n) })
-		if c.node == nil {
-			return false
-		}
 	}
 	r.reservations++
 	r.keep(c)
@@ -91,25 +91,79 @@ func (r *round) reserve(a *app, b barrier) bool {
 	return true
 }
 
-// couldClear reports whether a claim would fit on a node once others' workers had ended, and for a master others' masters.
-func (r *round) couldClear(c *claim, n *node) bool {
-	room := n.capacity
-	if r.effort++; c.phase == forMaster || !room.Holds(c.size) {
-		return room.Holds(c.size)
+// draft returns the reservation that an application would have, if it may have one.
+func (r *round) draft(a *app) *claim {
+	if a.reservation != nil || r.reservations > len(r.nodes)/20 {
+		return nil
 	}
-	for _, v := range n.record.Live {
-		if r.effort++; v.Ask == nil || v.Application == c.app.record.Id {
-			room = room.Plus(sizeOf(v), -1)
-		}
-	}
-	return room.Holds(c.size)
+	return newClaim(a, r.now+patience<<a.lapses)
 }
 
-// overtaken reports whether, since the last round, room that an application waited for went to a smaller request that stands behind it.
-func (r *round) overtaken(a *app, size Size, b barrier) bool {
+// site gives a reservation the node with the most room, of those that could ever have enough.
+func (r *round) site(c *claim, b barrier) bool {
+	if r.owedElsewhere(c) {
+		return false
+	} else if b.rule != noRule && r.roomFor(c.app.class, c.phase) {
+		return true
+	}
+	c.node = r.free.find(c.app.need, Size{MemoryMB: math.MinInt64}, func(n *node) bool { return n.held == load{} && r.couldClear(c, n) })
+	if c.node != nil {
+		r.aim(c)
+	}
+	return c.node != nil
+}
+
+// aim has a master's reservation keep out only other masters, for as long as it is
+// masters that are in its way. Their jobs need room for workers, or they would never end.
+func (r *round) aim(c *claim) {
+	if c.phase == forWorkers {
+		return
+	}
+	c.size, c.masters = c.app.master, c.app.master.MemoryMB
+	if r.crowded(c.app, c.node, c.node.used.masters) {
+		c.size, c.masters = Size{}, c.node.capacity.MemoryMB
+	}
+}
+
+// crowded reports whether so many MB of masters on a node keep an application's master off it.
+func (r *round) crowded(a *app, n *node, masters int64) bool {
+	homeless := r.homeFor(a.class, n) == nil && !n.capacity.Holds(a.worker.Plus(Size{MemoryMB: masters}, 1).Plus(a.master, 1))
+	return homeless || n.allowance(masters) < a.master.MemoryMB
+}
+
+// couldGather reports whether a reservation would get an application its room just by asking for workers.
+func (r *round) couldGather(a *app, b barrier) bool {
+	c := r.draft(a)
+	if c == nil || !r.site(c, b) {
+		return false
+	}
+	defer r.rollBack(len(r.undo))
+	defer r.hold(c, -1)
+	r.hold(c, 1)
+	r.gather(c)
+	return c.node == nil || len(c.victims) > 0
+}
+
+// couldClear reports whether a claim would fit on a node once others' workers had
+// ended, and for a master others' masters too. A driver may be waiting for anything.
+func (r *round) couldClear(c *claim, n *node) bool {
+	var staying Size
+	if r.effort++; !n.capacity.Holds(c.size) {
+		return false
+	}
+	for _, v := range n.record.Live {
+		if r.effort++; v.Ask == nil && (c.phase == forWorkers || r.state.Apps[v.Application].Spec.IsDriver()) || v.Application == c.app.record.Id {
+			staying = staying.Plus(sizeOf(v), 1)
+		}
+	}
+	return n.capacity.Holds(staying.Plus(c.size, 1)) && (c.phase == forWorkers || !r.crowded(c.app, n, staying.MemoryMB))
+}
+
+// overtaken reports whether, since the last round, room that an application waited for went to a lesser request that stands behind it.
+func (r *round) overtaken(a *app, b barrier) bool {
 	for _, c := range r.classes {
 		for p := a.phase(); p < phases; p++ {
-			if c.size(p).Holds(size) || c.platform != a.platform {
+			if c.platform != a.platform || p == a.phase() && c.size(p).Holds(a.request()) && c.worker.Holds(a.worker) {
 				continue
 			}
 			for _, other := range c.served[p] {
@@ -132,12 +186,19 @@ func (b barrier) covers(a, other *app) bool {
 	return b.rule == noRule || other.leaf.within(b.queue) && (b.rule != userFactor || other.user == a.user)
 }
 
-// owedElsewhere reports whether a reservation would take its queue past its guarantee while a sibling waits for its own.
+// borrows reports whether a reservation would take the child of a queue that it is under past its guarantee.
+func (r *round) borrows(c *claim, parent *queue) bool {
+	q := c.app.leaf
+	for q.parent != parent {
+		q = q.parent
+	}
+	return byUse(q, c.size) > 1+slack
+}
+
+// owedElsewhere reports whether it would do that while a sibling waits for its own.
 func (r *round) owedElsewhere(c *claim) bool {
 	for q := c.app.leaf; q.parent != nil; q = q.parent {
-		if q.scale.taken(q.used.Plus(c.size, 1)) > 1+slack && slices.ContainsFunc(q.parent.children, func(sibling *queue) bool {
-			return sibling != q && r.owed[sibling]
-		}) {
+		if r.borrows(c, q.parent) && slices.ContainsFunc(q.parent.children, func(sibling *queue) bool { return sibling != q && r.owed[sibling] }) {
 			return true
 		}
 	}
@@ -147,6 +208,7 @@ func (r *round) owedElsewhere(c *claim) bool {
 // renew reports whether a reservation still stands.
 func (r *round) renew(c *claim) bool {
 	if c.node != nil {
+		r.aim(c)
 		room := c.node.room()
 		if !c.progress.Holds(room) {
 			c.due = r.now + patience<<c.app.lapses
@@ -159,21 +221,38 @@ func (r *round) renew(c *claim) bool {
 	return r.now < c.due && r.wanted(c) && !r.owedElsewhere(c)
 }
 
-// gather books a reservation, and asks for the workers on its node that stand behind it.
+// gather books a reservation, and asks for workers on its node that stand behind it, once those would be enough.
 func (r *round) gather(c *claim) {
-	c.victims = nil
-	if n := c.node; n != nil {
-		for _, v := range r.expendable(n) {
-			if n.unclaimed().Plus(n.leaving.Size, 1).Holds(Size{}) {
-				break
-			}
-			// What was asked for once stays asked for, since its master does not take that back.
-			if giver := r.apps[v.Application]; v.Ask != nil && !r.taken[v] && giver != c.app {
-				if ending(v) || r.recalled[v.Id] || r.yields(giver, c.app, sizeOf(v)) || c.app.held == 0 && r.compare(c.app, giver) < 0 && r.lends(giver, c.app) {
-					r.take(c, v)
-				}
-			}
+	defer r.book(c.app)
+	n, mark := c.node, len(r.undo)
+	if c.victims = nil; n == nil || c.size == (Size{}) {
+		return
+	}
+	enough := func() bool { return n.unclaimed().Plus(n.leaving.Size, 1).Holds(Size{}) }
+	for _, v := range r.expendable(n) {
+		if !enough() && v.Ask != nil && !r.taken[v] && (ending(v) || r.makesWay(r.apps[v.Application], c, v)) {
+			r.take(c, v)
 		}
 	}
-	r.book(c.app)
+	if !enough() {
+		r.rollBack(mark)
+		c.victims = nil
+	}
+}
+
+// makesWay reports whether a worker should be asked back for a reservation.
+func (r *round) makesWay(giver *app, c *claim, v *wire.Container) bool {
+	taker := c.app
+	if giver == taker {
+		return false
+	}
+	// A queue that came to be owed its guarantee would put an end to the reservation.
+	if giver.leaf != taker.leaf {
+		_, theirs := diverge(taker.leaf, giver.leaf)
+		if r.borrows(c, theirs.parent) && byUse(theirs, Size{}.Plus(sizeOf(v), -1)) < 1-slack {
+			return false
+		}
+	}
+	// What was asked for once stays asked for, since its master does not take that back.
+	return r.recalled[v.Id] || r.yields(giver, taker, sizeOf(v)) || taker.held == 0 && r.compare(taker, giver) < 0 && r.lends(giver, taker)
 }

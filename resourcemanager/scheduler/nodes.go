@@ -88,7 +88,7 @@ func (s *Scheduler) refreshNode(n *node) {
 
 // describe reads all of a node's record again.
 func (s *Scheduler) describe(n *node) {
-	was := n.model
+	was, address := n.model, n.address
 	if n.changed = false; n.joined {
 		s.count(n, -1)
 	}
@@ -98,7 +98,11 @@ func (s *Scheduler) describe(n *node) {
 		n.address, n.trouble, n.running = n.record.Address, s.Trouble(n.record), n.record.State == wire.NodeState_NODE_STATE_RUNNING
 		s.count(n, 1)
 	} else {
+		n.address = ""
 		delete(s.nodes, n.id)
+	}
+	if n.address != address {
+		s.rename(n, address)
 	}
 	if n.usable = n.joined && n.running && n.trouble == ""; !n.usable || n.model != was {
 		for _, c := range n.homeOf {
@@ -111,10 +115,23 @@ func (s *Scheduler) describe(n *node) {
 	s.shelve(n)
 }
 
-// names returns what an ask may call the node.
-func (n *node) names() [2]string {
-	address := strings.ToLower(n.address)
-	return [2]string{address, strings.Trim(address[:max(strings.LastIndexByte(address, ':'), 0)], "[]")}
+// namesOf returns what an ask may call the node at an address.
+func namesOf(address string) []string {
+	if address = strings.ToLower(address); address == "" {
+		return nil
+	}
+	return []string{address, strings.Trim(address[:max(strings.LastIndexByte(address, ':'), 0)], "[]")}
+}
+
+func (s *Scheduler) rename(n *node, was string) {
+	for _, name := range namesOf(was) {
+		if s.hosts[name] = without(s.hosts[name], n); len(s.hosts[name]) == 0 {
+			delete(s.hosts, name)
+		}
+	}
+	for _, name := range namesOf(n.address) {
+		s.hosts[name] = append(s.hosts[name], n)
+	}
 }
 
 func (s *Scheduler) count(n *node, sign int) {
@@ -123,13 +140,6 @@ func (s *Scheduler) count(n *node, sign int) {
 	}
 	if n.running {
 		s.total = s.total.Plus(n.capacity, int64(sign))
-	}
-	for _, name := range n.names() {
-		if sign > 0 {
-			s.hosts[name] = append(s.hosts[name], n)
-		} else if s.hosts[name] = without(s.hosts[name], n); len(s.hosts[name]) == 0 {
-			delete(s.hosts, name)
-		}
 	}
 }
 

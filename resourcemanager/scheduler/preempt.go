@@ -15,6 +15,9 @@ const (
 	overdue = 15_000
 )
 
+// least is what a queue loses with even the smallest of workers.
+var least = Size{MemoryMB: -1, VCores: -1}
+
 // A measure says how much of its guarantee a queue would have with more room, or less.
 type measure func(q *queue, more Size) float64
 
@@ -75,21 +78,22 @@ func (r *round) lacks(c *claim) (room, allowance bool) {
 	n, a := c.node, c.app
 	free, masters := n.unclaimed().Plus(n.leaving.Size, 1), n.used.masters+n.held.masters-n.leaving.masters
 	if own := a.reservation; own != nil && own.node == n {
-		if free = free.Plus(own.size, 1); own.phase == forMaster {
-			masters -= own.size.MemoryMB
-		}
+		free, masters = free.Plus(own.size, 1), masters-own.masters
 	}
 	if c.phase == forWorkers {
 		return !free.Holds(c.size), false
 	}
-	homeless := r.homeFor(a.class, n) == nil && !n.capacity.Holds(a.worker.Plus(Size{MemoryMB: masters}, 1).Plus(c.size, 1))
-	return free.MemoryMB < c.size.MemoryMB, homeless || n.allowance(masters) < c.size.MemoryMB
+	return free.MemoryMB < c.size.MemoryMB, r.crowded(a, n, masters)
 }
 
 // preempt claims room for an application's next container, if its queue is owed that and others have borrowed it.
 func (r *round) preempt(a *app, b barrier) bool {
-	c, mark := &claim{app: a, phase: a.phase(), size: a.request(), preempting: true, due: r.now + r.Grace}, len(r.undo)
-	placed := b.rule == queueMaximum && r.placeUnder(c, b.queue) || b.rule != userFactor && (r.placeBeside(c) || r.place(c, r.root, false) || r.place(c, r.root, true))
+	if b.rule == userFactor || r.hopeless[seekerOf(a)] {
+		return false
+	}
+	c, mark := newClaim(a, r.now+r.Grace), len(r.undo)
+	c.preempting = true
+	placed := b.rule == queueMaximum && r.placeUnder(c, b.queue) || r.placeBeside(c) || r.place(c, r.root, false) || r.place(c, r.root, true)
 	for b = r.barrier(a, true); placed && b.rule == queueMaximum; b = r.barrier(a, true) {
 		placed = false
 		for v := range r.borrowed(a, b.queue, false) {
@@ -102,6 +106,7 @@ func (r *round) preempt(a *app, b barrier) bool {
 		if r.rollBack(mark); len(c.victims) > 0 {
 			clear(r.seen)
 		}
+		r.hopeless[seekerOf(a)] = true
 		return false
 	}
 	r.keep(c)
@@ -175,7 +180,9 @@ func (r *round) clear(c *claim, n *node, masters bool) bool {
 // preempted: those of the queues that are furthest over their guarantees, and of them the newest, first.
 func (r *round) borrowed(a *app, top *queue, masters bool) iter.Seq[*wire.Container] {
 	return func(yield func(*wire.Container) bool) {
-		for leaf := range r.others(a.leaf, top, func(ours, theirs *queue) bool { return r.owed[ours] && (masters || theirs.level > 1+slack) }) {
+		for leaf := range r.others(a.leaf, top, func(ours, theirs *queue) bool {
+			return r.owed[ours] && (theirs.level > 1+slack || masters && byMasters(theirs, Size{}) > 1+slack)
+		}) {
 			for v := range r.newest(leaf, masters) {
 				if r.effort++; r.entitled(a, v) && !yield(v) || r.effort > maxEffort {
 					return
@@ -190,7 +197,7 @@ func (r *round) borrowed(a *app, top *queue, masters bool) iter.Seq[*wire.Contai
 // mayLose reports whether a leaf could lose even the smallest of workers to an application, so that no more are looked at if not.
 func (r *round) mayLose(a *app, leaf *queue) bool {
 	ours, theirs := diverge(a.leaf, leaf)
-	return byUse(ours, a.request()) <= 1+slack || ours.level < 1-slack && byUse(theirs, Size{MemoryMB: -1, VCores: -1}) >= 1-slack
+	return byUse(ours, a.request()) <= 1+slack || ours.level < 1-slack && byUse(theirs, least) >= 1-slack
 }
 
 // newest yields a leaf's workers that are not yet taken, or its masters, of which those without workers come first.

@@ -6,15 +6,12 @@ import "slices"
 // behind it. Workers live as long as their job, so without this no order would
 // count once the cluster was full. The giver is told how many to keep, and loses no work.
 func (r *round) rebalance(a *app, b barrier) bool {
-	// Workers' going helps only a master that they, and not other masters, keep out.
-	if home := r.homeFor(a.class, nil); home == nil || a.phase() == forMaster && r.forHomes.find(a.need, a.master, func(n *node) bool {
-		r.effort++
-		return n.allowance(n.used.masters) >= a.master.MemoryMB
-	}) == nil {
+	if r.homeFor(a.class, nil) == nil {
 		return false
 	}
 	giver := r.giverFor(a, b)
-	if giver == nil {
+	// The room of a worker that is too small, or on the wrong node for a master, goes back to its giver, which is what starts a reservation.
+	if giver == nil || (a.phase() == forMaster || !giver.typical().Holds(a.worker)) && !r.couldGather(a, b) {
 		return false
 	}
 	r.shift(giver, giver.masterMB, Size{}.Plus(giver.typical(), -1), -1, giver.wants)
@@ -43,18 +40,19 @@ func (r *round) giverFor(a *app, b barrier) *app {
 		}
 		return last
 	}
-	if b.rule != userFactor {
+	if b.rule != userFactor && !r.hopeless[seekerOf(a)] {
 		top := r.root
 		if b.rule == queueMaximum {
 			top = b.queue
 		}
 		for leaf := range r.others(a.leaf, top, func(ours, theirs *queue) bool {
-			return theirs.level > max(1+slack, ours.level) || theirs.parent != ours.parent
+			return theirs.parent != ours.parent || theirs.level > 1+slack && byUse(theirs, least) > ours.level
 		}) {
 			if giver := from(leaf); giver != nil {
 				return giver
 			}
 		}
+		r.hopeless[seekerOf(a)] = true
 	}
 	return from(a.leaf)
 }

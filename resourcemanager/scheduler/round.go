@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -24,12 +23,23 @@ type round struct {
 	undo   []func()
 	effort int
 	// taken has the containers that are to go, and seen how many of a leaf's newest are that or gone.
-	taken        map[*wire.Container]bool
-	seen         map[*queue]int
-	owed         map[*queue]bool // those that wait, below their guarantees
+	taken map[*wire.Container]bool
+	seen  map[*queue]int
+	owed  map[*queue]bool // those that wait, below their guarantees
+	// hopeless has those for whom nothing could be had from other leaves, so that their like need not look.
+	hopeless     map[seeker]bool
 	reservations int
 	newLimits    map[string]int
 }
+
+// A seeker is all that decides what an application could have from other leaves.
+type seeker struct {
+	leaf  *queue
+	class *class
+	phase phase
+}
+
+func seekerOf(a *app) seeker { return seeker{a.leaf, a.class, a.phase()} }
 
 // round reviews the claims, and makes new ones if a pass has handed out all that it could.
 func (s *Scheduler) round(plan *Plan, exhausted bool) {
@@ -87,7 +97,7 @@ func (r *round) findOwed() {
 // sweep offers the applications that wait, in their turns, to something that may find them room.
 func (r *round) sweep(try func(*app, barrier) bool) {
 	var passed []*line
-	r.effort = 0
+	r.effort, r.hopeless = 0, map[seeker]bool{}
 	for p := range phases {
 		for a := r.next(p); a != nil && r.effort < maxEffort; a = r.next(p) {
 			if b := r.barrier(a, true); !b.ofRoom() || !try(a, b) {
@@ -159,7 +169,7 @@ func (r *round) take(c *claim, v *wire.Container) {
 	case v.Ask != nil:
 		r.shift(a, a.masterMB, Size{}.Plus(size, -1), -1, a.wants)
 	default:
-		for _, worker := range slices.SortedFunc(maps.Values(a.record.Live), newestFirst) {
+		for _, worker := range slices.SortedFunc(slices.Values(a.record.Containers()), newestFirst) {
 			if !r.taken[worker] {
 				r.take(new(claim), worker)
 			}
@@ -184,7 +194,7 @@ func (r *round) expendable(n *node) []*wire.Container {
 		return 2 + r.apps[c.Application].held
 	}
 	r.effort += 4 * len(n.record.Live)
-	return slices.SortedFunc(maps.Values(n.record.Live), func(a, b *wire.Container) int { return cmp.Or(cmp.Compare(cost(a), cost(b)), newestFirst(a, b)) })
+	return slices.SortedFunc(slices.Values(n.record.Live), func(a, b *wire.Container) int { return cmp.Or(cmp.Compare(cost(a), cost(b)), newestFirst(a, b)) })
 }
 
 // conclude turns the claims and limits into what others must do.

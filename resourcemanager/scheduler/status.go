@@ -91,11 +91,11 @@ func (q *queue) userLimit(u *user) Size {
 	if q.UserLimitFactor > 0 {
 		limits = append(limits, q.userCeiling(u))
 	}
-	least := limits[0]
+	lowest := limits[0]
 	for _, limit := range limits {
-		least = Size{MemoryMB: min(least.MemoryMB, limit.MemoryMB), VCores: min(least.VCores, limit.VCores)}
+		lowest = Size{MemoryMB: min(lowest.MemoryMB, limit.MemoryMB), VCores: min(lowest.VCores, limit.VCores)}
 	}
-	return least
+	return lowest
 }
 
 func (s *Scheduler) describeQueue(q *queue, sum *usage) *wire.QueueStatus {

@@ -111,7 +111,7 @@ func (s *State) submit(record *wire.Application) (id string, err error) {
 }
 
 func (s *State) addApp(record *wire.Application) *App {
-	app := &App{Application: record, ByAsk: map[int64]*wire.Container{}, Live: map[string]*wire.Container{}}
+	app := &App{Application: record, ByAsk: map[int64]*wire.Container{}, stopping: map[string]*wire.Container{}}
 	app.Queue = cmp.Or(app.Queue, DefaultQueue) // as in a record from before there were queues
 	_, app.Number, _ = ids.ParseApplication(record.Id)
 	s.Apps[app.Id], s.ordered = app, slices.Insert(s.ordered, s.placeOf(app), app)
@@ -156,10 +156,10 @@ func (s *State) conclude(app *App, state wire.ApplicationState, status wire.Fina
 	s.stopAll(app)
 	for _, id := range app.Nodes {
 		if node := s.Nodes[id]; node != nil {
-			delete(node.Tenants, app.Id)
+			node.Tenants = without(node.Tenants, app)
 		}
 	}
-	if app.Secrets != "" {
+	if app.housed = nil; app.Secrets != "" {
 		s.changes.Dropped = append(s.changes.Dropped, Item{app.User, app.Secrets})
 		app.Secrets = ""
 	}
@@ -179,7 +179,7 @@ func (s *State) conclude(app *App, state wire.ApplicationState, status wire.Fina
 
 // forget drops finished applications beyond the limit, and nodes that left long ago.
 func (s *State) forget(history int) {
-	for len(s.finished) > history && len(s.finished[0].Live) == 0 {
+	for len(s.finished) > history && s.finished[0].Live == 0 {
 		app := s.finished[0]
 		s.finished, s.forgotten = s.finished[1:], max(s.forgotten, app.Number)
 		s.dropKey(app)

@@ -2,6 +2,8 @@ package state
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/wire"
@@ -17,6 +19,12 @@ func (a *App) WorkerSize() Size {
 	size := SizeOf(a.Spec.Worker.GetSize())
 	size.MemoryMB = max(size.MemoryMB, a.WorkerMemoryMb)
 	return size
+}
+
+// Containers returns those that take room, in no order.
+func (a *App) Containers() []*wire.Container {
+	all := slices.AppendSeq(slices.Collect(maps.Values(a.ByAsk)), maps.Values(a.stopping))
+	return slices.DeleteFunc(append(all, a.Master), func(c *wire.Container) bool { return c == nil || c.Exit != nil })
 }
 
 // grant makes a container of c, which names its application, node and ask. Only
@@ -46,17 +54,20 @@ func (s *State) grant(c *wire.Container) error {
 	}
 	attempt := app.Attempts[len(app.Attempts)-1]
 	attempt.Containers++
-	c.Id, c.Size, c.Started = ids.Container(app.Id, len(app.Attempts), attempt.Containers), size.Wire(), s.now
-	s.house(app, node)
+	if SizeOf(app.sized) != size {
+		app.sized = size.Wire()
+	}
+	c.Id, c.Size, c.Started = ids.Container(app.Id, len(app.Attempts), attempt.Containers), app.sized, s.now
+	house(app, node)
 	s.addContainer(c, app, node)
 	s.changes.Containers = append(s.changes.Containers, c)
 	return nil
 }
 
 // house makes an application a node's tenant.
-func (s *State) house(app *App, node *Node) {
-	if node.Tenants[app.Id] == nil {
-		node.Tenants[app.Id], app.Nodes = app, append(app.Nodes, node.Id)
+func house(app *App, node *Node) {
+	if node.admit(app) {
+		app.Nodes = append(app.Nodes, node.Id)
 	}
 }
 
@@ -66,9 +77,11 @@ func (s *State) addContainer(c *wire.Container, app *App, node *Node) {
 		app.Master = c
 	} else if !c.Stop {
 		app.ByAsk[c.Ask.Id] = c
+	} else if c.Exit == nil {
+		app.stopping[c.Id] = c
 	}
 	if c.Exit == nil {
-		app.Live[c.Id], node.Live[c.Id], c.Node = c, c, node.Id
+		node.Live, c.Node = append(node.Live, c), node.Id
 		account(c, app, node, 1)
 	}
 }
@@ -76,7 +89,7 @@ func (s *State) addContainer(c *wire.Container, app *App, node *Node) {
 // account takes a container's room, or with -1 gives it back.
 func account(c *wire.Container, app *App, node *Node, sign int64) {
 	size := SizeOf(c.Size)
-	app.Allocated, node.Used = app.Allocated.Plus(size, sign), node.Used.Plus(size, sign)
+	app.Live, app.Allocated, node.Used = app.Live+int(sign), app.Allocated.Plus(size, sign), node.Used.Plus(size, sign)
 	if c.Ask == nil {
 		node.Masters += sign * size.MemoryMB
 	}
@@ -87,10 +100,11 @@ func (s *State) release(c *wire.Container) {
 	if c == nil || c.Stop {
 		return
 	}
-	c.Stop = true
-	s.changes.Apps[c.Application] = true
-	if c.Ask != nil {
-		delete(s.Apps[c.Application].ByAsk, c.Ask.Id)
+	app := s.Apps[c.Application]
+	if c.Stop, s.changes.Apps[app.Id] = true, true; c.Ask != nil {
+		if delete(app.ByAsk, c.Ask.Id); c.Exit == nil {
+			app.stopping[c.Id] = c
+		}
 	}
 	if c.Exit == nil {
 		s.changes.Containers = append(s.changes.Containers, c)
@@ -142,11 +156,11 @@ func (s *State) end(c *wire.Container, exit *wire.Exit) {
 		c.Exit = &wire.Exit{Status: wire.ExitPreempted, Diagnostics: preempted}
 	}
 	account(c, app, node, -1)
-	delete(app.Live, c.Id)
-	delete(node.Live, c.Id)
+	node.Live = without(node.Live, c)
 	s.changes.Apps[app.Id], s.changes.Containers = true, append(s.changes.Containers, c)
 	if c.Stop || c.Ask == nil {
 		delete(s.Containers, c.Id)
+		delete(app.stopping, c.Id)
 	}
 	if c.Ask == nil {
 		s.endAttempt(app, c)

@@ -4,21 +4,34 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
-// Houses reports whether an application is the node's tenant, or has ended and still has a container there.
-func (n *Node) Houses(application string) bool {
-	if n.Tenants[application] != nil {
-		return true
+// Houses reports whether an application, which may be nil, is the node's tenant.
+func (n *Node) Houses(app *App) bool {
+	return app != nil && n.slot/64 < len(app.housed) && app.housed[n.slot/64]&(1<<(n.slot%64)) != 0
+}
+
+// admit makes an application a tenant, and reports whether it was not one.
+func (n *Node) admit(app *App) bool {
+	if n.Houses(app) {
+		return false
 	}
-	for _, c := range n.Live {
-		if c.Application == application {
-			return true
-		}
+	app.housed = append(app.housed, make([]uint64, max(n.slot/64+1-len(app.housed), 0))...)
+	app.housed[n.slot/64] |= 1 << (n.slot % 64)
+	n.Tenants = append(n.Tenants, app)
+	return true
+}
+
+// without takes an item out of a list whose order does not matter.
+func without[T any](list []*T, item *T) []*T {
+	if i, last := slices.Index(list, item), len(list)-1; i >= 0 {
+		list[i], list[last] = list[last], nil
+		return list[:last]
 	}
-	return false
+	return list
 }
 
 func (s *State) updateNode(record *wire.Node) {
@@ -31,10 +44,10 @@ func (s *State) updateNode(record *wire.Node) {
 		record.Since = s.now
 	}
 	s.changes.Nodes[node.Id] = true
-	for id := range node.Tenants { // whose masters are told of the node's state
-		s.changes.Apps[id] = true
+	for _, app := range node.Tenants { // whose masters are told of the node's state
+		s.changes.Apps[app.Id] = true
 	}
-	s.changes.Containers = slices.AppendSeq(s.changes.Containers, maps.Values(node.Live))
+	s.changes.Containers = append(s.changes.Containers, node.Live...)
 	if !wasActive {
 		s.departed = slices.DeleteFunc(s.departed, func(n *Node) bool { return n == node })
 	}
@@ -59,14 +72,16 @@ func (s *State) updateNode(record *wire.Node) {
 			return from == node.Id || heir == node.Id
 		})
 	}
-	for _, id := range slices.Sorted(maps.Keys(node.Live)) {
-		s.end(node.Live[id], &wire.Exit{Status: wire.ExitAborted, Diagnostics: fmt.Sprintf("its node %s %s", old.Address, reason)})
+	for _, c := range slices.SortedFunc(slices.Values(node.Live), byContainerID) {
+		s.end(c, &wire.Exit{Status: wire.ExitAborted, Diagnostics: fmt.Sprintf("its node %s %s", old.Address, reason)})
 	}
 }
 
+func byContainerID(a, b *wire.Container) int { return strings.Compare(a.Id, b.Id) }
+
 func (s *State) addNode(record *wire.Node) *Node {
-	node := &Node{Node: record, Live: map[string]*wire.Container{}, Tenants: map[string]*App{}}
-	s.Nodes[node.Id] = node
+	node := &Node{Node: record, slot: s.slots}
+	s.Nodes[node.Id], s.slots = node, s.slots+1
 	return node
 }
 
@@ -83,7 +98,7 @@ func (s *State) bequeath(c *Bequeath) {
 			app.Heirs = map[string]string{}
 		}
 		app.Heirs[c.Node] = c.Heir
-		s.house(app, heir)
+		house(app, heir)
 		s.changes.Nodes[heir.Id] = true
 	case named == c.Heir:
 		app.Heirs[c.Node], app.Departures = "", append(app.Departures, &wire.Departure{NodeAddress: node.Address, HeirAddress: heir.Address})

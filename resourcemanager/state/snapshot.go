@@ -7,7 +7,6 @@ import (
 	"hash/crc32"
 	"maps"
 	"slices"
-	"strings"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -64,7 +63,7 @@ func (a *App) freeze() *wire.Application {
 
 // Marshal returns the state as it was when it was frozen.
 func (f *Frozen) Marshal() ([]byte, error) {
-	slices.SortFunc(f.containers, func(a, b frozenContainer) int { return strings.Compare(a.Id, b.Id) })
+	slices.SortFunc(f.containers, func(a, b frozenContainer) int { return byContainerID(a.Container, b.Container) })
 	f.snapshot.Containers = make([]*wire.Container, len(f.containers))
 	for i, c := range f.containers {
 		f.snapshot.Containers[i] = &wire.Container{
@@ -115,7 +114,7 @@ func Unmarshal(data []byte) (*State, error) {
 		app := s.addApp(record)
 		for _, id := range app.Nodes {
 			if s.Nodes[id] != nil && !app.Over() {
-				s.Nodes[id].Tenants[app.Id] = app
+				s.Nodes[id].admit(app)
 			}
 		}
 	}

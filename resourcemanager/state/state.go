@@ -60,6 +60,7 @@ type State struct {
 	departed            []*Node // likewise
 	byKey               map[userKey]*App
 	accounts            accounts
+	slots               int // how many nodes there have been
 
 	now     int64
 	changes *Changes
@@ -75,20 +76,30 @@ type App struct {
 	Master *wire.Container
 	// ByAsk holds the attempt's other containers, until they are released.
 	ByAsk map[int64]*wire.Container
-	// Live holds the containers that take room, and Allocated is that room.
-	Live      map[string]*wire.Container
+	// Live is how many containers take room, and Allocated is that room.
+	Live      int
 	Allocated Size
+
+	// stopping has the workers that have been released and still take room.
+	stopping map[string]*wire.Container
+	// housed has a bit for each node that it is a tenant of, by the node's slot.
+	housed []uint64
+	// sized is the last container's size, which the next shares if it can.
+	sized *wire.Size
 }
 
-// A Node is a node with what it holds.
+// A Node is a node with what it holds. Its lists are in no order. They are
+// not maps, since with many nodes each map that a grant touches misses the cache.
 type Node struct {
 	*wire.Node
-	Live map[string]*wire.Container
+	Live []*wire.Container
 	Used Size
 	// Masters is the part of the used memory that masters hold.
 	Masters int64
 	// Tenants are the unfinished applications that have had containers here.
-	Tenants map[string]*App
+	Tenants []*App
+
+	slot int
 }
 
 // Size is an amount of room.

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -177,7 +178,7 @@ func (n *node) report() {
 			return
 		}
 		assigned, at := map[string]bool{}, n.now
-		for _, c := range sorted(known.Live) {
+		for _, c := range slices.SortedFunc(slices.Values(known.Live), func(a, b *wire.Container) int { return cmp.Compare(a.Id, b.Id) }) {
 			if assigned[c.Id] = !c.Stop && !c.Preempted; ended[c.Id] != nil {
 				n.leader.queue(&state.Command{Kind: &state.Command_End{End: &state.End{Container: c.Id, Exit: ended[c.Id]}}})
 			}
@@ -211,7 +212,7 @@ func (n *node) drain() {
 	if known == nil || len(known.Live) > 0 {
 		return
 	}
-	app, heir := pick(n.world, sorted(known.Tenants)), pick(n.world, n.nodes)
+	app, heir := pick(n.world, slices.DeleteFunc(sorted(n.state.Active), func(app *state.App) bool { return !known.Houses(app) })), pick(n.world, n.nodes)
 	if app == nil || n.IntN(8) == 0 {
 		n.restart()
 		return
