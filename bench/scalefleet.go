@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"slices"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -161,12 +160,15 @@ func (n *simulatedNode) finish() {
 type simulatedMaster struct {
 	*fleet
 	session *amclient.Session
-	asked   sync.Map // when, by ask
+
+	asking sync.Mutex // guards asked
+	asked  map[int64]time.Time
 }
 
 func (f *fleet) startMaster(app *wire.Tenant) {
 	cluster := rpc.NewCluster(rpc.NewClient(f.bundle.Authority.Dialing(creds.ResourceManager), app.Token), f.members)
-	m := &simulatedMaster{fleet: f, session: amclient.New(&wire.ContainerInfo{Application: app.Id, Attempt: app.Attempt}, cluster)}
+	m := &simulatedMaster{fleet: f, asked: map[int64]time.Time{}, session: amclient.New(&wire.ContainerInfo{Application: app.Id, Attempt: app.Attempt}, cluster)}
+	m.session.Equip("BOBBIN_MASTER=host1234.example.com:40123", fmt.Sprintf("BOBBIN_MASTER_PIN=%064d", 0)) // as a MapReduce master does
 	for range f.perJob {
 		m.ask()
 	}
@@ -176,24 +178,24 @@ func (f *fleet) startMaster(app *wire.Tenant) {
 	f.attend(func() error { return m.session.Attend(f.ctx, m) })
 }
 
-// ask passes what a MapReduce master does to each worker.
 func (m *simulatedMaster) ask() {
-	m.session.Ask("worker", func(id int64) map[string]string {
-		m.asked.Store(id, time.Now())
-		return map[string]string{"BOBBIN_MASTER": "host1234.example.com:40123", "BOBBIN_MASTER_PIN": simulatedPin, "BOBBIN_ASK": strconv.FormatInt(id, 10)}
-	})
+	m.asking.Lock()
+	defer m.asking.Unlock()
+	at := time.Now()
+	m.asked[m.session.Ask("worker", nil)] = at
 }
-
-var simulatedPin = fmt.Sprintf("%064d", 0)
 
 func (*simulatedMaster) Allocated(*wire.Allocation) {}
 
 func (m *simulatedMaster) Granted(grant *wire.Grant) {
-	at, _ := m.asked.LoadAndDelete(grant.Ask)
+	m.asking.Lock()
+	asked := m.asked[grant.Ask]
+	delete(m.asked, grant.Ask)
+	m.asking.Unlock()
 	m.granted.Add(1)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if asked := at.(time.Time); !m.since.IsZero() && asked.After(m.since) {
+	if !m.since.IsZero() && asked.After(m.since) {
 		m.waits = append(m.waits, time.Since(asked))
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -164,7 +165,14 @@ func (l *launch) environment(spec *wire.Launch) (env []string) {
 		}
 	}
 	maps.Copy(variables, spec.Env)
-	maps.Copy(variables, l.Ask.GetEnv())
+	if l.Ask != nil {
+		for _, variable := range l.app.WorkerEnv {
+			name, value, _ := strings.Cut(variable, "=")
+			variables[name] = value
+		}
+		maps.Copy(variables, l.Ask.Env)
+		variables[wire.AskVariable] = strconv.FormatInt(l.Ask.Id, 10)
+	}
 	if l.app.Spec.IsDriver() {
 		variables[wire.DriverVariable], variables[conf.DirVariable] = l.app.Id, wire.ClientDir
 	}

@@ -99,14 +99,15 @@ func (l *leader) assignment(session *nodeSession) (*wire.Assignment, error) {
 		}
 		if told.Ask = c.Ask; !described[c.Application] { // an ask, like a spec, never changes
 			app := l.state.Apps[c.Application]
-			described[app.Id], a.Tenants = true, append(a.Tenants, l.tenant(app, node, app.Spec))
+			tenant := l.tenant(app, node)
+			tenant.Spec, tenant.WorkerEnv, described[app.Id], a.Tenants = app.Spec, app.WorkerEnv, true, append(a.Tenants, tenant)
 		}
 	}
 	for _, id := range untold.tenants {
 		switch {
 		case described[id]:
 		case node.Houses(l.state.Apps[id]) || slices.ContainsFunc(node.Live, func(c *wire.Container) bool { return c.Application == id }):
-			a.Tenants = append(a.Tenants, l.tenant(l.state.Apps[id], node, nil))
+			a.Tenants = append(a.Tenants, l.tenant(l.state.Apps[id], node))
 		default:
 			a.GoneTenants = append(a.GoneTenants, id)
 		}
@@ -115,8 +116,8 @@ func (l *leader) assignment(session *nodeSession) (*wire.Assignment, error) {
 	return a, nil
 }
 
-func (l *leader) tenant(app *state.App, node *state.Node, spec *wire.ApplicationSpec) *wire.Tenant {
-	t := &wire.Tenant{Id: app.Id, User: app.User, Admin: app.Admin, Account: app.Account, Attempt: app.Attempt(), HasSecrets: app.Secrets != "", Spec: spec}
+func (l *leader) tenant(app *state.App, node *state.Node) *wire.Tenant {
+	t := &wire.Tenant{Id: app.Id, User: app.User, Admin: app.Admin, Account: app.Account, Attempt: app.Attempt(), HasSecrets: app.Secrets != ""}
 	if app.Attending() {
 		known := l.jobTokens[app.Id]
 		if known.attempt != t.Attempt {

@@ -20,6 +20,7 @@ type nodeSession struct {
 	settled         bool
 	changed         rpc.Bell
 	end             context.CancelCauseFunc
+	ended           map[string]*wire.Exit // in its last report
 	news
 }
 
@@ -144,16 +145,7 @@ func (l *leader) hearNode(session *nodeSession, joined *wire.Node, report *wire.
 		l.reconsider(session.id)
 	}
 	node := l.state.Nodes[session.id]
-	for id, exit := range report.Ended {
-		if c := l.state.Containers[id]; c != nil && c.Node == session.id && c.Exit == nil {
-			exit = &wire.Exit{
-				Status: exit.GetStatus(), Diagnostics: wire.Text(exit.GetDiagnostics(), 2048), StderrTail: wire.Text(exit.GetStderrTail(), 8192),
-			}
-			l.queue(&state.Command{Kind: &state.Command_End{End: &state.End{Container: id, Exit: exit}}})
-		} else {
-			session.changed.Ring() // it has not been told that this was heard
-		}
-	}
+	l.hearEnds(session, report.Ended)
 	if node != nil {
 		l.findHeirs(node, report)
 	}
@@ -165,6 +157,29 @@ func (l *leader) hearNode(session *nodeSession, joined *wire.Node, report *wire.
 	}
 	return nil
 }
+
+// hearEnds proposes the ends that are news. A node repeats each until it is told that the container is gone. The caller holds the lock.
+func (l *leader) hearEnds(session *nodeSession, ended map[string]*wire.Exit) {
+	repeats := len(ended) > 0
+	for id, exit := range ended {
+		if _, known := session.ended[id]; known {
+			continue
+		}
+		if c := l.state.Containers[id]; c != nil && c.Node == session.id && c.Exit == nil {
+			exit = &wire.Exit{
+				Status: exit.GetStatus(), Diagnostics: wire.Text(exit.GetDiagnostics(), 2048), StderrTail: wire.Text(exit.GetStderrTail(), 8192),
+			}
+			l.queue(&state.Command{Kind: &state.Command_End{End: &state.End{Container: id, Exit: exit}}})
+			repeats = false
+		}
+	}
+	if session.ended = ended; repeats || len(session.containers) >= maxUntoldEnds {
+		session.changed.Ring()
+	}
+}
+
+// maxUntoldEnds keeps a node's reports short, since each end brings its last words.
+const maxUntoldEnds = 8
 
 // findHeirs sees that each application with map output on a draining node has a node to take it. The caller holds the lock.
 func (l *leader) findHeirs(node *state.Node, report *wire.NodeReport) {

@@ -105,6 +105,9 @@ func checkMasterReport(said *wire.MasterReport) error {
 	if len(said.Asks) > wire.MaxAsks || len(said.Dropped) > 2*wire.MaxAsks || len(said.Avoid) > wire.MaxAvoid || proto.Size(said.Report) > wire.MaxMessage {
 		return fmt.Errorf("a master may want %d containers, avoid %d nodes and report %d MiB", wire.MaxAsks, wire.MaxAvoid, wire.MaxMessage>>20)
 	}
+	if size := len(strings.Join(said.Env, " ")); size > maxAsk || slices.ContainsFunc(said.Env, func(v string) bool { return strings.Index(v, "=") < 1 || strings.Contains(v, "\x00") }) {
+		return fmt.Errorf("a master's variables are each NAME=VALUE, and may not pass %d KiB", maxAsk>>10)
+	}
 	for _, ask := range said.Asks {
 		if ask.GetId() == 0 || !wire.IsWord(ask.Label) || proto.Size(ask) > maxAsk {
 			return fmt.Errorf("an ask needs an ID and a plain word for a label, and may not pass %d KiB", maxAsk>>10)

@@ -80,7 +80,7 @@ func (m *master) fill() {
 
 func (m *master) ask(c *instance) {
 	env := map[string]string{"BOBBIN_INDEX": strconv.Itoa(c.index), "BOBBIN_COUNT": strconv.Itoa(m.copies), "BOBBIN_ATTEMPT": strconv.Itoa(c.runs)}
-	m.asked[m.session.Ask(strconv.Itoa(c.index), func(int64) map[string]string { return env })] = c
+	m.asked[m.session.Ask(strconv.Itoa(c.index), env)] = c
 	c.runs++
 	m.pending++
 }

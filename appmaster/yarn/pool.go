@@ -26,7 +26,6 @@ import (
 const (
 	masterVariable = "BOBBIN_MASTER"
 	pinVariable    = "BOBBIN_MASTER_PIN"
-	askVariable    = "BOBBIN_ASK"
 )
 
 // slowStart is how long a worker may take to start before that is worth saying.
@@ -73,6 +72,7 @@ func newPool(ctx context.Context, l *leading, departed []*wire.Departure) (*pool
 		return nil, err
 	}
 	p.address, p.pin = net.JoinHostPort(host, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)), pin
+	p.session.Equip(masterVariable+"="+p.address, pinVariable+"="+p.pin)
 	_, service := wire.NewWorkerServiceHandler(p, rpc.Options(), connect.WithReadMaxBytes(wire.MaxReport))
 	go rpc.Serve(ctx, listener, config, rpc.Check(service, func(r *http.Request) error { //nolint:errcheck // workers that cannot call say so
 		if !creds.Same(rpc.Token(r), l.info.Token) {
@@ -99,9 +99,7 @@ func (p *pool) resize() {
 		if p.local {
 			hosts, p.turn = p.Hosts[p.turn], (p.turn+1)%len(p.Hosts)
 		}
-		ask := p.session.Ask(WorkerRole, func(id int64) map[string]string {
-			return map[string]string{masterVariable: p.address, pinVariable: p.pin, askVariable: strconv.FormatInt(id, 10)}
-		}, hosts...)
+		ask := p.session.Ask(WorkerRole, nil, hosts...)
 		p.remotes[ask] = newRemote(p, ask)
 		p.pending++
 	}

@@ -72,7 +72,7 @@ func work(ctx context.Context, j *job, program engine.Program) (err error) {
 		return err
 	}
 	address := os.Getenv(masterVariable)
-	ask, _ := strconv.ParseInt(os.Getenv(askVariable), 10, 64) // the master knows no ask 0
+	ask, _ := strconv.ParseInt(os.Getenv(wire.AskVariable), 10, 64) // the master knows no ask 0
 	w.stream, err = rpc.Stub(wire.NewWorkerServiceClient, rpc.NewClient(creds.Pinned(os.Getenv(pinVariable)), j.info.Token), address).Work(ctx)
 	if err != nil {
 		return fmt.Errorf("%w at %s: %s", errOutOfTouch, address, rpc.Message(err))

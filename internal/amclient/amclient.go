@@ -62,6 +62,7 @@ type Session struct {
 	granted map[int64]bool
 	lastAsk int64
 	backlog int
+	env     []string
 	// Once this stream has had all the asks, it gets only those that have been made and dropped since.
 	partial       bool
 	made, dropped []int64
@@ -169,6 +170,9 @@ func (s *Session) say() *wire.MasterReport {
 		s.made, s.dropped = slices.Sorted(maps.Keys(s.asks)), nil
 	}
 	said := &wire.MasterReport{Partial: s.partial, Dropped: s.dropped, Backlog: int32(s.backlog), Avoid: s.avoid, Report: s.report, WorkerMemoryMb: s.memory}
+	if !s.partial {
+		said.Env = s.env
+	}
 	for _, id := range s.made {
 		if ask := s.asks[id]; ask != nil {
 			said.Asks = append(said.Asks, ask)
@@ -189,15 +193,18 @@ func (s *Session) change(f func()) {
 	s.changed.Ring()
 }
 
-// Ask asks for a container, and returns the ask's ID, which env is told of. It prefers the hosts, if there are any.
-func (s *Session) Ask(label string, env func(id int64) map[string]string, hosts ...string) (id int64) {
+// Ask asks for a container, with variables of its own, and returns the ask's ID. It prefers the hosts, if there are any.
+func (s *Session) Ask(label string, env map[string]string, hosts ...string) (id int64) {
 	s.change(func() {
 		s.lastAsk++
 		id, s.made = s.lastAsk, append(s.made, s.lastAsk)
-		s.asks[id] = &wire.Ask{Id: id, Label: label, Env: env(id), Hosts: hosts}
+		s.asks[id] = &wire.Ask{Id: id, Label: label, Env: env, Hosts: hosts}
 	})
 	return id
 }
+
+// Equip gives all the containers that are asked for from now on some variables, as NAME=VALUE.
+func (s *Session) Equip(env ...string) { s.change(func() { s.env, s.partial = env, false }) }
 
 // Drop withdraws an ask, which ends its container if it has one.
 func (s *Session) Drop(ask int64) {

@@ -56,6 +56,7 @@ func Attend[Up, Down any](ctx context.Context, c *Cluster,
 					return
 				case <-beat.C:
 				case <-changed:
+					beat.Reset(Heartbeat)
 				}
 			}
 		}()

@@ -376,8 +376,10 @@ type Tenant struct {
 	Token      string `protobuf:"bytes,7,opt,name=token,proto3" json:"token,omitempty"`
 	HasSecrets bool   `protobuf:"varint,8,opt,name=has_secrets,json=hasSecrets,proto3" json:"has_secrets,omitempty"`
 	// Where a draining node should send its map output, and whether the cluster knows that it has.
-	HeirAddress   string `protobuf:"bytes,9,opt,name=heir_address,json=heirAddress,proto3" json:"heir_address,omitempty"`
-	Handed        bool   `protobuf:"varint,10,opt,name=handed,proto3" json:"handed,omitempty"`
+	HeirAddress string `protobuf:"bytes,9,opt,name=heir_address,json=heirAddress,proto3" json:"heir_address,omitempty"`
+	Handed      bool   `protobuf:"varint,10,opt,name=handed,proto3" json:"handed,omitempty"`
+	// It comes with the spec, which comes with each new container.
+	WorkerEnv     []string `protobuf:"bytes,11,rep,name=worker_env,json=workerEnv,proto3" json:"worker_env,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -480,6 +482,13 @@ func (x *Tenant) GetHanded() bool {
 		return x.Handed
 	}
 	return false
+}
+
+func (x *Tenant) GetWorkerEnv() []string {
+	if x != nil {
+		return x.WorkerEnv
+	}
+	return nil
 }
 
 type Bequest struct {
@@ -787,7 +796,9 @@ type MasterReport struct {
 	Partial bool    `protobuf:"varint,6,opt,name=partial,proto3" json:"partial,omitempty"`
 	Dropped []int64 `protobuf:"varint,7,rep,packed,name=dropped,proto3" json:"dropped,omitempty"`
 	// How many more containers it will ask for as these are granted.
-	Backlog       int32 `protobuf:"varint,8,opt,name=backlog,proto3" json:"backlog,omitempty"`
+	Backlog int32 `protobuf:"varint,8,opt,name=backlog,proto3" json:"backlog,omitempty"`
+	// Variables for all its containers, as NAME=VALUE. Only a message that is not partial has them.
+	Env           []string `protobuf:"bytes,9,rep,name=env,proto3" json:"env,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -876,6 +887,13 @@ func (x *MasterReport) GetBacklog() int32 {
 		return x.Backlog
 	}
 	return 0
+}
+
+func (x *MasterReport) GetEnv() []string {
+	if x != nil {
+		return x.Env
+	}
+	return nil
 }
 
 type Allocation struct {
@@ -1359,7 +1377,7 @@ const file_bobbin_v1_cluster_proto_rawDesc = "" +
 	"\x11resource_managers\x18\x05 \x03(\tR\x10resourceManagers\x12\x18\n" +
 	"\apartial\x18\x06 \x01(\bR\apartial\x12'\n" +
 	"\x0fgone_containers\x18\a \x03(\tR\x0egoneContainers\x12!\n" +
-	"\fgone_tenants\x18\b \x03(\tR\vgoneTenants\"\x98\x02\n" +
+	"\fgone_tenants\x18\b \x03(\tR\vgoneTenants\"\xb7\x02\n" +
 	"\x06Tenant\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x14\n" +
@@ -1372,7 +1390,9 @@ const file_bobbin_v1_cluster_proto_rawDesc = "" +
 	"hasSecrets\x12!\n" +
 	"\fheir_address\x18\t \x01(\tR\vheirAddress\x12\x16\n" +
 	"\x06handed\x18\n" +
-	" \x01(\bR\x06handed\"S\n" +
+	" \x01(\bR\x06handed\x12\x1d\n" +
+	"\n" +
+	"worker_env\x18\v \x03(\tR\tworkerEnv\"S\n" +
 	"\aBequest\x12 \n" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x12\n" +
@@ -1399,7 +1419,7 @@ const file_bobbin_v1_cluster_proto_rawDesc = "" +
 	"committing\x124\n" +
 	"\n" +
 	"departures\x18\x03 \x03(\v2\x14.bobbin.v1.DepartureR\n" +
-	"departures\"\x9f\x02\n" +
+	"departures\"\xb1\x02\n" +
 	"\fMasterReport\x12\"\n" +
 	"\x04asks\x18\x01 \x03(\v2\x0e.bobbin.v1.AskR\x04asks\x12\x14\n" +
 	"\x05avoid\x18\x02 \x03(\tR\x05avoid\x12)\n" +
@@ -1408,7 +1428,8 @@ const file_bobbin_v1_cluster_proto_rawDesc = "" +
 	"\x10worker_memory_mb\x18\x05 \x01(\x03R\x0eworkerMemoryMb\x12\x18\n" +
 	"\apartial\x18\x06 \x01(\bR\apartial\x12\x18\n" +
 	"\adropped\x18\a \x03(\x03R\adropped\x12\x18\n" +
-	"\abacklog\x18\b \x01(\x05R\abacklog\"\xec\x01\n" +
+	"\abacklog\x18\b \x01(\x05R\abacklog\x12\x10\n" +
+	"\x03env\x18\t \x03(\tR\x03env\"\xec\x01\n" +
 	"\n" +
 	"Allocation\x12(\n" +
 	"\x06grants\x18\x01 \x03(\v2\x10.bobbin.v1.GrantR\x06grants\x12\x14\n" +

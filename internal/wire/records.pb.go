@@ -707,8 +707,10 @@ type Application struct {
 	// How many of its containers were taken back for other queues.
 	PreemptedWorkers int32 `protobuf:"varint,27,opt,name=preempted_workers,json=preemptedWorkers,proto3" json:"preempted_workers,omitempty"`
 	PreemptedMasters int32 `protobuf:"varint,28,opt,name=preempted_masters,json=preemptedMasters,proto3" json:"preempted_masters,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// What the present master has all its workers told, as NAME=VALUE.
+	WorkerEnv     []string `protobuf:"bytes,29,rep,name=worker_env,json=workerEnv,proto3" json:"worker_env,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Application) Reset() {
@@ -935,6 +937,13 @@ func (x *Application) GetPreemptedMasters() int32 {
 		return x.PreemptedMasters
 	}
 	return 0
+}
+
+func (x *Application) GetWorkerEnv() []string {
+	if x != nil {
+		return x.WorkerEnv
+	}
+	return nil
 }
 
 // A Departure says that a node has gone or restarted, with what the application kept there.
@@ -2654,7 +2663,7 @@ const file_bobbin_v1_records_proto_rawDesc = "" +
 	"\x04tags\x18\v \x03(\tR\x04tags\x12\x1f\n" +
 	"\bpriority\x18\f \x01(\x05H\x00R\bpriority\x88\x01\x01\x12)\n" +
 	"\x10lifetime_seconds\x18\r \x01(\x03R\x0flifetimeSecondsB\v\n" +
-	"\t_priority\"\xff\a\n" +
+	"\t_priority\"\x9e\b\n" +
 	"\vApplication\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x14\n" +
@@ -2688,7 +2697,9 @@ const file_bobbin_v1_records_proto_rawDesc = "" +
 	"\aexpires\x18\x19 \x01(\x03R\aexpires\x12\x16\n" +
 	"\x06groups\x18\x1a \x03(\tR\x06groups\x12+\n" +
 	"\x11preempted_workers\x18\x1b \x01(\x05R\x10preemptedWorkers\x12+\n" +
-	"\x11preempted_masters\x18\x1c \x01(\x05R\x10preemptedMasters\x1a8\n" +
+	"\x11preempted_masters\x18\x1c \x01(\x05R\x10preemptedMasters\x12\x1d\n" +
+	"\n" +
+	"worker_env\x18\x1d \x03(\tR\tworkerEnv\x1a8\n" +
 	"\n" +
 	"HeirsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +

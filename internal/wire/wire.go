@@ -58,6 +58,8 @@ const (
 	Accounts = 1_000_000
 	// DriverVariable holds the ID of a driver's application, in its environment.
 	DriverVariable = "BOBBIN_DRIVER"
+	// AskVariable holds the ID of the ask that a container was granted for.
+	AskVariable = "BOBBIN_ASK"
 )
 
 // CodeOver answers a call about an application that has ended, or a node that has left.

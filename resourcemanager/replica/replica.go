@@ -35,6 +35,7 @@ type Replica struct {
 
 	daemon    *daemon.Daemon
 	store     *raftboltdb.BoltStore
+	log       *sizedLog
 	streams   *streams
 	transport *raft.NetworkTransport
 }
@@ -53,7 +54,7 @@ func Open(d *daemon.Daemon, fsm raft.FSM) (_ *Replica, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", storeDir(d), err)
 	}
-	log, _ := raft.NewLogCache(512, r.store) // which fails only for a size of 0
+	cached, _ := raft.NewLogCache(64, r.store) // which fails only for a size of 0
 	r.streams = newStreams(d)
 	r.transport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{Stream: r.streams, MaxPool: 3, Timeout: 5 * time.Second, Logger: logger})
 
@@ -62,10 +63,12 @@ func Open(d *daemon.Daemon, fsm raft.FSM) (_ *Replica, err error) {
 	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = timeout, timeout, timeout
 	config.CommitTimeout = 500 * time.Millisecond // how late an idle follower learns of a commit
 	entries := uint64(conf.SnapshotEvery.Get(d.Settings))
+	r.log = &sizedLog{LogStore: cached, most: entries}
 	config.SnapshotInterval, config.SnapshotThreshold, config.TrailingLogs = 2*time.Second, entries, entries
-	if r.Raft, err = raft.NewRaft(config, fsm, log, r.store, snapshots, r.transport); err != nil {
+	if r.Raft, err = raft.NewRaft(config, fsm, r.log, r.store, snapshots, r.transport); err != nil {
 		return nil, errors.Join(err, r.transport.Close(), r.store.Close())
 	}
+	r.log.start(r.Raft)
 	return r, nil
 }
 
@@ -73,12 +76,12 @@ func Open(d *daemon.Daemon, fsm raft.FSM) (_ *Replica, err error) {
 // each of the leader's own timeouts, and they are most of what an idle leader
 // does. So a leader takes twice the timeout, and followers still get five.
 func (r *Replica) SetLeading(leading bool) {
-	config := r.ReloadableConfig()
-	if config.HeartbeatTimeout = timeout; leading {
-		config.HeartbeatTimeout = 2 * timeout
-	}
-	config.ElectionTimeout = config.HeartbeatTimeout
-	_ = r.ReloadConfig(config) // both are valid
+	r.log.reconfigure(func(config *raft.ReloadableConfig) {
+		if config.HeartbeatTimeout = timeout; leading {
+			config.HeartbeatTimeout = 2 * timeout
+		}
+		config.ElectionTimeout = config.HeartbeatTimeout
+	})
 }
 
 // StepDown hands the lead, if this member has it, to another, so that stopping it costs no election.

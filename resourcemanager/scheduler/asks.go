@@ -58,6 +58,9 @@ func (s *Scheduler) listen() {
 			a.attempt, a.asks = m.master.Attempt, map[int64]*ask{}
 		}
 		a.avoid, a.memoryMB, a.backlog = m.said.Avoid, m.said.WorkerMemoryMb, int(min(max(m.said.Backlog, 0), wire.MaxAsks))
+		if !m.said.Partial && !slices.Equal(m.said.Env, a.record.WorkerEnv) {
+			s.commands = append(s.commands, &state.Command{Kind: &state.Command_Equip{Equip: &state.Equip{Master: m.master, Env: m.said.Env}}})
+		}
 		for _, id := range dropped(a, m.said) {
 			s.drop(a, id)
 		}

@@ -178,7 +178,9 @@ func (s *Scheduler) grant(a *app, n *node, k *ask) {
 	if k == nil {
 		s.seat(a, a.master.MemoryMB)
 	} else {
-		g.container.Ask = k.Ask
+		if g.container.Ask = k.Ask; len(k.Hosts) > 0 { // which are of no more use
+			g.container.Ask = &wire.Ask{Id: k.Id, Label: k.Label, Env: k.Env}
+		}
 		a.remove(k)
 		s.chargeWorkers(a, a.worker, 1)
 	}

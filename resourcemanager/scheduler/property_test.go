@@ -172,7 +172,7 @@ func TestEveryJobFinishes(t *testing.T) {
 		for idle := 0; len(w.live()) > 0; idle++ {
 			if w.run(roundEvery); idle > 2*patience/roundEvery {
 				waiting, _ := w.Explain(w.live()[0].Id)
-				t.Fatalf("no job moves: %s%s", waiting, w.dump(p))
+				t.Fatalf("no job moves: %s", waiting)
 			}
 			if working := slices.DeleteFunc(w.live(), func(j *job) bool { return len(j.workers()) == 0 }); len(working) > 0 {
 				j := rapid.SampledFrom(working).Draw(t, "ends a task")
@@ -242,9 +242,9 @@ func TestPreemptionDoesNotGoRoundInCircles(t *testing.T) {
 		w.run(15_000)
 		killed, grants := len(w.killed), w.grants
 		if w.run(10_000); len(w.killed) > killed {
-			t.Fatalf("with no change in demand, these are still preempted: %v%s", w.killed[killed:], w.dump(p))
+			t.Fatalf("with no change in demand, these are still preempted: %v", w.killed[killed:])
 		} else if w.grants > grants {
-			t.Fatalf("with no change in demand, workers still change hands%s", w.dump(p))
+			t.Fatalf("with no change in demand, workers still change hands")
 		}
 	})
 }

@@ -16,6 +16,14 @@ func (s *State) register(master *MasterRef) error {
 	return err
 }
 
+func (s *State) equip(c *Equip) error {
+	app, err := s.Mastered(c.Master)
+	if err == nil {
+		app.WorkerEnv = c.Env
+	}
+	return err
+}
+
 func (s *State) beginCommit(c *BeginCommit) error {
 	app, err := s.Mastered(c.Master)
 	if err == nil && !app.Committing {
@@ -95,7 +103,7 @@ const (
 // endAttempt follows the end of a master's container.
 func (s *State) endAttempt(app *App, master *wire.Container) {
 	attempt := app.Attempts[len(app.Attempts)-1]
-	app.Master, attempt.Finished = nil, s.now
+	app.Master, app.WorkerEnv, attempt.Finished = nil, nil, s.now
 	if app.Over() {
 		return
 	}

@@ -204,6 +204,8 @@ func (s *State) Apply(index uint64, entry *Entry) *Changes {
 			s.release(s.Containers[c.Release])
 		case *Command_End:
 			s.end(s.Containers[c.End.Container], c.End.Exit)
+		case *Command_Equip:
+			r.Err = s.equip(c.Equip)
 		case *Command_Preempt:
 			s.preempt(s.Containers[c.Preempt])
 		case *Command_SetPolicy:

@@ -168,6 +168,7 @@ type Command struct {
 	//	*Command_Move
 	//	*Command_Prioritize
 	//	*Command_Preempt
+	//	*Command_Equip
 	Kind          isCommand_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -433,6 +434,15 @@ func (x *Command) GetPreempt() string {
 	return ""
 }
 
+func (x *Command) GetEquip() *Equip {
+	if x != nil {
+		if x, ok := x.Kind.(*Command_Equip); ok {
+			return x.Equip
+		}
+	}
+	return nil
+}
+
 type isCommand_Kind interface {
 	isCommand_Kind()
 }
@@ -534,6 +544,10 @@ type Command_Preempt struct {
 	Preempt string `protobuf:"bytes,23,opt,name=preempt,proto3,oneof"`
 }
 
+type Command_Equip struct {
+	Equip *Equip `protobuf:"bytes,24,opt,name=equip,proto3,oneof"`
+}
+
 func (*Command_Note) isCommand_Kind() {}
 
 func (*Command_Found) isCommand_Kind() {}
@@ -581,6 +595,8 @@ func (*Command_Move) isCommand_Kind() {}
 func (*Command_Prioritize) isCommand_Kind() {}
 
 func (*Command_Preempt) isCommand_Kind() {}
+
+func (*Command_Equip) isCommand_Kind() {}
 
 type MasterRef struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -747,6 +763,59 @@ func (x *Move) GetMaxPriority() int32 {
 	return 0
 }
 
+// Equip gives a master's workers their variables, so that each grant need not.
+type Equip struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Master        *MasterRef             `protobuf:"bytes,1,opt,name=master,proto3" json:"master,omitempty"`
+	Env           []string               `protobuf:"bytes,2,rep,name=env,proto3" json:"env,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Equip) Reset() {
+	*x = Equip{}
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Equip) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Equip) ProtoMessage() {}
+
+func (x *Equip) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Equip.ProtoReflect.Descriptor instead.
+func (*Equip) Descriptor() ([]byte, []int) {
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Equip) GetMaster() *MasterRef {
+	if x != nil {
+		return x.Master
+	}
+	return nil
+}
+
+func (x *Equip) GetEnv() []string {
+	if x != nil {
+		return x.Env
+	}
+	return nil
+}
+
 type Prioritize struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Application   string                 `protobuf:"bytes,1,opt,name=application,proto3" json:"application,omitempty"`
@@ -757,7 +826,7 @@ type Prioritize struct {
 
 func (x *Prioritize) Reset() {
 	*x = Prioritize{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[6]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -769,7 +838,7 @@ func (x *Prioritize) String() string {
 func (*Prioritize) ProtoMessage() {}
 
 func (x *Prioritize) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[6]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -782,7 +851,7 @@ func (x *Prioritize) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prioritize.ProtoReflect.Descriptor instead.
 func (*Prioritize) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{6}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Prioritize) GetApplication() string {
@@ -809,7 +878,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[7]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -821,7 +890,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[7]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -834,7 +903,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{7}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *End) GetContainer() string {
@@ -861,7 +930,7 @@ type BeginCommit struct {
 
 func (x *BeginCommit) Reset() {
 	*x = BeginCommit{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[8]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -873,7 +942,7 @@ func (x *BeginCommit) String() string {
 func (*BeginCommit) ProtoMessage() {}
 
 func (x *BeginCommit) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[8]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -886,7 +955,7 @@ func (x *BeginCommit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginCommit.ProtoReflect.Descriptor instead.
 func (*BeginCommit) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{8}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *BeginCommit) GetMaster() *MasterRef {
@@ -915,7 +984,7 @@ type Checkpoint struct {
 
 func (x *Checkpoint) Reset() {
 	*x = Checkpoint{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[9]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -927,7 +996,7 @@ func (x *Checkpoint) String() string {
 func (*Checkpoint) ProtoMessage() {}
 
 func (x *Checkpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[9]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -940,7 +1009,7 @@ func (x *Checkpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
 func (*Checkpoint) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{9}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Checkpoint) GetApplication() string {
@@ -974,7 +1043,7 @@ type Resize struct {
 
 func (x *Resize) Reset() {
 	*x = Resize{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[10]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -986,7 +1055,7 @@ func (x *Resize) String() string {
 func (*Resize) ProtoMessage() {}
 
 func (x *Resize) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[10]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -999,7 +1068,7 @@ func (x *Resize) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resize.ProtoReflect.Descriptor instead.
 func (*Resize) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{10}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Resize) GetApplication() string {
@@ -1029,7 +1098,7 @@ type Bequeath struct {
 
 func (x *Bequeath) Reset() {
 	*x = Bequeath{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[11]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1041,7 +1110,7 @@ func (x *Bequeath) String() string {
 func (*Bequeath) ProtoMessage() {}
 
 func (x *Bequeath) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[11]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1054,7 +1123,7 @@ func (x *Bequeath) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bequeath.ProtoReflect.Descriptor instead.
 func (*Bequeath) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{11}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Bequeath) GetApplication() string {
@@ -1097,7 +1166,7 @@ type Membership struct {
 
 func (x *Membership) Reset() {
 	*x = Membership{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[12]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1109,7 +1178,7 @@ func (x *Membership) String() string {
 func (*Membership) ProtoMessage() {}
 
 func (x *Membership) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[12]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1122,7 +1191,7 @@ func (x *Membership) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Membership.ProtoReflect.Descriptor instead.
 func (*Membership) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{12}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Membership) GetSize() int32 {
@@ -1152,7 +1221,7 @@ type Finish struct {
 
 func (x *Finish) Reset() {
 	*x = Finish{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[13]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1164,7 +1233,7 @@ func (x *Finish) String() string {
 func (*Finish) ProtoMessage() {}
 
 func (x *Finish) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[13]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1177,7 +1246,7 @@ func (x *Finish) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finish.ProtoReflect.Descriptor instead.
 func (*Finish) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{13}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Finish) GetMaster() *MasterRef {
@@ -1241,7 +1310,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[14]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1253,7 +1322,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[14]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1266,7 +1335,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{14}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Snapshot) GetVersion() uint32 {
@@ -1378,7 +1447,7 @@ type Audit struct {
 
 func (x *Audit) Reset() {
 	*x = Audit{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[15]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1390,7 +1459,7 @@ func (x *Audit) String() string {
 func (*Audit) ProtoMessage() {}
 
 func (x *Audit) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[15]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1403,7 +1472,7 @@ func (x *Audit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Audit.ProtoReflect.Descriptor instead.
 func (*Audit) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{15}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Audit) GetLast() uint64 {
@@ -1431,7 +1500,8 @@ const file_bobbin_state_v1_state_proto_rawDesc = "" +
 	"\ahistory\x18\x03 \x01(\x05R\ahistory\x124\n" +
 	"\bcommands\x18\x04 \x03(\v2\x18.bobbin.state.v1.CommandR\bcommands\"1\n" +
 	"\x05Found\x12(\n" +
-	"\x06tokens\x18\x01 \x03(\v2\x10.bobbin.v1.TokenR\x06tokens\"\xe8\t\n" +
+	"\x06tokens\x18\x01 \x03(\v2\x10.bobbin.v1.TokenR\x06tokens\"\x98\n" +
+	"\n" +
 	"\aCommand\x12,\n" +
 	"\x05audit\x18\x1e \x01(\v2\x16.bobbin.v1.AuditRecordR\x05audit\x12&\n" +
 	"\x04note\x18\x1f \x01(\v2\x10.bobbin.v1.EmptyH\x00R\x04note\x12.\n" +
@@ -1466,7 +1536,8 @@ const file_bobbin_state_v1_state_proto_rawDesc = "" +
 	"\n" +
 	"prioritize\x18\x16 \x01(\v2\x1b.bobbin.state.v1.PrioritizeH\x00R\n" +
 	"prioritize\x12\x1a\n" +
-	"\apreempt\x18\x17 \x01(\tH\x00R\apreemptB\x06\n" +
+	"\apreempt\x18\x17 \x01(\tH\x00R\apreempt\x12.\n" +
+	"\x05equip\x18\x18 \x01(\v2\x16.bobbin.state.v1.EquipH\x00R\x05equipB\x06\n" +
 	"\x04kind\"G\n" +
 	"\tMasterRef\x12 \n" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x18\n" +
@@ -1477,7 +1548,10 @@ const file_bobbin_state_v1_state_proto_rawDesc = "" +
 	"\x04Move\x12 \n" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12!\n" +
-	"\fmax_priority\x18\x03 \x01(\x05R\vmaxPriority\"J\n" +
+	"\fmax_priority\x18\x03 \x01(\x05R\vmaxPriority\"M\n" +
+	"\x05Equip\x122\n" +
+	"\x06master\x18\x01 \x01(\v2\x1a.bobbin.state.v1.MasterRefR\x06master\x12\x10\n" +
+	"\x03env\x18\x02 \x03(\tR\x03env\"J\n" +
 	"\n" +
 	"Prioritize\x12 \n" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x1a\n" +
@@ -1547,7 +1621,7 @@ func file_bobbin_state_v1_state_proto_rawDescGZIP() []byte {
 	return file_bobbin_state_v1_state_proto_rawDescData
 }
 
-var file_bobbin_state_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_bobbin_state_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_bobbin_state_v1_state_proto_goTypes = []any{
 	(*Entry)(nil),            // 0: bobbin.state.v1.Entry
 	(*Found)(nil),            // 1: bobbin.state.v1.Found
@@ -1555,67 +1629,70 @@ var file_bobbin_state_v1_state_proto_goTypes = []any{
 	(*MasterRef)(nil),        // 3: bobbin.state.v1.MasterRef
 	(*Kill)(nil),             // 4: bobbin.state.v1.Kill
 	(*Move)(nil),             // 5: bobbin.state.v1.Move
-	(*Prioritize)(nil),       // 6: bobbin.state.v1.Prioritize
-	(*End)(nil),              // 7: bobbin.state.v1.End
-	(*BeginCommit)(nil),      // 8: bobbin.state.v1.BeginCommit
-	(*Checkpoint)(nil),       // 9: bobbin.state.v1.Checkpoint
-	(*Resize)(nil),           // 10: bobbin.state.v1.Resize
-	(*Bequeath)(nil),         // 11: bobbin.state.v1.Bequeath
-	(*Membership)(nil),       // 12: bobbin.state.v1.Membership
-	(*Finish)(nil),           // 13: bobbin.state.v1.Finish
-	(*Snapshot)(nil),         // 14: bobbin.state.v1.Snapshot
-	(*Audit)(nil),            // 15: bobbin.state.v1.Audit
-	(*wire.Token)(nil),       // 16: bobbin.v1.Token
-	(*wire.AuditRecord)(nil), // 17: bobbin.v1.AuditRecord
-	(*wire.Empty)(nil),       // 18: bobbin.v1.Empty
-	(*wire.Application)(nil), // 19: bobbin.v1.Application
-	(*wire.Node)(nil),        // 20: bobbin.v1.Node
-	(*wire.Container)(nil),   // 21: bobbin.v1.Container
-	(*Policy)(nil),           // 22: bobbin.state.v1.Policy
-	(*wire.Exit)(nil),        // 23: bobbin.v1.Exit
-	(wire.FinalStatus)(0),    // 24: bobbin.v1.FinalStatus
+	(*Equip)(nil),            // 6: bobbin.state.v1.Equip
+	(*Prioritize)(nil),       // 7: bobbin.state.v1.Prioritize
+	(*End)(nil),              // 8: bobbin.state.v1.End
+	(*BeginCommit)(nil),      // 9: bobbin.state.v1.BeginCommit
+	(*Checkpoint)(nil),       // 10: bobbin.state.v1.Checkpoint
+	(*Resize)(nil),           // 11: bobbin.state.v1.Resize
+	(*Bequeath)(nil),         // 12: bobbin.state.v1.Bequeath
+	(*Membership)(nil),       // 13: bobbin.state.v1.Membership
+	(*Finish)(nil),           // 14: bobbin.state.v1.Finish
+	(*Snapshot)(nil),         // 15: bobbin.state.v1.Snapshot
+	(*Audit)(nil),            // 16: bobbin.state.v1.Audit
+	(*wire.Token)(nil),       // 17: bobbin.v1.Token
+	(*wire.AuditRecord)(nil), // 18: bobbin.v1.AuditRecord
+	(*wire.Empty)(nil),       // 19: bobbin.v1.Empty
+	(*wire.Application)(nil), // 20: bobbin.v1.Application
+	(*wire.Node)(nil),        // 21: bobbin.v1.Node
+	(*wire.Container)(nil),   // 22: bobbin.v1.Container
+	(*Policy)(nil),           // 23: bobbin.state.v1.Policy
+	(*wire.Exit)(nil),        // 24: bobbin.v1.Exit
+	(wire.FinalStatus)(0),    // 25: bobbin.v1.FinalStatus
 }
 var file_bobbin_state_v1_state_proto_depIdxs = []int32{
 	2,  // 0: bobbin.state.v1.Entry.commands:type_name -> bobbin.state.v1.Command
-	16, // 1: bobbin.state.v1.Found.tokens:type_name -> bobbin.v1.Token
-	17, // 2: bobbin.state.v1.Command.audit:type_name -> bobbin.v1.AuditRecord
-	18, // 3: bobbin.state.v1.Command.note:type_name -> bobbin.v1.Empty
+	17, // 1: bobbin.state.v1.Found.tokens:type_name -> bobbin.v1.Token
+	18, // 2: bobbin.state.v1.Command.audit:type_name -> bobbin.v1.AuditRecord
+	19, // 3: bobbin.state.v1.Command.note:type_name -> bobbin.v1.Empty
 	1,  // 4: bobbin.state.v1.Command.found:type_name -> bobbin.state.v1.Found
-	18, // 5: bobbin.state.v1.Command.reserve:type_name -> bobbin.v1.Empty
-	19, // 6: bobbin.state.v1.Command.submit:type_name -> bobbin.v1.Application
+	19, // 5: bobbin.state.v1.Command.reserve:type_name -> bobbin.v1.Empty
+	20, // 6: bobbin.state.v1.Command.submit:type_name -> bobbin.v1.Application
 	4,  // 7: bobbin.state.v1.Command.kill:type_name -> bobbin.state.v1.Kill
-	20, // 8: bobbin.state.v1.Command.update_node:type_name -> bobbin.v1.Node
-	21, // 9: bobbin.state.v1.Command.grant:type_name -> bobbin.v1.Container
-	7,  // 10: bobbin.state.v1.Command.end:type_name -> bobbin.state.v1.End
+	21, // 8: bobbin.state.v1.Command.update_node:type_name -> bobbin.v1.Node
+	22, // 9: bobbin.state.v1.Command.grant:type_name -> bobbin.v1.Container
+	8,  // 10: bobbin.state.v1.Command.end:type_name -> bobbin.state.v1.End
 	3,  // 11: bobbin.state.v1.Command.register:type_name -> bobbin.state.v1.MasterRef
-	8,  // 12: bobbin.state.v1.Command.begin_commit:type_name -> bobbin.state.v1.BeginCommit
-	13, // 13: bobbin.state.v1.Command.finish:type_name -> bobbin.state.v1.Finish
-	16, // 14: bobbin.state.v1.Command.add_token:type_name -> bobbin.v1.Token
+	9,  // 12: bobbin.state.v1.Command.begin_commit:type_name -> bobbin.state.v1.BeginCommit
+	14, // 13: bobbin.state.v1.Command.finish:type_name -> bobbin.state.v1.Finish
+	17, // 14: bobbin.state.v1.Command.add_token:type_name -> bobbin.v1.Token
 	3,  // 15: bobbin.state.v1.Command.expire:type_name -> bobbin.state.v1.MasterRef
 	3,  // 16: bobbin.state.v1.Command.yield:type_name -> bobbin.state.v1.MasterRef
-	9,  // 17: bobbin.state.v1.Command.checkpoint:type_name -> bobbin.state.v1.Checkpoint
-	10, // 18: bobbin.state.v1.Command.resize:type_name -> bobbin.state.v1.Resize
-	11, // 19: bobbin.state.v1.Command.bequeath:type_name -> bobbin.state.v1.Bequeath
-	12, // 20: bobbin.state.v1.Command.membership:type_name -> bobbin.state.v1.Membership
-	22, // 21: bobbin.state.v1.Command.set_policy:type_name -> bobbin.state.v1.Policy
+	10, // 17: bobbin.state.v1.Command.checkpoint:type_name -> bobbin.state.v1.Checkpoint
+	11, // 18: bobbin.state.v1.Command.resize:type_name -> bobbin.state.v1.Resize
+	12, // 19: bobbin.state.v1.Command.bequeath:type_name -> bobbin.state.v1.Bequeath
+	13, // 20: bobbin.state.v1.Command.membership:type_name -> bobbin.state.v1.Membership
+	23, // 21: bobbin.state.v1.Command.set_policy:type_name -> bobbin.state.v1.Policy
 	5,  // 22: bobbin.state.v1.Command.move:type_name -> bobbin.state.v1.Move
-	6,  // 23: bobbin.state.v1.Command.prioritize:type_name -> bobbin.state.v1.Prioritize
-	23, // 24: bobbin.state.v1.End.exit:type_name -> bobbin.v1.Exit
-	3,  // 25: bobbin.state.v1.BeginCommit.master:type_name -> bobbin.state.v1.MasterRef
-	3,  // 26: bobbin.state.v1.Finish.master:type_name -> bobbin.state.v1.MasterRef
-	24, // 27: bobbin.state.v1.Finish.final_status:type_name -> bobbin.v1.FinalStatus
-	19, // 28: bobbin.state.v1.Snapshot.applications:type_name -> bobbin.v1.Application
-	21, // 29: bobbin.state.v1.Snapshot.containers:type_name -> bobbin.v1.Container
-	20, // 30: bobbin.state.v1.Snapshot.nodes:type_name -> bobbin.v1.Node
-	16, // 31: bobbin.state.v1.Snapshot.tokens:type_name -> bobbin.v1.Token
-	12, // 32: bobbin.state.v1.Snapshot.membership:type_name -> bobbin.state.v1.Membership
-	22, // 33: bobbin.state.v1.Snapshot.policy:type_name -> bobbin.state.v1.Policy
-	15, // 34: bobbin.state.v1.Snapshot.audit:type_name -> bobbin.state.v1.Audit
-	35, // [35:35] is the sub-list for method output_type
-	35, // [35:35] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	7,  // 23: bobbin.state.v1.Command.prioritize:type_name -> bobbin.state.v1.Prioritize
+	6,  // 24: bobbin.state.v1.Command.equip:type_name -> bobbin.state.v1.Equip
+	3,  // 25: bobbin.state.v1.Equip.master:type_name -> bobbin.state.v1.MasterRef
+	24, // 26: bobbin.state.v1.End.exit:type_name -> bobbin.v1.Exit
+	3,  // 27: bobbin.state.v1.BeginCommit.master:type_name -> bobbin.state.v1.MasterRef
+	3,  // 28: bobbin.state.v1.Finish.master:type_name -> bobbin.state.v1.MasterRef
+	25, // 29: bobbin.state.v1.Finish.final_status:type_name -> bobbin.v1.FinalStatus
+	20, // 30: bobbin.state.v1.Snapshot.applications:type_name -> bobbin.v1.Application
+	22, // 31: bobbin.state.v1.Snapshot.containers:type_name -> bobbin.v1.Container
+	21, // 32: bobbin.state.v1.Snapshot.nodes:type_name -> bobbin.v1.Node
+	17, // 33: bobbin.state.v1.Snapshot.tokens:type_name -> bobbin.v1.Token
+	13, // 34: bobbin.state.v1.Snapshot.membership:type_name -> bobbin.state.v1.Membership
+	23, // 35: bobbin.state.v1.Snapshot.policy:type_name -> bobbin.state.v1.Policy
+	16, // 36: bobbin.state.v1.Snapshot.audit:type_name -> bobbin.state.v1.Audit
+	37, // [37:37] is the sub-list for method output_type
+	37, // [37:37] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_bobbin_state_v1_state_proto_init() }
@@ -1649,6 +1726,7 @@ func file_bobbin_state_v1_state_proto_init() {
 		(*Command_Move)(nil),
 		(*Command_Prioritize)(nil),
 		(*Command_Preempt)(nil),
+		(*Command_Equip)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1656,7 +1734,7 @@ func file_bobbin_state_v1_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bobbin_state_v1_state_proto_rawDesc), len(file_bobbin_state_v1_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
