@@ -27,6 +27,11 @@ import (
 
 // scaleCluster puts a fleet on three real resource managers, and measures them as it is full of containers.
 func scaleCluster(b *bench) {
+	defer func() {
+		if failure := recover(); failure != nil { // a machine that is too small is a result too
+			b.target("The cluster carries the fleet", false, "%v", failure)
+		}
+	}()
 	defer debug.SetGCPercent(debug.SetGCPercent(400)) // the fleet's own collector would take the managers' cores
 	c := b.startCluster(1, "-Dyarn.nodemanager.resource.cpu-vcores=1")
 	defer c.stop()
@@ -46,6 +51,9 @@ func scaleCluster(b *bench) {
 	rate := len(f.nodes) / 5
 	f.churn(rate, 3*time.Second)
 	waits := f.time(func() { f.churn(rate, 20*time.Second) })
+	if len(waits) == 0 {
+		log.Panic("nothing was granted")
+	}
 	p99 := waits[len(waits)*99/100]
 	b.target("Request to grant at 2,000 a second: 20 ms at the 99th percentile", p99 <= 20*time.Millisecond && len(waits) >= 19*rate,
 		"%s, and %s at the median, at %d a second", seconds(p99), seconds(median(waits)), len(waits)/20)

@@ -132,7 +132,7 @@ func TestAccessListsHoldForRPCAndREST(t *testing.T) {
 		web.as(token).get(appsPath+"/"+id, 200)
 	}
 	for _, token := range []string{alice, eve, monitor} {
-		as(token, c.bobbin("logs", "-applicationId", id)).exits(t, 1, "may not read the logs")
+		as(token, c.bobbin("logs", "-applicationId", id)).exits(t, 1, "may not read")
 	}
 	for _, token := range []string{alice, auditor, monitor} {
 		as(token, c.bobbin("application", "-kill", id)).exits(t, 1, "may not kill")

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
+
+	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
 const leaderHeader = "Bobbin-Leader"
@@ -69,7 +71,7 @@ func On[S any](t *Try, newStub func(connect.HTTPClient, string, ...connect.Clien
 // safe to repeat. It gives up once no leader has answered for patience, or at
 // once if no member is even there.
 func (c *Cluster) Call(ctx context.Context, patience time.Duration, call func(*Try) error) error {
-	failures := map[string]string{}
+	failures, established := map[string]string{}, false
 	since, pause, lasting := time.Now(), 10*time.Millisecond, patience > time.Minute
 	for {
 		c.mu.Lock()
@@ -91,7 +93,7 @@ func (c *Cluster) Call(ctx context.Context, patience time.Duration, call func(*T
 				return plain(err)
 			}
 			if try.heard { // which may have been long ago, so members that were tried before may lead by now
-				since, pause, tried = time.Now(), 10*time.Millisecond, map[string]bool{"": true}
+				since, pause, tried, established = time.Now(), 10*time.Millisecond, map[string]bool{"": true}, true
 			}
 			tried[try.Address], failures[try.Address], alive = true, explain(failure), alive || connect.IsWireError(err)
 			if hint := failure.Meta().Get(leaderHeader); hint != "" {
@@ -107,7 +109,26 @@ func (c *Cluster) Call(ctx context.Context, patience time.Duration, call func(*T
 		case <-time.After(pause):
 			pause = min(2*pause, 100*time.Millisecond+time.Since(since)/20, 2*time.Second)
 		}
+		if established && lasting && alive {
+			c.awaitLeader(ctx)
+		}
 	}
+}
+
+// awaitLeader returns once a member leads, or after a second. Thousands of sessions
+// lose their leader together, and their asking again and again would hold up the election.
+func (c *Cluster) awaitLeader(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	for _, address := range slices.Compact(slices.Sorted(slices.Values(c.members()))) {
+		go func() {
+			if _, err := Stub(wire.NewLeaderServiceClient, c.Client, address).AwaitLeading(ctx, &wire.Term{}); err == nil {
+				c.remember(address)
+				cancel()
+			}
+		}()
+	}
+	<-ctx.Done()
 }
 
 func (c *Cluster) remember(leader string) {
