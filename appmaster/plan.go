@@ -45,10 +45,11 @@ func PackNear(splits []input.Split, workers int, hostsOf func(input.Split) []str
 		for ; n < len(splits) && !splits[0].Alone && !splits[n].Alone && (size+splits[n].Cost()/2 <= target || left-size <= target/2); n++ {
 			next := hostsOf(splits[n])
 			both := slices.DeleteFunc(slices.Clone(near), func(host string) bool { return !slices.Contains(next, host) })
+			if len(both) == 0 && len(near)+len(next) > 0 && size >= minLocal {
+				break
+			}
 			if len(both) > 0 {
 				near, held = both, held+splits[n].Cost()
-			} else if len(near)+len(next) > 0 && size >= minLocal {
-				break
 			} else if splits[n].Cost() > held {
 				near, held = next, splits[n].Cost()
 			}
