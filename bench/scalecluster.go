@@ -88,7 +88,7 @@ func (f *fleet) await(what string, holds func() bool) {
 // fill starts the nodes and the jobs, and returns when every job has its containers.
 func (f *fleet) fill(adminToken string) {
 	as := func(token string) *rpc.Cluster {
-		return rpc.NewCluster(rpc.NewClient(f.bundle.Authority.Dialing(creds.ResourceManager), token), f.members)
+		return rpc.NewCluster(rpc.NewClient(f.bundle.Relaying(creds.ResourceManager), token), f.members)
 	}
 	admin, users := as(adminToken), map[string]*rpc.Cluster{}
 	must(rpc.Unary(f.ctx, admin, time.Minute, wire.NewAdminServiceClient, wire.AdminServiceClient.RefreshQueues, &wire.RefreshQueuesRequest{Settings: &wire.QueueSettings{Properties: scaleQueues()}}))

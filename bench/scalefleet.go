@@ -166,7 +166,7 @@ type simulatedMaster struct {
 }
 
 func (f *fleet) startMaster(app *wire.Tenant) {
-	cluster := rpc.NewCluster(rpc.NewClient(f.bundle.Authority.Dialing(creds.ResourceManager), app.Token), f.members)
+	cluster := rpc.NewCluster(rpc.NewClient(f.bundle.Relaying(creds.ResourceManager), app.Token), f.members)
 	m := &simulatedMaster{fleet: f, asked: map[int64]time.Time{}, session: amclient.New(&wire.ContainerInfo{Application: app.Id, Attempt: app.Attempt}, cluster)}
 	m.session.Equip("BOBBIN_MASTER=host1234.example.com:40123", fmt.Sprintf("BOBBIN_MASTER_PIN=%064d", 0)) // as a MapReduce master does
 	for range f.perJob {
