@@ -72,7 +72,8 @@ func TestRenewalLosesNoJobAndShutsOutTheOldKeys(t *testing.T) {
 	managers, err := c.Managers(t.Context())
 	testkit.Must(t, err)
 	for _, m := range managers {
-		testkit.Must(t, c.Lead(t.Context(), m.ID))
+		// Raft learns that the last step has closed a connection only by using it.
+		eventually(t, m.ID+" leads", func() bool { return c.Lead(t.Context(), m.ID) == nil })
 	}
 	resume()
 	testkit.Equal(t, len(c.attempts(job.exits(t, 0).jobID(t))), 2) // one map and one reduce

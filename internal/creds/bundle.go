@@ -93,7 +93,7 @@ type Credentials struct {
 
 // Digest differs between the steps of a renewal, and not between roles. It is no secret.
 func (c *Credentials) Digest() string {
-	return Fingerprint(fmt.Sprintf("%s %x %x", c.Authority.digest(), c.Certificate.Leaf.AuthorityKeyId, c.GossipKeys))
+	return Fingerprint(fmt.Sprintf("%s %x %x", c.digest(), c.Certificate.Leaf.AuthorityKeyId, c.GossipKeys))
 }
 
 func (a Authority) digest() string {
@@ -133,7 +133,7 @@ func LoadBundle(dir string, role Role) (*Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Bundle{Dir: dir, Cluster: c.Authority.digest(), role: role}
+	b := &Bundle{Dir: dir, Cluster: c.digest(), role: role}
 	b.current.Store(c)
 	if id, err := os.ReadFile(filepath.Join(dir, clusterFile)); err == nil {
 		b.Cluster = strings.TrimSpace(string(id))
