@@ -228,9 +228,15 @@ func (r *round) gather(c *claim) {
 	if c.victims = nil; n == nil || c.size == (Size{}) {
 		return
 	}
-	enough := func() bool { return n.unclaimed().Plus(n.leaving.Size, 1).Holds(Size{}) }
+	borrowing := map[*queue]bool{} // by parent, before any has gone
+	for q := c.app.leaf.parent; q != nil; q = q.parent {
+		borrowing[q] = r.borrows(c, q)
+	}
+	enough := func() bool {
+		return n.unclaimed().Plus(n.leaving.Size, 1).Holds(Size{}) && r.barrier(c.app, true).rule == noRule
+	}
 	for _, v := range r.expendable(n) {
-		if !enough() && v.Ask != nil && !r.taken[v] && (ending(v) || r.makesWay(r.apps[v.Application], c, v)) {
+		if !enough() && v.Ask != nil && !r.taken[v] && (ending(v) || r.makesWay(v, c.app, borrowing)) {
 			r.take(c, v)
 		}
 	}
@@ -241,15 +247,15 @@ func (r *round) gather(c *claim) {
 }
 
 // makesWay reports whether a worker should be asked back for a reservation.
-func (r *round) makesWay(giver *app, c *claim, v *wire.Container) bool {
-	taker := c.app
+func (r *round) makesWay(v *wire.Container, taker *app, borrowing map[*queue]bool) bool {
+	giver := r.apps[v.Application]
 	if giver == taker {
 		return false
 	}
 	// A queue that came to be owed its guarantee would put an end to the reservation.
 	if giver.leaf != taker.leaf {
 		_, theirs := diverge(taker.leaf, giver.leaf)
-		if r.borrows(c, theirs.parent) && byUse(theirs, Size{}.Plus(sizeOf(v), -1)) < 1-slack {
+		if borrowing[theirs.parent] && byUse(theirs, Size{}.Plus(sizeOf(v), -1)) < 1-slack {
 			return false
 		}
 	}
