@@ -70,6 +70,8 @@ func (b *bench) hadoop(job string, first ...string) contender {
 		class, args = "org.apache.hadoop.examples.WordCount", []string{
 			"-Dmapreduce.job.inputformat.class=org.apache.hadoop.mapreduce.lib.input.CombineTextInputFormat", "-Dmapreduce.input.fileinputformat.split.maxsize=50000000",
 		}
+	case "streaming":
+		class, args = "org.apache.hadoop.streaming.HadoopStreaming", first
 	case "join": // whose output has no order to keep
 		args = append([]string{fmt.Sprint("-Dmapreduce.job.reduces=", cores)}, args...)
 	}

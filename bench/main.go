@@ -22,7 +22,7 @@ type suite struct {
 
 var suites = []suite{
 	{"prose", prose}, {"source", source}, {"files", smallFiles}, {"start", startUp},
-	{"sort", sortLines}, {"tera", teraSort}, {"tables", tables}, {"sessions", sessions},
+	{"sort", sortLines}, {"tera", teraSort}, {"tables", tables}, {"sessions", sessions}, {"streaming", streaming},
 	{"cluster-small", smallJobs}, {"cluster-large", largeJob}, {"cluster-containers", containers}, {"cluster-idle", idleDaemons},
 	{"status", status}, {"storage", remoteStorage}, {"gossip", gossiping},
 	{"scale-core", scaleCore}, {"scale-cluster", scaleCluster},
