@@ -23,8 +23,8 @@ func fsCommand() *cli.Command {
 // runFS puts options before those that were typed.
 func runFS(ctx context.Context, c *cli.Command, options []string) error {
 	ctx, stop := untilSignal(ctx)
-	defer stop()
-	if code := fsshell.Run(ctx, c.FullName(), append(options, c.Args().Slice()...), fsshell.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}); code != 0 {
+	code := fsshell.Run(ctx, c.FullName(), append(options, c.Args().Slice()...), fsshell.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
+	if stop(); code != 0 {
 		os.Exit(code) // it has said why
 	}
 	return nil

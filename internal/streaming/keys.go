@@ -160,7 +160,8 @@ func (c *keyCoder) encode(key, value string) (string, string) {
 		return key, value
 	}
 	partition := c.partition(key)
-	b := append(c.key[:0], byte(partition>>16), byte(partition>>8), byte(partition))
+	b := c.key[:0]
+	b = append(b, byte(partition>>16), byte(partition>>8), byte(partition))
 	for _, spec := range c.order {
 		start := len(b)
 		switch text, ok := spec.of(key, c.separator); {

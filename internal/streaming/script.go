@@ -111,25 +111,25 @@ func (c *script) run(t task, feed func(put sink) error, emit sink) error {
 func (c *script) judge(t task, name string, p *process, report *report) error {
 	if exit, ok := errors.AsType[*exec.ExitError](p.exit); ok {
 		how := "exited with code " + strconv.Itoa(exit.ExitCode())
-		if !exit.Exited() {
-			how = "was ended by a " + exit.String()
-		} else if !conf.ExitIsFailure.Get(t.Settings) {
+		switch {
+		case !exit.Exited():
+			return fmt.Errorf("%s was ended by a %s%s", name, exit.String(), report.lastWords())
+		case !conf.ExitIsFailure.Get(t.Settings):
 			t.Notify("exit of the "+c.role, fmt.Sprintf("%s %s, which is no failure in this job", sentence(name), how))
-			return nil
+		case len(report.tail) == 0 && exit.ExitCode() == 1 && strings.Contains(c.command, "grep"):
+			return fmt.Errorf("%s %s, as grep does if nothing matches; if that is no failure, pass -D %s=false", name, how, conf.ExitIsFailure.Name)
+		default:
+			return fmt.Errorf("%s %s%s", name, how, report.lastWords())
 		}
-		if len(report.tail) == 0 && exit.ExitCode() == 1 && strings.Contains(c.command, "grep") {
-			how += fmt.Sprintf(", as grep does if nothing matches; if that is no failure, pass -D %s=false", conf.ExitIsFailure.Name)
-		}
-		return fmt.Errorf("%s %s%s", name, how, report.lastWords())
 	} else if p.exit != nil {
 		return fmt.Errorf("%s: %w", name, p.exit)
 	}
 	if p.abandoned {
-		t.Notify("child of the "+c.role, fmt.Sprintf("%s left a process behind, which held its output open and was idle, so it was killed. "+
+		t.Notify("child of the "+c.role, fmt.Sprintf("%s left a process behind, which held its output open and was idle, so the task went on without it. "+
 			"If that had more to print, have the script wait for it, or raise %s", sentence(name), conf.JoinDelay.Name))
 	}
 	if p.unread {
-		t.Notify("input of the "+c.role, sentence(name)+" exited with code 0 before it had read all of its input, so the rest had no part in the output")
+		t.Notify("input of the "+c.role, sentence(name)+" exited before it had read all of its input, so the rest had no part in the output")
 	}
 	return nil
 }

@@ -72,7 +72,7 @@ func selection(settings *conf.Settings, spec conf.Key[string], ignoreKey bool) (
 		keys, values = values, keys
 	}
 	separator := conf.SelectSeparator.Get(settings)
-	return step{run: func(_ task, feed func(sink) error, emit sink) error {
+	return step{bare: values.isEmpty() && spec.Name == conf.SelectInReduce.Name, run: func(_ task, feed func(sink) error, emit sink) error {
 		var fields []string
 		var newKey, newValue []byte
 		return feed(func(key, value string) error {
