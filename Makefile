@@ -50,6 +50,7 @@ test-interop: ## Work with real Hadoop, S3, Prometheus, Chromium and yarn-api-cl
 	test/prometheus/install
 	test/s3/install
 	test/yarnclient/install
+	test/mrjob/install
 	CGO_ENABLED=0 go test -count=1 -tags interop -run Interop ./test
 	CGO_ENABLED=0 go test -count=1 -tags interop ./internal/storage ./internal/commit
 
