@@ -1,9 +1,12 @@
 package mapreduce
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
+
+	"github.com/bobbin-mr/bobbin/internal/conf"
 )
 
 // A NamedOutput is a further output of a job, with its own types and format, which
@@ -29,6 +32,12 @@ func (n *NamedOutput[K, V]) apply(j *Job) {
 		j.refuse(fmt.Errorf("an output cannot be named %q, which is taken or is not just letters and digits", n.name))
 	}
 	j.outputs = append(j.outputs, n.name)
+	j.checks = append(j.checks, func(s *Settings) error {
+		if conf.BaseName.Get(s.values) == n.name {
+			return s.values.Invalid(conf.BaseName.Name, errors.New("the job has a named output of that name"))
+		}
+		return nil
+	})
 }
 
 // Emit adds a record to the output. If that fails, the job fails with the cause.

@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"regexp"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 	"unsafe"
 
 	"github.com/bobbin-mr/bobbin/internal/codec"
@@ -62,17 +64,21 @@ func (o Output[K, V]) InFolders(folder func(key K, value V) string) Output[K, V]
 }
 
 // Folder returns the folder for a column's value, as Hive, Spark and DuckDB read it: "dt=2027-01-02".
-// Any text is safe as the value, since what a path cannot hold is escaped.
+// Any text is safe as the value, since what a path cannot hold is escaped, but the folder may have only 255 bytes.
 func Folder(column, value string) string {
 	if value == "" {
 		return column + "=__HIVE_DEFAULT_PARTITION__"
 	}
 	folder := append(append(make([]byte, 0, 64), column...), '=')
-	for _, c := range []byte(value) {
-		if c < ' ' || strings.IndexByte("\"#%'*/:<=>?[\\]^{|\x7f", c) >= 0 {
-			folder = fmt.Appendf(folder, "%%%02X", c)
-		} else {
-			folder = append(folder, c)
+	for size := 0; value != ""; value = value[size:] {
+		var c rune
+		c, size = utf8.DecodeRuneInString(value)
+		if (c != utf8.RuneError || size > 1) && !unicode.IsControl(c) && !strings.ContainsRune(`"#%'*/:<=>?[\]^{|`, c) {
+			folder = append(folder, value[:size]...)
+			continue
+		}
+		for i := range size {
+			folder = fmt.Appendf(folder, "%%%02X", value[i])
 		}
 	}
 	return string(folder)

@@ -102,12 +102,13 @@ func TestEveryRecordReachesItsFolderInOrderWhateverTheBound(t *testing.T) {
 
 func TestAFolderCannotLeaveTheOutputOrHide(t *testing.T) {
 	job := mr.Define("j", eachLine.To(byFirstWord))
-	for _, folder := range []string{"..", "/etc", "a/../../b", "_hidden", ".git"} {
+	for _, folder := range []string{"..", "/etc", "a/../../b", "_hidden", ".git", "_skipped", "_skipped/a"} {
 		testkit.Fails(t, run(t, job, nil, "fine 1\n"+folder+" 2").err, "cannot be named")
 	}
 	escaped := mr.Define("j", eachLine.To(mr.Text[string, mr.None]().InFolders(func(line string, _ mr.None) string { return mr.Folder("k", line) })))
 	testkit.Equal(t, run(t, escaped, nil, "../a=b%\n\n").files,
 		testkit.Files{"_SUCCESS": "", "k=..%2Fa%3Db%25/part-m-00000": "../a=b%\n", "k=__HIVE_DEFAULT_PARTITION__/part-m-00000": "\n"})
+	testkit.Equal(t, mr.Folder("k", "é\u0085\xff\ufffd\x7f\t\\"), "k=é%C2%85%FF\ufffd%7F%09%5C")
 }
 
 func TestMappersAndReducersWriteNamedOutputs(t *testing.T) {
@@ -130,5 +131,6 @@ func TestMappersAndReducersWriteNamedOutputs(t *testing.T) {
 		"_SUCCESS": "", "part-r-00000": "a\t2\nb\t2\nc\t1\n", "blank-m-00000": "6\n7\n", "blank-m-00002": "0\n", "often/common-r-00000.n": "a b 2",
 	})
 	testkit.Fails(t, run(t, mr.Define("j", stage, blank), nil, "a a").err, "common, which was not passed to Define")
+	testkit.Fails(t, run(t, mr.Define("j", stage, blank, common), settings{"mapreduce.output.basename": "blank"}, "a").err, "a named output of that name")
 	testkit.Fails(t, mr.Define("j", stage, blank, blank).Err(), "is taken")
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/bobbin-mr/bobbin/internal/commit"
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/engine"
 )
@@ -116,6 +117,9 @@ func (w *folderWriter[K, V]) Write(key *K, value *V) error {
 	if f == nil {
 		f = &folderFile[K, V]{name: w.name}
 		f.name.Folder = strings.Clone(strings.TrimSuffix(folder, "/"))
+		if strings.HasPrefix(f.name.Folder+"/", commit.SkippedFolder+"/") { // the one hidden folder that a task may write in
+			return fmt.Errorf("an output folder cannot be named %.200q: %s is hidden, and is for the list of bad input", folder, commit.SkippedFolder)
+		}
 		if same := w.folders[f.name.Folder]; same != nil {
 			f = same
 		}
