@@ -95,7 +95,7 @@ func (p *plan) stage(ctx context.Context, scratch engine.Scratch) (*commit.Stagi
 	return staging, func(parts []commit.Part) error {
 		// Printing is no commit: it waits on a reader, and can be killed meanwhile.
 		printed := make(chan error, 1)
-		go func() { printed <- staging.Print(ctx, p.Stdout, parts) }()
+		go func() { printed <- p.print(ctx, staging, parts) }()
 		select {
 		case err := <-printed:
 			if errors.Is(err, syscall.EPIPE) { // as after "| head"

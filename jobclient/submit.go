@@ -120,9 +120,6 @@ func (p *plan) survey(ctx context.Context) (err error) {
 	}
 	warnings, p.hidden = append(warnings, listing.Warnings...), listing.Hidden
 	shape := p.Program.Shape()
-	if p.prints() && len(shape.Outputs) > 0 {
-		return fmt.Errorf("%s has named outputs, which standard output cannot keep apart; give it an output folder", shape.Name)
-	}
 	_, size, streams := listing.Size()
 	p.streams = streams
 	switch p.reduces = conf.Reduces.Get(p.Settings); {
@@ -144,6 +141,9 @@ func (p *plan) survey(ctx context.Context) (err error) {
 		return err
 	}
 	if p.splits, err = listing.Splits(ctx, p.Settings, shape.Sources, p.reduces > 0); err != nil {
+		return err
+	}
+	if err := p.checkPrinting(); err != nil {
 		return err
 	}
 	if p.Review != nil {

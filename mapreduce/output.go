@@ -13,6 +13,7 @@ import (
 
 	"github.com/bobbin-mr/bobbin/internal/codec"
 	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/engine"
 )
 
 // An Output says how records with keys of type K and values of type V are written
@@ -96,6 +97,14 @@ func (o *Output[K, V]) check() error {
 		return fmt.Errorf("an Output's suffix is a dot with letters and digits, and not %q", o.Suffix)
 	}
 	return nil
+}
+
+func (o *Output[K, V]) written() engine.Written {
+	w := engine.Written{InFolders: o.folder != nil, Framed: o.Writer != nil}
+	if o.Header != nil && o.Appender != nil {
+		w.Header = func(s *conf.Settings) []byte { return o.Header(&Settings{values: s, frozen: true}) }
+	}
+	return w
 }
 
 // Text is Hadoop's TextOutputFormat: a line for each record, with a tab between

@@ -134,3 +134,34 @@ func TestMappersAndReducersWriteNamedOutputs(t *testing.T) {
 	testkit.Fails(t, run(t, mr.Define("j", stage, blank, common), settings{"mapreduce.output.basename": "blank"}, "a").err, "a named output of that name")
 	testkit.Fails(t, mr.Define("j", stage, blank, blank).Err(), "is taken")
 }
+
+func TestWhatIsPrintedIsOneSoundFile(t *testing.T) {
+	dir := t.TempDir()
+	testkit.Files{"a": "a 1\n", "b": "b 2\n"}.Write(t, dir)
+	printed := func(stage mr.Stage, key string, value any) (string, error) {
+		var out strings.Builder
+		config := mr.Config{Inputs: []string{dir}, Output: "-", Settings: new(mr.Settings), Stdout: &out, Stderr: io.Discard}
+		config.Settings.Set(key, value)
+		running, err := mr.Define("j", stage).Submit(t.Context(), config)
+		if err == nil {
+			_, err = running.Wait()
+		}
+		return out.String(), err
+	}
+	type row struct{ Line string }
+	table := emitting(func(line string, out *mr.Emitter[mr.None, row]) { out.Emit(mr.None{}, row{line}) }).To(mr.CSVOutput[row]())
+	text, err := printed(table, "mapreduce.output.fileoutputformat.compress", false)
+	testkit.Must(t, err)
+	testkit.Equal(t, text, "Line\na 1\nb 2\n")
+	_, err = printed(table, "mapreduce.output.fileoutputformat.compress", true)
+	testkit.Fails(t, err, "cannot be joined")
+
+	framed := mr.Reduce(eachWord, mr.Sum).To(countedOutput)
+	text, err = printed(framed, "mapreduce.job.reduces", 1)
+	testkit.Must(t, err)
+	testkit.Equal(t, text, "1 2 a b 4")
+	_, err = printed(framed, "mapreduce.job.reduces", 2)
+	testkit.Fails(t, err, "cannot be joined")
+	_, err = printed(eachLine.To(byFirstWord), "mapreduce.job.reduces", 0)
+	testkit.Fails(t, err, "writes in folders")
+}

@@ -59,6 +59,7 @@ func (m Mapped[K, V]) typed(shape engine.Shape) (*typed[K, V], error) {
 	if err := m.output.check(); err != nil {
 		return nil, fmt.Errorf("the mapper's %w", err)
 	}
+	shape.Mapped = m.output.written()
 	return &typed[K, V]{Mapped: m, shape: shape, gives: m.output.link}, nil
 }
 
@@ -88,7 +89,7 @@ func reduced[K, V, OutK, OutV any](m Mapped[K, V], reducer any, stateless bool, 
 		if same, ok := any(output).(*Output[K, V]); ok { // for a run with no reducers
 			p.output = same
 		}
-		p.gives = output.link
+		p.gives, p.shape.Mapped, p.shape.Reduced = output.link, p.output.written(), output.written()
 		p.openPart = func(s *engine.Scope) (io.WriteCloser, error) {
 			return output.create(&Task{scope: s}, engine.FileName{Base: conf.BaseName.Get(s.Settings)})
 		}

@@ -9,6 +9,7 @@ package engine
 import (
 	"io"
 
+	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/input"
 	"github.com/bobbin-mr/bobbin/internal/shuffle"
 )
@@ -62,6 +63,16 @@ type Shape struct {
 	TotalOrder bool
 	// Outputs are its named outputs.
 	Outputs []string
+	// Mapped is the parts of a run with no reducers, and Reduced those of any other.
+	Mapped, Reduced Written
 	// GroupLen returns how many of a key's bytes decide its group. It is nil if all do.
 	GroupLen func(key []byte) int
+}
+
+// Written is what a program's parts are like.
+type Written struct {
+	// InFolders says that records choose their folders, and Framed that two parts make no file end to end.
+	InFolders, Framed bool
+	// Header, if set, returns what starts each part.
+	Header func(*conf.Settings) []byte
 }
