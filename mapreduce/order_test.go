@@ -2,8 +2,11 @@ package mapreduce_test
 
 import (
 	"fmt"
+	"io"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -67,4 +70,23 @@ func TestSamplingSharesTheKeysEvenly(t *testing.T) {
 		}
 		testkit.Equal(t, o.framework("Map input records"), n)
 	}
+}
+
+func TestSamplingSkipsADamagedFileAsTheTasksDo(t *testing.T) {
+	job := mr.Define("j", mr.Reduce(mr.Map(mr.Lines(), func(line mr.Line, out *mr.Emitter[int, mr.None]) error {
+		n, err := strconv.Atoi(line.Text)
+		out.Emit(n, mr.None{})
+		return err
+	}).TotalOrder(), mr.Identity))
+	dir, damaged := t.TempDir(), gzipped(strings.Repeat("garbled\n", 200_000))
+	testkit.Files{"in/good": "2\n1\n", "in/bad.gz": damaged[:len(damaged)-8] + "checksum"}.Write(t, dir)
+	var out strings.Builder
+	config := mr.Config{Inputs: []string{filepath.Join(dir, "in")}, Output: "-", Settings: new(mr.Settings), Stdout: &out, Stderr: io.Discard}
+	config.Settings.Set("mapreduce.job.reduces", 2)
+	config.Settings.Set("mapreduce.input.skip.bad.files", true)
+	running, err := job.Submit(t.Context(), config)
+	testkit.Must(t, err)
+	_, err = running.Wait()
+	testkit.Must(t, err)
+	testkit.Equal(t, out.String(), "1\n2\n")
 }

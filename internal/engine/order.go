@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/counters"
 	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/input"
@@ -56,7 +57,10 @@ func Sample(ctx context.Context, job Job, splits []input.Split) (Boundaries, err
 	group.SetLimit(samplers)
 	for i, sample := range samples {
 		group.Go(func() (err error) {
-			keys[i], err = r.sample(ctx, sample, max(100_000, 50*job.Reduces)/len(samples))
+			most := max(100_000, 50*job.Reduces) / len(samples)
+			if keys[i], err = r.sample(ctx, sample, most, false); err != nil && conf.SkipFiles.Get(job.Settings) {
+				keys[i], err = r.sample(ctx, sample, most, true) // the mapper may have met text that a task would never give it
+			}
 			return err
 		})
 	}
@@ -66,10 +70,14 @@ func Sample(ctx context.Context, job Job, splits []input.Split) (Boundaries, err
 	return divide(slices.Concat(keys...), job.Reduces), nil
 }
 
-func (r *Runner) sample(ctx context.Context, sample input.Sample, most int) (keys []sampledKey, err error) {
+// sample returns up to most keys. Only if wary does it first unpack all of a compressed file, to skip a damaged one.
+func (r *Runner) sample(ctx context.Context, sample input.Sample, most int, wary bool) (keys []sampledKey, err error) {
 	a := &attempt{Runner: r, task: Task{Attempt: ids.Attempt{Task: ids.Task{Phase: ids.Map}}}, progress: new(Progress)}
 	m, blocks := a.newMapping(a.newScope(ctx, counters.Set{})), 0
 	m.scope.Sampling, m.reader.Consumed = true, func(int64) {}
+	if wary {
+		m.reader.Skipped = func(bool, func() input.Skip) {}
+	}
 	m.mapper = r.job.Program.MapToKeys(m.scope, func(key []byte) {
 		if r.shape.GroupLen != nil {
 			key = key[:r.shape.GroupLen(key)]
