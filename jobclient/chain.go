@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"slices"
 	"strconv"
 	"sync"
@@ -55,6 +57,11 @@ func SubmitChain(ctx context.Context, steps []Submission) (*Job, error) {
 		defer close(job.done)
 		defer kill(nil)
 		err := c.run(ctx, steps)
+		if c.succeeded(len(steps)) {
+			if err := keepSkipped(steps); err != nil {
+				job.display.logger.Warn(fmt.Sprintf("The list of the bad input that was skipped could not be added to the output: %v", err))
+			}
+		}
 		if left := discard(); left != nil {
 			job.display.logger.Warn(fmt.Sprintf("%s is left for a later job to clear: %v", between, left))
 		}
@@ -110,9 +117,7 @@ func (c *chain) run(ctx context.Context, steps []Submission) error {
 			return nil
 		}
 		if i > 1 {
-			if fsys, path, err := storage.Resolve(steps[i].Settings, steps[i-2].Output); err == nil {
-				_ = fsys.RemoveAll(path) // to free the disk early; it goes in the end in any case
-			}
+			dropParts(steps[i-2])
 		}
 		job.awaitWatchers()
 		var err error
@@ -124,6 +129,78 @@ func (c *chain) run(ctx context.Context, steps []Submission) error {
 		}
 		c.update(func() { c.started = append(c.started, job) })
 	}
+}
+
+// succeeded reports whether a chain of n steps, which starts no more, has done them all.
+func (c *chain) succeeded(n int) bool {
+	return len(c.started) == n && c.started[n-1].Status().State == Succeeded
+}
+
+// dropParts frees the disk early. What it cannot remove goes in the end.
+func dropParts(step Submission) {
+	fsys, dir, err := storage.Resolve(step.Settings, step.Output)
+	if err != nil {
+		return
+	}
+	entries, _ := fsys.List(dir, "")
+	_ = storage.EachAtOnce(entries, func(entry storage.Entry) error {
+		if entry.Name == commit.SkippedFolder {
+			return nil
+		}
+		return fsys.RemoveAll(storage.Join(dir, entry.Name))
+	})
+}
+
+// keepSkipped copies the earlier steps' lists of bad input to the chain's output.
+func keepSkipped(steps []Submission) error {
+	last := steps[len(steps)-1]
+	if last.Output == storage.Stdio || last.Output == "" {
+		return nil
+	}
+	fsys, output, err := storage.Resolve(last.Settings, last.Output)
+	if err != nil {
+		return err
+	}
+	to := storage.Join(output, commit.SkippedFolder)
+	for i, step := range steps[:len(steps)-1] {
+		_, from, err := storage.Resolve(last.Settings, step.Output+"/"+commit.SkippedFolder)
+		if err != nil {
+			return err
+		}
+		lists, err := fsys.List(from, "")
+		if errors.Is(err, fs.ErrNotExist) || err == nil && len(lists) == 0 {
+			continue
+		}
+		if err == nil {
+			err = fsys.MkdirAll(to)
+		}
+		if err == nil {
+			err = storage.EachAtOnce(lists, func(list storage.Entry) error {
+				return copyFile(fsys, storage.Join(from, list.Name), storage.Join(to, fmt.Sprintf("job%d-%s", i+1, list.Name)))
+			})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func copyFile(fsys storage.FS, from, to string) error {
+	r, err := fsys.Open(from)
+	if err != nil {
+		return err
+	}
+	defer r.Close() //nolint:errcheck // it was only read
+	w, err := fsys.Put(to, true)
+	if err != nil {
+		return err
+	}
+	defer w.Abort()
+	if _, err := io.Copy(w, r); err != nil {
+		return err
+	}
+	return w.Close()
 }
 
 func (c *chain) update(change func()) {

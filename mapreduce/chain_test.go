@@ -50,6 +50,20 @@ func TestAChainsEndsAloneTakeTheSettingsForInputAndOutput(t *testing.T) {
 	testkit.Equal(t, got.text(t), "2=é\n")
 }
 
+func TestAChainKeepsTheListOfWhatItsFirstJobSkipped(t *testing.T) {
+	picky := mr.Define("picky", mr.Map(mr.Lines(), func(line mr.Line, out *mr.Emitter[string, mr.None]) error {
+		if line.Text == "bad" {
+			return mr.BadRecord(errors.New("no good"))
+		}
+		out.Emit(line.Text, mr.None{})
+		return nil
+	}))
+	o := run(t, mr.Chain("j", []*mr.Job{picky, mr.Define("copy", eachLine), wordCount}), settings{"mapreduce.input.skip.bad.records": true}, "a\nbad\n")
+	testkit.Must(t, o.err)
+	testkit.Equal(t, o.files["part-r-00000"], "a\t1\n")
+	testkit.Equal(t, strings.HasSuffix(o.files["_skipped/job1-list-m-00000.jsonl"], `"cause":"no good","text":"bad"}`+"\n"), true)
+}
+
 func TestAChainThatFailsOrIsKilledLeavesNothing(t *testing.T) {
 	failing := mr.Define("failing", mr.Map(mr.Lines(), func(mr.Line, *mr.Emitter[int, int]) error { return errors.New("no good") }))
 	testkit.Fails(t, run(t, mr.Chain("j", []*mr.Job{wordCount, failing}), nil, "a").err, "no good")
