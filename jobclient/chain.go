@@ -40,6 +40,10 @@ func SubmitChain(ctx context.Context, steps []Submission) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
+	reduces := slices.ContainsFunc(steps, func(s Submission) bool { return s.Program.Shape().HasReducer })
+	for i := range steps {
+		steps[i].othersReduce = reduces
+	}
 	for i := range steps[1:] {
 		steps[i].Output = between + "/" + strconv.Itoa(i+1)
 		steps[i+1].Inputs = [][]string{{steps[i].Output}}

@@ -49,6 +49,8 @@ type Submission struct {
 
 	// final is the real path of its chain's output, which no input may lie in either.
 	final string
+	// othersReduce says that a job of its chain has a reducer.
+	othersReduce bool
 }
 
 // A plan is a submission whose input has been found.
@@ -124,7 +126,7 @@ func (p *plan) survey(ctx context.Context) (err error) {
 	p.streams = streams
 	switch p.reduces = conf.Reduces.Get(p.Settings); {
 	case !shape.HasReducer:
-		if entry, _ := p.Settings.Entry(conf.Reduces.Name); p.reduces != 0 && entry.Source != conf.FromDefault && !entry.Shared {
+		if entry, _ := p.Settings.Entry(conf.Reduces.Name); p.reduces != 0 && entry.Source != conf.FromDefault && !entry.Shared && !p.othersReduce {
 			warnings = append(warnings, fmt.Sprintf("%s has no effect, since %s has no reducer", conf.Reduces.Name, shape.Name))
 		}
 		p.reduces = 0

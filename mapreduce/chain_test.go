@@ -64,6 +64,15 @@ func TestAChainKeepsTheListOfWhatItsFirstJobSkipped(t *testing.T) {
 	testkit.Equal(t, strings.HasSuffix(o.files["_skipped/job1-list-m-00000.jsonl"], `"cause":"no good","text":"bad"}`+"\n"), true)
 }
 
+func TestAChainWarnsOfUnusedReducersOnlyIfNoJobHasAny(t *testing.T) {
+	copying, reduces := mr.Define("copy", eachLine), settings{"mapreduce.job.reduces": 2}
+	for last, warns := range map[*mr.Job]bool{wordCount: false, copying: true} {
+		o := run(t, mr.Chain("j", []*mr.Job{copying, last}), reduces, "a")
+		testkit.Must(t, o.err)
+		testkit.Equal(t, strings.Contains(o.log, "has no effect"), warns)
+	}
+}
+
 func TestAChainThatFailsOrIsKilledLeavesNothing(t *testing.T) {
 	failing := mr.Define("failing", mr.Map(mr.Lines(), func(mr.Line, *mr.Emitter[int, int]) error { return errors.New("no good") }))
 	testkit.Fails(t, run(t, mr.Chain("j", []*mr.Job{wordCount, failing}), nil, "a").err, "no good")
