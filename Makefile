@@ -53,6 +53,7 @@ test-interop: ## Work with real Hadoop, S3, Prometheus, Chromium and yarn-api-cl
 	test/mrjob/install
 	CGO_ENABLED=0 go test -count=1 -tags interop -run Interop ./test
 	CGO_ENABLED=0 go test -count=1 -tags interop ./internal/storage ./internal/commit
+	CGO_ENABLED=0 go test -count=1 -tags interop -run /s3a ./internal/sidefile
 
 FAULTS = CGO_ENABLED=0 go test ./test -count=1 -tags faults -timeout 1h -parallel 4
 

@@ -141,6 +141,9 @@ func (s *Set) Fetch(settings *conf.Settings) error {
 
 func (s *Set) download(settings *conf.Settings, fsys storage.FS, path string, number int) (string, error) {
 	local, err := s.scratchPath(settings, "file-"+strconv.Itoa(number))
+	if err == nil {
+		err = os.Mkdir(local, 0o700)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -151,7 +154,7 @@ func (s *Set) download(settings *conf.Settings, fsys storage.FS, path string, nu
 	defer from.Close() //nolint:errcheck // it was only read
 	return storage.Install(s.scratch.Dir, func(to io.Writer) (string, error) {
 		_, err := io.Copy(to, from)
-		return local, err
+		return filepath.Join(local, s.Files[number].Name), err // a loader may go by its suffix
 	})
 }
 
