@@ -22,13 +22,13 @@ func Named[K, V any](name string, output Output[K, V]) *NamedOutput[K, V] {
 	return &NamedOutput[K, V]{name, output}
 }
 
-var outputName = regexp.MustCompile(`^[A-Za-z0-9]{1,100}$`)
+var outputName = regexp.MustCompile(`^[A-Za-z0-9]+$`)
 
 func (n *NamedOutput[K, V]) apply(j *Job) {
 	switch err := n.output.check(); {
 	case err != nil:
 		j.refuse(fmt.Errorf("the output %s: %w", n.name, err))
-	case !outputName.MatchString(n.name) || n.name == "part" || slices.Contains(j.outputs, n.name):
+	case !outputName.MatchString(n.name) || len(n.name) > 100 || n.name == "part" || slices.Contains(j.outputs, n.name):
 		j.refuse(fmt.Errorf("an output cannot be named %q, which is taken or is not just letters and digits", n.name))
 	}
 	j.outputs = append(j.outputs, n.name)

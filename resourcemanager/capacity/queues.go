@@ -5,13 +5,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 	"github.com/bobbin-mr/bobbin/resourcemanager/state"
 )
 
-var queueName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_@-]{0,63}$`)
+// Its length is checked apart, since a counted repeat of such classes takes milliseconds to compile.
+var queueName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_@-]*$`)
 
 // defaults are the keys that stand for every queue that lacks its own.
 type defaults struct {
@@ -85,7 +87,7 @@ func (p *parser) children(q *state.Queue, names []string, d defaults) {
 		return
 	}
 	for i, name := range names {
-		if !queueName.MatchString(name) || slices.Contains(names[:i], name) {
+		if !queueName.MatchString(name) || utf8.RuneCountInString(name) > 64 || slices.Contains(names[:i], name) {
 			p.fail(key, "%.80q is repeated, or is not a name: up to 64 letters, digits, _, - and @", name)
 			continue
 		}
