@@ -102,7 +102,8 @@ func (r *round) preempt(a *app, b barrier) bool {
 			break
 		}
 	}
-	if !placed || b.rule != noRule {
+	// Room that is free already is being kept for another, or a pass would have granted it.
+	if !placed || b.rule != noRule || len(c.victims) == 0 && c.node.leaving == (load{}) {
 		if r.rollBack(mark); len(c.victims) > 0 {
 			clear(r.seen)
 		}
