@@ -71,16 +71,16 @@ func Folder(column, value string) string {
 		return column + "=__HIVE_DEFAULT_PARTITION__"
 	}
 	folder := append(append(make([]byte, 0, 64), column...), '=')
-	for size := 0; value != ""; value = value[size:] {
-		var c rune
-		c, size = utf8.DecodeRuneInString(value)
+	for value != "" {
+		c, size := utf8.DecodeRuneInString(value)
 		if (c != utf8.RuneError || size > 1) && !unicode.IsControl(c) && !strings.ContainsRune(`"#%'*/:<=>?[\]^{|`, c) {
 			folder = append(folder, value[:size]...)
-			continue
+		} else {
+			for i := range size {
+				folder = fmt.Appendf(folder, "%%%02X", value[i])
+			}
 		}
-		for i := range size {
-			folder = fmt.Appendf(folder, "%%%02X", value[i])
-		}
+		value = value[size:]
 	}
 	return string(folder)
 }

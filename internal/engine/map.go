@@ -99,7 +99,8 @@ func (m *mapping) toShuffle() error {
 	err = m.scope.run(func() error {
 		show := m.traceEmitted()
 		for splits := m.task.Splits; len(splits) > 0; {
-			n, err := 1, error(nil)
+			var err error
+			n := 1
 			if cores := m.sharers(splits[0]); cores > 0 {
 				err = m.mapShared(splits[0], cores, region, output)
 			} else {
