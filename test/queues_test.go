@@ -136,7 +136,7 @@ func TestAccessListsHoldForRPCAndREST(t *testing.T) {
 	}
 	for _, token := range []string{alice, auditor, monitor} {
 		as(token, c.bobbin("application", "-kill", id)).exits(t, 1, "may not kill")
-		web.as(token).kill(appsPath+"/"+id+"/state", 403)
+		web.as(token).kill(appsPath+"/"+id, 403)
 	}
 	as(auditor, c.bobbin("application", "-appId", id, "-updatePriority", "5")).exits(t, 1, "may not change the priority")
 	as(lead, c.bobbin("application", "-movetoqueue", id, "-queue", "b")).exits(t, 1, "lee may not submit to the queue root.b")

@@ -63,8 +63,8 @@ func (p *parser) priorityRules(key string) (rules []*state.PriorityRule) {
 			delete(fields, name)
 			return int32(n), true
 		}
-		rule, ok := &state.PriorityRule{Who: p.people(key, fields["user"], fields["group"])}, false
-		rule.MaxPriority, ok = priority("max_priority")
+		highest, ok := priority("max_priority")
+		rule := &state.PriorityRule{Who: p.people(key, fields["user"], fields["group"]), MaxPriority: highest}
 		if usual, set := priority("default_priority"); set {
 			rule.DefaultPriority = &usual
 		}

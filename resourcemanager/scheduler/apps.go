@@ -156,7 +156,7 @@ func (s *Scheduler) attach(a *app) {
 		a.lines = newLines(a)
 		a.user.lines[a.class] = a.lines
 	}
-	a.class.members++
+	a.members++
 	a.lines.members++
 	i, _ = slices.BinarySearchFunc(leaf.apps, a, byAge)
 	leaf.apps = slices.Insert(leaf.apps, i, a)
@@ -181,7 +181,7 @@ func (s *Scheduler) detach(a *app) {
 		delete(leaf.users, a.user.name)
 		leaf.weights -= a.user.weight
 	}
-	if a.class.members--; a.class.members == 0 {
+	if a.members--; a.members == 0 {
 		s.setHome(a.class, nil)
 		s.classes = without(s.classes, a.class)
 	}
@@ -204,7 +204,7 @@ func (s *Scheduler) seat(a *app, masterMB int64) {
 	}
 	more, count := masterMB-a.masterMB, int32(min(masterMB, 1)-min(a.masterMB, 1))
 	change := account{used: load{Size{MemoryMB: more}, more}}
-	if a.masterMB, a.class.admitted = masterMB, a.class.admitted+int(count); a.driver() {
+	if a.masterMB, a.admitted = masterMB, a.admitted+int(count); a.driver() {
 		change.drivers = more
 	} else if change.running, s.running[a.user.name] = count, s.running[a.user.name]+count; s.running[a.user.name] == 0 {
 		delete(s.running, a.user.name)

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/bobbin-mr/bobbin/internal/testkit"
@@ -122,7 +123,7 @@ func TestPreemptionWarnsAndThenTakesTheNewest(t *testing.T) {
 	w.run(1000)
 	old.wants = 20
 	w.run(1000)
-	doomed := append(old.workers()[18:], young.workers()[2:]...)
+	doomed := slices.Concat(old.workers()[18:], young.workers()[2:])
 
 	owed := w.submit("b", "v", slots(1), 100)
 	w.run(grace - roundEvery)

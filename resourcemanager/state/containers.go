@@ -73,11 +73,12 @@ func house(app *App, node *Node) {
 
 func (s *State) addContainer(c *wire.Container, app *App, node *Node) {
 	s.Containers[c.Id], c.Application = c, app.Id // so that one copy of each ID is kept
-	if c.Ask == nil {
+	switch {
+	case c.Ask == nil:
 		app.Master = c
-	} else if !c.Stop {
+	case !c.Stop:
 		app.ByAsk[c.Ask.Id] = c
-	} else if c.Exit == nil {
+	case c.Exit == nil:
 		app.stopping[c.Id] = c
 	}
 	if c.Exit == nil {
