@@ -10,6 +10,8 @@ import (
 
 // An AuditRecord says who did, or tried, what.
 type AuditRecord struct {
+	// Version is that of the format that it was stored in.
+	Version int `json:"version"`
 	// Number counts from 1. A gap means that the leader's log lacks some.
 	Number uint64    `json:"number"`
 	Time   time.Time `json:"time"`
@@ -50,7 +52,7 @@ func (c *Client) Audit(ctx context.Context, filter AuditFilter, visit func(Audit
 			}
 			last = r.Number
 			at, _ := time.Parse(time.RFC3339, r.Time) // the leader has written it
-			return visit(AuditRecord{r.Number, at, r.User, r.Token, r.Action, r.Target, r.Outcome, r.Reason, r.Details, r.Via, r.From})
+			return visit(AuditRecord{int(r.Version), r.Number, at, r.User, r.Token, r.Action, r.Target, r.Outcome, r.Reason, r.Details, r.Via, r.From})
 		})
 	}))
 }

@@ -309,7 +309,7 @@ components:
         cpuLimit: &cpuLimit {type: string, description: "What holds them to their vcores: none, or a version of cgroups with shares or quota"}}
 
     AuditRecord:
-      properties: {number: integer, time: {type: string, format: date-time}, action: string, outcome: {enum: [done, denied, refused]}}
+      properties: {version: integer, number: integer, time: {type: string, format: date-time}, action: string, outcome: {enum: [done, denied, refused]}}
       optional: {user: string, token: string, target: string, reason: string, via: {enum: [rpc, rest]}, from: string,
         details: {type: object, additionalProperties: {type: string}}}
 

@@ -26,6 +26,8 @@ const (
 // An AuditRecord says who did, or tried, what.
 type AuditRecord struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
+	// Of the format. Each line has it, since lines are read apart from their files.
+	Version uint32 `protobuf:"varint,12,opt,name=version,proto3" json:"version,omitempty"`
 	// They count from 1, and are the same on every resource manager.
 	Number uint64 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
 	// As in RFC 3339, in UTC.
@@ -75,6 +77,13 @@ func (x *AuditRecord) ProtoReflect() protoreflect.Message {
 // Deprecated: Use AuditRecord.ProtoReflect.Descriptor instead.
 func (*AuditRecord) Descriptor() ([]byte, []int) {
 	return file_bobbin_v1_audit_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *AuditRecord) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
 }
 
 func (x *AuditRecord) GetNumber() uint64 {
@@ -219,8 +228,9 @@ var File_bobbin_v1_audit_proto protoreflect.FileDescriptor
 
 const file_bobbin_v1_audit_proto_rawDesc = "" +
 	"\n" +
-	"\x15bobbin/v1/audit.proto\x12\tbobbin.v1\"\xe6\x02\n" +
-	"\vAuditRecord\x12\x16\n" +
+	"\x15bobbin/v1/audit.proto\x12\tbobbin.v1\"\x80\x03\n" +
+	"\vAuditRecord\x12\x18\n" +
+	"\aversion\x18\f \x01(\rR\aversion\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\tR\x04time\x12\x12\n" +
 	"\x04user\x18\x03 \x01(\tR\x04user\x12\x14\n" +

@@ -14,6 +14,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -22,6 +23,9 @@ import (
 
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
+
+// Version is the format of a line.
+const Version = 1
 
 const current, previous = "audit.log", "audit.log.1"
 
@@ -110,6 +114,15 @@ func parse(line []byte) *wire.AuditRecord {
 	return record
 }
 
+// checkVersion refuses a line of a later format, which would otherwise be misread or pass for a damaged one.
+func (l *Log) checkVersion(line []byte) error {
+	var head struct{ Version uint32 }
+	if json.Unmarshal(line, &head) == nil && head.Version > Version {
+		return fmt.Errorf("the audit log in %s has a line of version %d, and this build reads version %d; run the build that wrote it, or a later one", l.dir, head.Version, Version)
+	}
+	return nil
+}
+
 // Each visits the records in order: those in the files, and then those that only the tail has, unless that is nil.
 func (l *Log) Each(tail Tail, visit func(*wire.AuditRecord) error) error {
 	files, err := l.open()
@@ -118,7 +131,11 @@ func (l *Log) Each(tail Tail, visit func(*wire.AuditRecord) error) error {
 	}
 	var last uint64
 	take := func(line []byte) {
-		if record := parse(line); record.GetNumber() > last && err == nil {
+		record := parse(line)
+		if err == nil && record.GetVersion() != Version {
+			err = l.checkVersion(line)
+		}
+		if err == nil && record.GetNumber() > last {
 			last, err = record.Number, visit(record)
 		}
 	}

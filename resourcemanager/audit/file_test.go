@@ -18,7 +18,7 @@ type upTo uint64
 
 func (last upTo) After(number uint64) (lines [][]byte) {
 	for n := number + 1; n <= uint64(last); n++ {
-		lines = append(lines, fmt.Appendf(nil, `{"number":%d,"user":"weaver"}`, n))
+		lines = append(lines, fmt.Appendf(nil, `{"version":1,"number":%d,"user":"weaver"}`, n))
 	}
 	return lines
 }
@@ -32,7 +32,7 @@ func numbers(t testkit.T, l *Log, tail Tail) (all []uint64) {
 }
 
 func TestLogIsBoundedAndEndsInEveryLatestRecordOnce(t *testing.T) {
-	const limit = 1000
+	const limit = 1400
 	top := t.TempDir()
 	testkit.Property(t, func(t *rapid.T) {
 		dir, err := os.MkdirTemp(top, "")
@@ -60,6 +60,15 @@ func TestLogIsBoundedAndEndsInEveryLatestRecordOnce(t *testing.T) {
 	})
 }
 
+func TestALaterFormatIsRefused(t *testing.T) {
+	for _, line := range []string{`{"version":2,"number":2}`, `{"version":2,"number":"two"}`} {
+		dir := t.TempDir()
+		testkit.Files{current: `{"version":1,"number":1}` + "\n" + line + "\n"}.Write(t, dir)
+		_, err := Open(dir, 1<<20)
+		testkit.Fails(t, err, dir, "of version 2", "reads version 1")
+	}
+}
+
 func FuzzDamagedLog(f *testing.F) {
 	f.Add(`{"number":1}` + "\n" + `{"numb`)
 	f.Add("null\n\x00\x00")
@@ -67,7 +76,10 @@ func FuzzDamagedLog(f *testing.F) {
 		dir := t.TempDir()
 		testkit.Files{current: text}.Write(t, dir)
 		l, err := Open(dir, 1<<30)
-		testkit.Must(t, err)
+		if err != nil {
+			testkit.Fails(t, err, "has a line of version")
+			return
+		}
 		if before := numbers(t, l, nil); l.Last() < 1<<62 {
 			next := l.Last() + 1
 			testkit.Must(t, l.Extend(upTo(next)))

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/bobbin-mr/bobbin/internal/wire"
+	"github.com/bobbin-mr/bobbin/resourcemanager/audit"
 )
 
 // AuditKept is how many of the audit log's latest lines the state holds, for members that are new or have been away.
@@ -21,9 +22,10 @@ func (s *State) audit(record *wire.AuditRecord, r Result) {
 		return
 	}
 	record = proto.CloneOf(record)
+	record.Version = audit.Version
 	record.Number, record.Time = s.Audit.GetLast()+1, time.UnixMilli(s.now).UTC().Format("2006-01-02T15:04:05.000Z07:00")
 	record.Target = cmp.Or(r.Application, record.Target) // a submission may have attached to another
-	line, _ := json.Marshal(record)                      // which has only strings and a number
+	line, _ := json.Marshal(record)                      // which has only strings and numbers
 	// The old value is left as it was, for whoever is still reading it.
 	lines := append(s.Audit.GetLines(), line)
 	s.Audit, s.changes.Audit = &Audit{Last: record.Number, Lines: lines[max(len(lines)-AuditKept, 0):]}, true

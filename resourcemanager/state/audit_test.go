@@ -19,7 +19,7 @@ func TestAuditKeepsTheLatestSuccessesThroughASnapshot(t *testing.T) {
 	testkit.Must(t, err)
 	s, err = Unmarshal(data)
 	testkit.Must(t, err)
-	testkit.Equal(t, string(s.Audit.After(0)[0]), `{"number":3,"time":"1970-01-01T00:00:01.500Z","user":"weaver"}`)
-	testkit.Equal(t, strings.HasPrefix(string(s.Audit.After(AuditKept)[0]), `{"number":5001,`), true)
+	testkit.Equal(t, string(s.Audit.After(0)[0]), `{"version":1,"number":3,"time":"1970-01-01T00:00:01.500Z","user":"weaver"}`)
+	testkit.Equal(t, strings.HasPrefix(string(s.Audit.After(AuditKept)[0]), `{"version":1,"number":5001,`), true)
 	testkit.Equal(t, s.Audit.After(AuditKept+3), nil)
 }
