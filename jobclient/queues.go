@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/wire"
@@ -106,6 +107,18 @@ func (c *Client) SetPriority(ctx context.Context, id string, priority int) (Appl
 		return Application{}, err
 	}
 	status, err := call(ctx, c, wire.ClientServiceClient.SetPriority, &wire.PriorityRequest{Application: id, Priority: clampPriority(priority)})
+	return applicationOf(status), err
+}
+
+// SetLifetime has an application that has not ended killed so long from now, in whole seconds,
+// or at its queue's maximum lifetime if that is sooner. It returns the application as it then is.
+func (c *Client) SetLifetime(ctx context.Context, id string, remaining time.Duration) (Application, error) {
+	id, err := applicationID(id)
+	if err != nil {
+		return Application{}, err
+	}
+	request := &wire.LifetimeRequest{Application: id, End: &wire.LifetimeRequest_Seconds{Seconds: int64(math.Ceil(remaining.Seconds()))}}
+	status, err := call(ctx, c, wire.ClientServiceClient.SetLifetime, request)
 	return applicationOf(status), err
 }
 

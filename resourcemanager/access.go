@@ -229,7 +229,7 @@ func (c caller) reads(app *state.App) bool {
 	return c.owns(app) || c.views(c.state.Queues.Nearest(app.Queue))
 }
 
-// controls reports whether the caller may kill an application or its tasks, move it, and change its priority.
+// controls reports whether the caller may kill an application or its tasks, move it, and change its priority or lifetime.
 func (c caller) controls(app *state.App) bool {
 	return c.owns(app) || c.administers(c.state.Queues.Nearest(app.Queue))
 }

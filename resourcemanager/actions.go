@@ -20,6 +20,7 @@ const (
 	killTask     = "kill-task"
 	move         = "move"
 	setPriority  = "set-priority"
+	setLifetime  = "set-lifetime"
 	revokeToken  = "revoke-token"
 	saveSnapshot = "save-snapshot"
 	readAudit    = "read-audit"
@@ -32,6 +33,7 @@ var procedureActions = map[string]string{
 	wire.ClientServiceProbeJobProcedure:        "probe-tasks",
 	wire.ClientServiceMoveApplicationProcedure: move,
 	wire.ClientServiceSetPriorityProcedure:     setPriority,
+	wire.ClientServiceSetLifetimeProcedure:     setLifetime,
 	wire.ClientServiceCreateTokenProcedure:     "create-token",
 	wire.ClientServiceRevokeTokenProcedure:     revokeToken,
 	wire.AdminServiceRefreshQueuesProcedure:    "refresh-queues",
@@ -51,7 +53,7 @@ func routeAction(method, template string) string {
 	case strings.Contains(template, "{attempt}") && method == http.MethodPut:
 		return killTask
 	}
-	return map[string]string{"PUT state": kill, "PUT queue": move, "PUT priority": setPriority, "GET audit": readAudit}[method+" "+path.Base(template)]
+	return map[string]string{"PUT state": kill, "PUT queue": move, "PUT priority": setPriority, "PUT timeout": setLifetime, "GET audit": readAudit}[method+" "+path.Base(template)]
 }
 
 // note takes what a request asks for. It names each field that it takes, so
@@ -73,6 +75,8 @@ func (d *deed) note(request any) {
 	case *wire.PriorityRequest:
 		target = r.Application
 		d.detail("priority", fmt.Sprint(r.Priority))
+	case *wire.LifetimeRequest:
+		target = r.Application
 	case *wire.ProbeRequest:
 		if d.record.Target = wire.Text(r.Application, 80); r.Probe.GetKind() != wire.Probe_KIND_KILL {
 			return
@@ -116,14 +120,23 @@ func (c caller) noteCommand(command *state.Command) {
 		d.detail("owner", app.User, "was", app.Queue, "queue", k.Move.Queue)
 	case *state.Command_Prioritize:
 		d.detail("owner", app.User, "was", fmt.Sprint(app.Priority), "priority", fmt.Sprint(k.Prioritize.Priority))
+	case *state.Command_SetLifetime:
+		d.detail("owner", app.User, "was", expiryText(app.Expires), "asked", expiryText(k.SetLifetime.Expires))
 	case *state.Command_SetPolicy:
 		d.detail("changed", strings.Join(c.state.Queues.Differences(k.SetPolicy), ","))
 	case *state.Command_AddToken:
 		d.record.Target = k.AddToken.Id
-		d.detail("expires", time.UnixMilli(k.AddToken.Expires).UTC().Format(time.RFC3339))
+		d.detail("expires", expiryText(k.AddToken.Expires))
 	case *state.Command_RevokeToken:
 		d.detail("user", c.state.Tokens[k.RevokeToken].GetUser())
 	}
+}
+
+func expiryText(milliseconds int64) string {
+	if milliseconds == 0 {
+		return "never"
+	}
+	return time.UnixMilli(milliseconds).UTC().Format(time.RFC3339)
 }
 
 // noting calls one of the services' methods for the REST API, which has no interceptor.
@@ -146,6 +159,10 @@ func (v restView) MoveApplication(ctx context.Context, request *wire.MoveRequest
 
 func (v restView) SetPriority(ctx context.Context, request *wire.PriorityRequest) (*wire.ApplicationStatus, error) {
 	return noting(ctx, request, v.clientService.SetPriority)
+}
+
+func (v restView) SetLifetime(ctx context.Context, request *wire.LifetimeRequest) (*wire.ApplicationStatus, error) {
+	return noting(ctx, request, v.clientService.SetLifetime)
 }
 
 func (v restView) ProbeJob(ctx context.Context, request *wire.ProbeRequest) (*wire.Findings, error) {

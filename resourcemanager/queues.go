@@ -3,7 +3,9 @@ package resourcemanager
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
+	"time"
 
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/proto"
@@ -164,6 +166,19 @@ func (clientService) SetPriority(ctx context.Context, request *wire.PriorityRequ
 	return c.change(ctx, request.Application, "change the priority of", func(app *state.App) (*state.Command, error) {
 		_, highest := c.priorities(c.state.Queues.Nearest(app.Queue))
 		return &state.Command{Kind: &state.Command_Prioritize{Prioritize: &state.Prioritize{Application: app.Id, Priority: min(request.Priority, highest)}}}, nil
+	})
+}
+
+func (clientService) SetLifetime(ctx context.Context, request *wire.LifetimeRequest) (*wire.ApplicationStatus, error) {
+	now, expires := time.Now().UnixMilli(), request.GetExpires()
+	if seconds := request.GetSeconds(); seconds > 0 && seconds <= math.MaxInt32 {
+		expires = now + 1000*seconds
+	}
+	if expires <= now || expires-now > 1000*math.MaxInt32 {
+		return nil, rpc.Errorf(connect.CodeInvalidArgument, "a lifetime must end in the future, within %d seconds", math.MaxInt32)
+	}
+	return callerOf(ctx).change(ctx, request.Application, "change the lifetime of", func(app *state.App) (*state.Command, error) {
+		return &state.Command{Kind: &state.Command_SetLifetime{SetLifetime: &state.SetLifetime{Application: app.Id, Expires: expires}}}, nil
 	})
 }
 

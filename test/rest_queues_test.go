@@ -61,10 +61,18 @@ func TestRESTShowsTheQueuesAndMovesAmongThem(t *testing.T) {
 	for body, phrase := range map[string]string{`{}`: "give a number", `{"priority":-1}`: "priority", `{"priority":1e10}`: "priority"} {
 		put(s, "priority", body, 400, phrase)
 	}
+	const distant = `{"timeout":{"type":"LIFETIME","expiryTime":"2080-01-02T11:00:00.000+0100"}}`
+	for body, phrase := range map[string]string{`{}`: "LIFETIME", strings.Replace(distant, "2080", "2020", 1): "in the future", strings.Replace(distant, "T11", " 11", 1): "not a time"} {
+		put(s, "timeout", body, 400, phrase)
+	}
+	put(s.as(c.token("board", "viewer")), "timeout", distant, 403, "may not")
+	put(s, "timeout", distant, 200, s.fields(app+"/timeouts/LIFETIME", "timeout", "expiryTime")) // which is the queue's maximum
 	put(s, "queue", `{"queue":"closed"}`, 409, "closed")
 	put(s, "queue", `{"queue":"root.data.adhoc"}`, 200, `{"queue":"adhoc"}`)
 	put(analyst, "priority", `{"priority":5000}`, 200, `{"priority":1000}`)
 	testkit.Equal(t, c.audited("ada set-priority done rest " + id).Details["owner"], "boss")
+	put(analyst, "timeout", distant, 200, "2080-01-02T10:00:00.000+0000")
+	testkit.Equal(t, c.audited("ada set-lifetime done rest " + id).Details["asked"], "2080-01-02T10:00:00Z")
 	c.audited("ada move denied rest " + id)
 	testkit.Equal(t, analyst.fields(app, "app", "access"), "control")
 	analyst.kill(app, 200)

@@ -21,7 +21,7 @@ func applicationCommand() *cli.Command {
 		Name: "application", Aliases: []string{"app"}, Usage: "list, see, move or kill applications", Category: "Using a cluster",
 		UsageText: "bobbin application -list [-appStates A,B] [-appTypes A,B] [-json]\n" +
 			"bobbin application -status ID [-json]\nbobbin application -kill ID...\n" +
-			"bobbin application -appId ID -changeQueue QUEUE | -updatePriority N\nbobbin application -movetoqueue ID -queue QUEUE",
+			"bobbin application -appId ID -changeQueue QUEUE | -updatePriority N | -updateLifetime SECONDS\nbobbin application -movetoqueue ID -queue QUEUE",
 		Description: "An application is a job, or a command of \"bobbin run\".\n\nExample:\n  bobbin application -list -appStates ALL",
 	}, func(flags *flag.FlagSet) action {
 		flags.Bool("list", false, "list applications; by default, those that have not ended")
@@ -31,15 +31,18 @@ func applicationCommand() *cli.Command {
 		flags.StringVar(id, "movetoqueue", "", "move the application with this `ID` to -queue")
 		flags.StringVar(queue, "changeQueue", "", "move the application to this `queue`")
 		priority := flags.String("updatePriority", "", "give the application this `priority`; higher goes first")
+		lifetime := flags.Int64("updateLifetime", 0, "have the application killed so many `seconds` from now, or sooner if its queue says so")
 		return func(ctx context.Context, in *invocation) error {
 			if err := in.checkFilter(*states, "NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING", "FINISHED", "FAILED", "KILLED"); err != nil {
 				return err
 			}
-			switch chosen := oneOf(flags, "list", "status", "kill", "movetoqueue", "changeQueue", "updatePriority"); {
+			switch chosen := oneOf(flags, "list", "status", "kill", "movetoqueue", "changeQueue", "updatePriority", "updateLifetime"); {
 			case (chosen == "movetoqueue" || chosen == "changeQueue") && *id != "" && *queue != "" && len(in.args) == 0:
 				return in.withClient(func(c *jobclient.Client) error { return moveApplication(ctx, c, *id, *queue) })
 			case chosen == "updatePriority" && *id != "" && len(in.args) == 0:
 				return prioritize(ctx, in, *id, *priority, "Successfully updated the application with id "+cell(*id)+" with priority '"+cell(*priority)+"'")
+			case chosen == "updateLifetime" && *id != "" && len(in.args) == 0:
+				return updateLifetime(ctx, in, *id, *lifetime)
 			case chosen == "kill":
 				return in.withClient(func(c *jobclient.Client) error { return killApplications(ctx, c, append([]string{*kill}, in.args...)) })
 			case chosen == "list" && len(in.args) == 0:
@@ -47,7 +50,7 @@ func applicationCommand() *cli.Command {
 			case chosen == "status" && len(in.args) == 0:
 				return in.withClient(func(c *jobclient.Client) error { return showApplication(ctx, in, c, *status) })
 			}
-			return in.usagef("give one of -list, -status ID, -kill ID, -movetoqueue ID -queue QUEUE, and -appId ID with -changeQueue QUEUE or -updatePriority N")
+			return in.usagef("give one of -list, -status ID, -kill ID, -movetoqueue ID -queue QUEUE, and -appId ID with -changeQueue QUEUE, -updatePriority N or -updateLifetime SECONDS")
 		}
 	})
 }
@@ -110,6 +113,19 @@ func showApplication(ctx context.Context, in *invocation, c *jobclient.Client, i
 		"Containers", fmt.Sprintf("%d, with %d MB and %d vcores", a.Containers, a.Allocated.MemoryMB, a.Allocated.VCores),
 		"Preempted Containers", a.Preempted, "Diagnostics", diagnostics(a), "ExpiryTime", expiry)
 	return nil
+}
+
+func updateLifetime(ctx context.Context, in *invocation, id string, seconds int64) error {
+	if seconds < 1 || seconds > math.MaxInt32 {
+		return in.usagef("-updateLifetime takes from 1 to %d seconds", math.MaxInt32)
+	}
+	return in.withClient(func(c *jobclient.Client) error {
+		a, err := c.SetLifetime(ctx, id, time.Duration(seconds)*time.Second)
+		if err == nil {
+			fmt.Printf("Updated the lifetime of %s, as far as the queue %s allows. New expiry time is %s\n", a.ID, cell(a.Queue), a.Expires.Format(time.RFC3339))
+		}
+		return err
+	})
 }
 
 func killApplications(ctx context.Context, c *jobclient.Client, ids []string) (errs error) {

@@ -66,6 +66,11 @@ paths:
       summary: Changes it, to no more than the caller may have
       requestBody: {required: true, content: {application/json: {schema: AppPriority}}}
       reply: AppPriority
+  /ws/v1/cluster/apps/{app}/timeout:
+    put:
+      summary: Changes when it is killed, to no later than its queue allows
+      requestBody: {required: true, content: {application/json: {schema: {properties: {timeout: {properties: {type: string, expiryTime: string}}}}}}}
+      reply: {properties: {timeout: Timeout}}
   /ws/v1/cluster/apps/{app}/timeouts:
     get: {summary: Its time limits, reply: {properties: {timeouts: Timeouts}}}
   /ws/v1/cluster/apps/{app}/timeouts/{timeout}:

@@ -65,6 +65,9 @@ const (
 	// ClientServiceSetPriorityProcedure is the fully-qualified name of the ClientService's SetPriority
 	// RPC.
 	ClientServiceSetPriorityProcedure = "/bobbin.v1.ClientService/SetPriority"
+	// ClientServiceSetLifetimeProcedure is the fully-qualified name of the ClientService's SetLifetime
+	// RPC.
+	ClientServiceSetLifetimeProcedure = "/bobbin.v1.ClientService/SetLifetime"
 	// ClientServiceListAttemptsProcedure is the fully-qualified name of the ClientService's
 	// ListAttempts RPC.
 	ClientServiceListAttemptsProcedure = "/bobbin.v1.ClientService/ListAttempts"
@@ -130,6 +133,7 @@ type ClientServiceClient interface {
 	ListQueues(context.Context, *Empty) (*QueueStatus, error)
 	MoveApplication(context.Context, *MoveRequest) (*ApplicationStatus, error)
 	SetPriority(context.Context, *PriorityRequest) (*ApplicationStatus, error)
+	SetLifetime(context.Context, *LifetimeRequest) (*ApplicationStatus, error)
 	// ListAttempts sends a job's task attempts in order, some at a time.
 	ListAttempts(context.Context, *ApplicationRef) (*connect.ServerStreamForClient[Account], error)
 	ProbeJob(context.Context, *ProbeRequest) (*Findings, error)
@@ -217,6 +221,12 @@ func NewClientServiceClient(httpClient connect.HTTPClient, baseURL string, opts 
 			connect.WithSchema(clientServiceMethods.ByName("SetPriority")),
 			connect.WithClientOptions(opts...),
 		),
+		setLifetime: connect.NewClient[LifetimeRequest, ApplicationStatus](
+			httpClient,
+			baseURL+ClientServiceSetLifetimeProcedure,
+			connect.WithSchema(clientServiceMethods.ByName("SetLifetime")),
+			connect.WithClientOptions(opts...),
+		),
 		listAttempts: connect.NewClient[ApplicationRef, Account](
 			httpClient,
 			baseURL+ClientServiceListAttemptsProcedure,
@@ -269,6 +279,7 @@ type clientServiceClient struct {
 	listQueues       *connect.Client[Empty, QueueStatus]
 	moveApplication  *connect.Client[MoveRequest, ApplicationStatus]
 	setPriority      *connect.Client[PriorityRequest, ApplicationStatus]
+	setLifetime      *connect.Client[LifetimeRequest, ApplicationStatus]
 	listAttempts     *connect.Client[ApplicationRef, Account]
 	probeJob         *connect.Client[ProbeRequest, Findings]
 	getJobData       *connect.Client[JobDataRequest, Chunk]
@@ -360,6 +371,15 @@ func (c *clientServiceClient) SetPriority(ctx context.Context, req *PriorityRequ
 	return nil, err
 }
 
+// SetLifetime calls bobbin.v1.ClientService.SetLifetime.
+func (c *clientServiceClient) SetLifetime(ctx context.Context, req *LifetimeRequest) (*ApplicationStatus, error) {
+	response, err := c.setLifetime.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // ListAttempts calls bobbin.v1.ClientService.ListAttempts.
 func (c *clientServiceClient) ListAttempts(ctx context.Context, req *ApplicationRef) (*connect.ServerStreamForClient[Account], error) {
 	return c.listAttempts.CallServerStream(ctx, connect.NewRequest(req))
@@ -419,6 +439,7 @@ type ClientServiceHandler interface {
 	ListQueues(context.Context, *Empty) (*QueueStatus, error)
 	MoveApplication(context.Context, *MoveRequest) (*ApplicationStatus, error)
 	SetPriority(context.Context, *PriorityRequest) (*ApplicationStatus, error)
+	SetLifetime(context.Context, *LifetimeRequest) (*ApplicationStatus, error)
 	// ListAttempts sends a job's task attempts in order, some at a time.
 	ListAttempts(context.Context, *ApplicationRef, *connect.ServerStream[Account]) error
 	ProbeJob(context.Context, *ProbeRequest) (*Findings, error)
@@ -502,6 +523,12 @@ func NewClientServiceHandler(svc ClientServiceHandler, opts ...connect.HandlerOp
 		connect.WithSchema(clientServiceMethods.ByName("SetPriority")),
 		connect.WithHandlerOptions(opts...),
 	)
+	clientServiceSetLifetimeHandler := connect.NewUnaryHandlerSimple(
+		ClientServiceSetLifetimeProcedure,
+		svc.SetLifetime,
+		connect.WithSchema(clientServiceMethods.ByName("SetLifetime")),
+		connect.WithHandlerOptions(opts...),
+	)
 	clientServiceListAttemptsHandler := connect.NewServerStreamHandlerSimple(
 		ClientServiceListAttemptsProcedure,
 		svc.ListAttempts,
@@ -562,6 +589,8 @@ func NewClientServiceHandler(svc ClientServiceHandler, opts ...connect.HandlerOp
 			clientServiceMoveApplicationHandler.ServeHTTP(w, r)
 		case ClientServiceSetPriorityProcedure:
 			clientServiceSetPriorityHandler.ServeHTTP(w, r)
+		case ClientServiceSetLifetimeProcedure:
+			clientServiceSetLifetimeHandler.ServeHTTP(w, r)
 		case ClientServiceListAttemptsProcedure:
 			clientServiceListAttemptsHandler.ServeHTTP(w, r)
 		case ClientServiceProbeJobProcedure:
@@ -625,6 +654,10 @@ func (UnimplementedClientServiceHandler) MoveApplication(context.Context, *MoveR
 
 func (UnimplementedClientServiceHandler) SetPriority(context.Context, *PriorityRequest) (*ApplicationStatus, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.ClientService.SetPriority is not implemented"))
+}
+
+func (UnimplementedClientServiceHandler) SetLifetime(context.Context, *LifetimeRequest) (*ApplicationStatus, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("bobbin.v1.ClientService.SetLifetime is not implemented"))
 }
 
 func (UnimplementedClientServiceHandler) ListAttempts(context.Context, *ApplicationRef, *connect.ServerStream[Account]) error {

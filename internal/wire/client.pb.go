@@ -1463,7 +1463,7 @@ const file_bobbin_v1_client_proto_rawDesc = "" +
 	"lifetimeMs\"U\n" +
 	"\x13CreateTokenResponse\x12&\n" +
 	"\x05token\x18\x01 \x01(\v2\x10.bobbin.v1.TokenR\x05token\x12\x16\n" +
-	"\x06secret\x18\x02 \x01(\tR\x06secret2\xcc\b\n" +
+	"\x06secret\x18\x02 \x01(\tR\x06secret2\x95\t\n" +
 	"\rClientService\x12@\n" +
 	"\aPrepare\x12\x19.bobbin.v1.PrepareRequest\x1a\x1a.bobbin.v1.PrepareResponse\x12@\n" +
 	"\x06Submit\x12\x18.bobbin.v1.SubmitRequest\x1a\x1c.bobbin.v1.ApplicationStatus\x12I\n" +
@@ -1476,7 +1476,8 @@ const file_bobbin_v1_client_proto_rawDesc = "" +
 	"\n" +
 	"ListQueues\x12\x10.bobbin.v1.Empty\x1a\x16.bobbin.v1.QueueStatus\x12G\n" +
 	"\x0fMoveApplication\x12\x16.bobbin.v1.MoveRequest\x1a\x1c.bobbin.v1.ApplicationStatus\x12G\n" +
-	"\vSetPriority\x12\x1a.bobbin.v1.PriorityRequest\x1a\x1c.bobbin.v1.ApplicationStatus\x12?\n" +
+	"\vSetPriority\x12\x1a.bobbin.v1.PriorityRequest\x1a\x1c.bobbin.v1.ApplicationStatus\x12G\n" +
+	"\vSetLifetime\x12\x1a.bobbin.v1.LifetimeRequest\x1a\x1c.bobbin.v1.ApplicationStatus\x12?\n" +
 	"\fListAttempts\x12\x19.bobbin.v1.ApplicationRef\x1a\x12.bobbin.v1.Account0\x01\x128\n" +
 	"\bProbeJob\x12\x17.bobbin.v1.ProbeRequest\x1a\x13.bobbin.v1.Findings\x12;\n" +
 	"\n" +
@@ -1549,13 +1550,14 @@ var file_bobbin_v1_client_proto_goTypes = []any{
 	(*Empty)(nil),                 // 32: bobbin.v1.Empty
 	(*MoveRequest)(nil),           // 33: bobbin.v1.MoveRequest
 	(*PriorityRequest)(nil),       // 34: bobbin.v1.PriorityRequest
-	(*RefreshQueuesRequest)(nil),  // 35: bobbin.v1.RefreshQueuesRequest
-	(*AuditRequest)(nil),          // 36: bobbin.v1.AuditRequest
-	(*QueueStatus)(nil),           // 37: bobbin.v1.QueueStatus
-	(*Account)(nil),               // 38: bobbin.v1.Account
-	(*Findings)(nil),              // 39: bobbin.v1.Findings
-	(*RefreshQueuesResponse)(nil), // 40: bobbin.v1.RefreshQueuesResponse
-	(*AuditRecord)(nil),           // 41: bobbin.v1.AuditRecord
+	(*LifetimeRequest)(nil),       // 35: bobbin.v1.LifetimeRequest
+	(*RefreshQueuesRequest)(nil),  // 36: bobbin.v1.RefreshQueuesRequest
+	(*AuditRequest)(nil),          // 37: bobbin.v1.AuditRequest
+	(*QueueStatus)(nil),           // 38: bobbin.v1.QueueStatus
+	(*Account)(nil),               // 39: bobbin.v1.Account
+	(*Findings)(nil),              // 40: bobbin.v1.Findings
+	(*RefreshQueuesResponse)(nil), // 41: bobbin.v1.RefreshQueuesResponse
+	(*AuditRecord)(nil),           // 42: bobbin.v1.AuditRecord
 }
 var file_bobbin_v1_client_proto_depIdxs = []int32{
 	2,  // 0: bobbin.v1.Members.members:type_name -> bobbin.v1.MemberStatus
@@ -1583,55 +1585,57 @@ var file_bobbin_v1_client_proto_depIdxs = []int32{
 	32, // 22: bobbin.v1.ClientService.ListQueues:input_type -> bobbin.v1.Empty
 	33, // 23: bobbin.v1.ClientService.MoveApplication:input_type -> bobbin.v1.MoveRequest
 	34, // 24: bobbin.v1.ClientService.SetPriority:input_type -> bobbin.v1.PriorityRequest
-	14, // 25: bobbin.v1.ClientService.ListAttempts:input_type -> bobbin.v1.ApplicationRef
-	4,  // 26: bobbin.v1.ClientService.ProbeJob:input_type -> bobbin.v1.ProbeRequest
-	5,  // 27: bobbin.v1.ClientService.GetJobData:input_type -> bobbin.v1.JobDataRequest
-	20, // 28: bobbin.v1.ClientService.CreateToken:input_type -> bobbin.v1.CreateTokenRequest
-	32, // 29: bobbin.v1.ClientService.ListTokens:input_type -> bobbin.v1.Empty
-	31, // 30: bobbin.v1.ClientService.RevokeToken:input_type -> bobbin.v1.Token
-	32, // 31: bobbin.v1.AdminService.ListMembers:input_type -> bobbin.v1.Empty
-	0,  // 32: bobbin.v1.AdminService.AddMember:input_type -> bobbin.v1.MemberRef
-	0,  // 33: bobbin.v1.AdminService.RemoveMember:input_type -> bobbin.v1.MemberRef
-	0,  // 34: bobbin.v1.AdminService.Lead:input_type -> bobbin.v1.MemberRef
-	3,  // 35: bobbin.v1.AdminService.Drain:input_type -> bobbin.v1.DrainRequest
-	35, // 36: bobbin.v1.AdminService.RefreshQueues:input_type -> bobbin.v1.RefreshQueuesRequest
-	32, // 37: bobbin.v1.AdminService.SaveSnapshot:input_type -> bobbin.v1.Empty
-	36, // 38: bobbin.v1.AdminService.ReadAudit:input_type -> bobbin.v1.AuditRequest
-	6,  // 39: bobbin.v1.ContentService.Missing:input_type -> bobbin.v1.Digests
-	8,  // 40: bobbin.v1.ContentService.Put:input_type -> bobbin.v1.Chunk
-	7,  // 41: bobbin.v1.ContentService.Get:input_type -> bobbin.v1.Item
-	32, // 42: bobbin.v1.ContentService.PutBobbin:input_type -> bobbin.v1.Empty
-	11, // 43: bobbin.v1.ClientService.Prepare:output_type -> bobbin.v1.PrepareResponse
-	15, // 44: bobbin.v1.ClientService.Submit:output_type -> bobbin.v1.ApplicationStatus
-	15, // 45: bobbin.v1.ClientService.GetApplication:output_type -> bobbin.v1.ApplicationStatus
-	15, // 46: bobbin.v1.ClientService.Watch:output_type -> bobbin.v1.ApplicationStatus
-	15, // 47: bobbin.v1.ClientService.ListApplications:output_type -> bobbin.v1.ApplicationStatus
-	15, // 48: bobbin.v1.ClientService.Kill:output_type -> bobbin.v1.ApplicationStatus
-	18, // 49: bobbin.v1.ClientService.Logs:output_type -> bobbin.v1.LogChunk
-	19, // 50: bobbin.v1.ClientService.ListNodes:output_type -> bobbin.v1.NodeStatus
-	37, // 51: bobbin.v1.ClientService.ListQueues:output_type -> bobbin.v1.QueueStatus
-	15, // 52: bobbin.v1.ClientService.MoveApplication:output_type -> bobbin.v1.ApplicationStatus
-	15, // 53: bobbin.v1.ClientService.SetPriority:output_type -> bobbin.v1.ApplicationStatus
-	38, // 54: bobbin.v1.ClientService.ListAttempts:output_type -> bobbin.v1.Account
-	39, // 55: bobbin.v1.ClientService.ProbeJob:output_type -> bobbin.v1.Findings
-	8,  // 56: bobbin.v1.ClientService.GetJobData:output_type -> bobbin.v1.Chunk
-	21, // 57: bobbin.v1.ClientService.CreateToken:output_type -> bobbin.v1.CreateTokenResponse
-	31, // 58: bobbin.v1.ClientService.ListTokens:output_type -> bobbin.v1.Token
-	32, // 59: bobbin.v1.ClientService.RevokeToken:output_type -> bobbin.v1.Empty
-	1,  // 60: bobbin.v1.AdminService.ListMembers:output_type -> bobbin.v1.Members
-	32, // 61: bobbin.v1.AdminService.AddMember:output_type -> bobbin.v1.Empty
-	32, // 62: bobbin.v1.AdminService.RemoveMember:output_type -> bobbin.v1.Empty
-	32, // 63: bobbin.v1.AdminService.Lead:output_type -> bobbin.v1.Empty
-	32, // 64: bobbin.v1.AdminService.Drain:output_type -> bobbin.v1.Empty
-	40, // 65: bobbin.v1.AdminService.RefreshQueues:output_type -> bobbin.v1.RefreshQueuesResponse
-	8,  // 66: bobbin.v1.AdminService.SaveSnapshot:output_type -> bobbin.v1.Chunk
-	41, // 67: bobbin.v1.AdminService.ReadAudit:output_type -> bobbin.v1.AuditRecord
-	6,  // 68: bobbin.v1.ContentService.Missing:output_type -> bobbin.v1.Digests
-	7,  // 69: bobbin.v1.ContentService.Put:output_type -> bobbin.v1.Item
-	8,  // 70: bobbin.v1.ContentService.Get:output_type -> bobbin.v1.Chunk
-	9,  // 71: bobbin.v1.ContentService.PutBobbin:output_type -> bobbin.v1.PutBobbinResponse
-	43, // [43:72] is the sub-list for method output_type
-	14, // [14:43] is the sub-list for method input_type
+	35, // 25: bobbin.v1.ClientService.SetLifetime:input_type -> bobbin.v1.LifetimeRequest
+	14, // 26: bobbin.v1.ClientService.ListAttempts:input_type -> bobbin.v1.ApplicationRef
+	4,  // 27: bobbin.v1.ClientService.ProbeJob:input_type -> bobbin.v1.ProbeRequest
+	5,  // 28: bobbin.v1.ClientService.GetJobData:input_type -> bobbin.v1.JobDataRequest
+	20, // 29: bobbin.v1.ClientService.CreateToken:input_type -> bobbin.v1.CreateTokenRequest
+	32, // 30: bobbin.v1.ClientService.ListTokens:input_type -> bobbin.v1.Empty
+	31, // 31: bobbin.v1.ClientService.RevokeToken:input_type -> bobbin.v1.Token
+	32, // 32: bobbin.v1.AdminService.ListMembers:input_type -> bobbin.v1.Empty
+	0,  // 33: bobbin.v1.AdminService.AddMember:input_type -> bobbin.v1.MemberRef
+	0,  // 34: bobbin.v1.AdminService.RemoveMember:input_type -> bobbin.v1.MemberRef
+	0,  // 35: bobbin.v1.AdminService.Lead:input_type -> bobbin.v1.MemberRef
+	3,  // 36: bobbin.v1.AdminService.Drain:input_type -> bobbin.v1.DrainRequest
+	36, // 37: bobbin.v1.AdminService.RefreshQueues:input_type -> bobbin.v1.RefreshQueuesRequest
+	32, // 38: bobbin.v1.AdminService.SaveSnapshot:input_type -> bobbin.v1.Empty
+	37, // 39: bobbin.v1.AdminService.ReadAudit:input_type -> bobbin.v1.AuditRequest
+	6,  // 40: bobbin.v1.ContentService.Missing:input_type -> bobbin.v1.Digests
+	8,  // 41: bobbin.v1.ContentService.Put:input_type -> bobbin.v1.Chunk
+	7,  // 42: bobbin.v1.ContentService.Get:input_type -> bobbin.v1.Item
+	32, // 43: bobbin.v1.ContentService.PutBobbin:input_type -> bobbin.v1.Empty
+	11, // 44: bobbin.v1.ClientService.Prepare:output_type -> bobbin.v1.PrepareResponse
+	15, // 45: bobbin.v1.ClientService.Submit:output_type -> bobbin.v1.ApplicationStatus
+	15, // 46: bobbin.v1.ClientService.GetApplication:output_type -> bobbin.v1.ApplicationStatus
+	15, // 47: bobbin.v1.ClientService.Watch:output_type -> bobbin.v1.ApplicationStatus
+	15, // 48: bobbin.v1.ClientService.ListApplications:output_type -> bobbin.v1.ApplicationStatus
+	15, // 49: bobbin.v1.ClientService.Kill:output_type -> bobbin.v1.ApplicationStatus
+	18, // 50: bobbin.v1.ClientService.Logs:output_type -> bobbin.v1.LogChunk
+	19, // 51: bobbin.v1.ClientService.ListNodes:output_type -> bobbin.v1.NodeStatus
+	38, // 52: bobbin.v1.ClientService.ListQueues:output_type -> bobbin.v1.QueueStatus
+	15, // 53: bobbin.v1.ClientService.MoveApplication:output_type -> bobbin.v1.ApplicationStatus
+	15, // 54: bobbin.v1.ClientService.SetPriority:output_type -> bobbin.v1.ApplicationStatus
+	15, // 55: bobbin.v1.ClientService.SetLifetime:output_type -> bobbin.v1.ApplicationStatus
+	39, // 56: bobbin.v1.ClientService.ListAttempts:output_type -> bobbin.v1.Account
+	40, // 57: bobbin.v1.ClientService.ProbeJob:output_type -> bobbin.v1.Findings
+	8,  // 58: bobbin.v1.ClientService.GetJobData:output_type -> bobbin.v1.Chunk
+	21, // 59: bobbin.v1.ClientService.CreateToken:output_type -> bobbin.v1.CreateTokenResponse
+	31, // 60: bobbin.v1.ClientService.ListTokens:output_type -> bobbin.v1.Token
+	32, // 61: bobbin.v1.ClientService.RevokeToken:output_type -> bobbin.v1.Empty
+	1,  // 62: bobbin.v1.AdminService.ListMembers:output_type -> bobbin.v1.Members
+	32, // 63: bobbin.v1.AdminService.AddMember:output_type -> bobbin.v1.Empty
+	32, // 64: bobbin.v1.AdminService.RemoveMember:output_type -> bobbin.v1.Empty
+	32, // 65: bobbin.v1.AdminService.Lead:output_type -> bobbin.v1.Empty
+	32, // 66: bobbin.v1.AdminService.Drain:output_type -> bobbin.v1.Empty
+	41, // 67: bobbin.v1.AdminService.RefreshQueues:output_type -> bobbin.v1.RefreshQueuesResponse
+	8,  // 68: bobbin.v1.AdminService.SaveSnapshot:output_type -> bobbin.v1.Chunk
+	42, // 69: bobbin.v1.AdminService.ReadAudit:output_type -> bobbin.v1.AuditRecord
+	6,  // 70: bobbin.v1.ContentService.Missing:output_type -> bobbin.v1.Digests
+	7,  // 71: bobbin.v1.ContentService.Put:output_type -> bobbin.v1.Item
+	8,  // 72: bobbin.v1.ContentService.Get:output_type -> bobbin.v1.Chunk
+	9,  // 73: bobbin.v1.ContentService.PutBobbin:output_type -> bobbin.v1.PutBobbinResponse
+	44, // [44:74] is the sub-list for method output_type
+	14, // [14:44] is the sub-list for method input_type
 	14, // [14:14] is the sub-list for extension type_name
 	14, // [14:14] is the sub-list for extension extendee
 	0,  // [0:14] is the sub-list for field type_name

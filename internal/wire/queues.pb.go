@@ -726,6 +726,99 @@ func (x *PriorityRequest) GetPriority() int32 {
 	return 0
 }
 
+// The queue's maximum lifetime caps what is asked for.
+type LifetimeRequest struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Application string                 `protobuf:"bytes,1,opt,name=application,proto3" json:"application,omitempty"`
+	// Types that are valid to be assigned to End:
+	//
+	//	*LifetimeRequest_Seconds
+	//	*LifetimeRequest_Expires
+	End           isLifetimeRequest_End `protobuf_oneof:"end"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LifetimeRequest) Reset() {
+	*x = LifetimeRequest{}
+	mi := &file_bobbin_v1_queues_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LifetimeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LifetimeRequest) ProtoMessage() {}
+
+func (x *LifetimeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_v1_queues_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LifetimeRequest.ProtoReflect.Descriptor instead.
+func (*LifetimeRequest) Descriptor() ([]byte, []int) {
+	return file_bobbin_v1_queues_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *LifetimeRequest) GetApplication() string {
+	if x != nil {
+		return x.Application
+	}
+	return ""
+}
+
+func (x *LifetimeRequest) GetEnd() isLifetimeRequest_End {
+	if x != nil {
+		return x.End
+	}
+	return nil
+}
+
+func (x *LifetimeRequest) GetSeconds() int64 {
+	if x != nil {
+		if x, ok := x.End.(*LifetimeRequest_Seconds); ok {
+			return x.Seconds
+		}
+	}
+	return 0
+}
+
+func (x *LifetimeRequest) GetExpires() int64 {
+	if x != nil {
+		if x, ok := x.End.(*LifetimeRequest_Expires); ok {
+			return x.Expires
+		}
+	}
+	return 0
+}
+
+type isLifetimeRequest_End interface {
+	isLifetimeRequest_End()
+}
+
+type LifetimeRequest_Seconds struct {
+	// From now, by the leader's clock.
+	Seconds int64 `protobuf:"varint,2,opt,name=seconds,proto3,oneof"`
+}
+
+type LifetimeRequest_Expires struct {
+	// In milliseconds since 1970.
+	Expires int64 `protobuf:"varint,3,opt,name=expires,proto3,oneof"`
+}
+
+func (*LifetimeRequest_Seconds) isLifetimeRequest_End() {}
+
+func (*LifetimeRequest_Expires) isLifetimeRequest_End() {}
+
 var File_bobbin_v1_queues_proto protoreflect.FileDescriptor
 
 const file_bobbin_v1_queues_proto_rawDesc = "" +
@@ -800,7 +893,12 @@ const file_bobbin_v1_queues_proto_rawDesc = "" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\"O\n" +
 	"\x0fPriorityRequest\x12 \n" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x1a\n" +
-	"\bpriority\x18\x02 \x01(\x05R\bpriorityB+Z)github.com/bobbin-mr/bobbin/internal/wireb\x06proto3"
+	"\bpriority\x18\x02 \x01(\x05R\bpriority\"r\n" +
+	"\x0fLifetimeRequest\x12 \n" +
+	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x1a\n" +
+	"\aseconds\x18\x02 \x01(\x03H\x00R\aseconds\x12\x1a\n" +
+	"\aexpires\x18\x03 \x01(\x03H\x00R\aexpiresB\x05\n" +
+	"\x03endB+Z)github.com/bobbin-mr/bobbin/internal/wireb\x06proto3"
 
 var (
 	file_bobbin_v1_queues_proto_rawDescOnce sync.Once
@@ -814,7 +912,7 @@ func file_bobbin_v1_queues_proto_rawDescGZIP() []byte {
 	return file_bobbin_v1_queues_proto_rawDescData
 }
 
-var file_bobbin_v1_queues_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_bobbin_v1_queues_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_bobbin_v1_queues_proto_goTypes = []any{
 	(*QueueStatus)(nil),           // 0: bobbin.v1.QueueStatus
 	(*Usage)(nil),                 // 1: bobbin.v1.Usage
@@ -824,22 +922,23 @@ var file_bobbin_v1_queues_proto_goTypes = []any{
 	(*RefreshQueuesResponse)(nil), // 5: bobbin.v1.RefreshQueuesResponse
 	(*MoveRequest)(nil),           // 6: bobbin.v1.MoveRequest
 	(*PriorityRequest)(nil),       // 7: bobbin.v1.PriorityRequest
-	nil,                           // 8: bobbin.v1.QueueSettings.PropertiesEntry
-	(*Size)(nil),                  // 9: bobbin.v1.Size
+	(*LifetimeRequest)(nil),       // 8: bobbin.v1.LifetimeRequest
+	nil,                           // 9: bobbin.v1.QueueSettings.PropertiesEntry
+	(*Size)(nil),                  // 10: bobbin.v1.Size
 }
 var file_bobbin_v1_queues_proto_depIdxs = []int32{
 	0,  // 0: bobbin.v1.QueueStatus.children:type_name -> bobbin.v1.QueueStatus
-	9,  // 1: bobbin.v1.QueueStatus.guaranteed:type_name -> bobbin.v1.Size
-	9,  // 2: bobbin.v1.QueueStatus.maximum:type_name -> bobbin.v1.Size
+	10, // 1: bobbin.v1.QueueStatus.guaranteed:type_name -> bobbin.v1.Size
+	10, // 2: bobbin.v1.QueueStatus.maximum:type_name -> bobbin.v1.Size
 	1,  // 3: bobbin.v1.QueueStatus.usage:type_name -> bobbin.v1.Usage
 	2,  // 4: bobbin.v1.QueueStatus.users:type_name -> bobbin.v1.UserUsage
-	9,  // 5: bobbin.v1.QueueStatus.maximum_allocation:type_name -> bobbin.v1.Size
-	9,  // 6: bobbin.v1.Usage.used:type_name -> bobbin.v1.Size
-	9,  // 7: bobbin.v1.Usage.pending:type_name -> bobbin.v1.Size
-	9,  // 8: bobbin.v1.Usage.reserved:type_name -> bobbin.v1.Size
+	10, // 5: bobbin.v1.QueueStatus.maximum_allocation:type_name -> bobbin.v1.Size
+	10, // 6: bobbin.v1.Usage.used:type_name -> bobbin.v1.Size
+	10, // 7: bobbin.v1.Usage.pending:type_name -> bobbin.v1.Size
+	10, // 8: bobbin.v1.Usage.reserved:type_name -> bobbin.v1.Size
 	1,  // 9: bobbin.v1.UserUsage.usage:type_name -> bobbin.v1.Usage
-	9,  // 10: bobbin.v1.UserUsage.limit:type_name -> bobbin.v1.Size
-	8,  // 11: bobbin.v1.QueueSettings.properties:type_name -> bobbin.v1.QueueSettings.PropertiesEntry
+	10, // 10: bobbin.v1.UserUsage.limit:type_name -> bobbin.v1.Size
+	9,  // 11: bobbin.v1.QueueSettings.properties:type_name -> bobbin.v1.QueueSettings.PropertiesEntry
 	3,  // 12: bobbin.v1.RefreshQueuesRequest.settings:type_name -> bobbin.v1.QueueSettings
 	13, // [13:13] is the sub-list for method output_type
 	13, // [13:13] is the sub-list for method input_type
@@ -854,13 +953,17 @@ func file_bobbin_v1_queues_proto_init() {
 		return
 	}
 	file_bobbin_v1_records_proto_init()
+	file_bobbin_v1_queues_proto_msgTypes[8].OneofWrappers = []any{
+		(*LifetimeRequest_Seconds)(nil),
+		(*LifetimeRequest_Expires)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bobbin_v1_queues_proto_rawDesc), len(file_bobbin_v1_queues_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -152,10 +152,12 @@ func unchanged(err error) error {
 	return err
 }
 
+const expiryLayout = "2006-01-02T15:04:05.000-0700"
+
 func lifetimeOf(a *wire.Application) object {
 	view := object{"type": "LIFETIME", "expiryTime": "UNLIMITED", "remainingTimeInSeconds": -1}
 	if expires := time.UnixMilli(a.Expires); a.Expires != 0 {
-		view["expiryTime"], view["remainingTimeInSeconds"] = expires.UTC().Format("2006-01-02T15:04:05.000-0700"), 0
+		view["expiryTime"], view["remainingTimeInSeconds"] = expires.UTC().Format(expiryLayout), 0
 		if !a.Over() {
 			view["remainingTimeInSeconds"] = max(time.Until(expires)/time.Second, 0)
 		}
@@ -165,9 +167,39 @@ func lifetimeOf(a *wire.Application) object {
 
 func timeoutsOf(a *wire.Application) object { return object{"timeout": []object{lifetimeOf(a)}} }
 
+func checkTimeoutType(kind string) error {
+	if !strings.EqualFold(kind, "LIFETIME") {
+		return badRequest("%.80q is not a type of timeout; the only one is LIFETIME", kind)
+	}
+	return nil
+}
+
 func oneTimeout(r *http.Request, s *wire.ApplicationStatus) (any, error) {
-	if kind := mux.Vars(r)["timeout"]; !strings.EqualFold(kind, "LIFETIME") {
-		return nil, badRequest("%.80q is not a type of timeout; the only one is LIFETIME", kind)
+	return object{"timeout": lifetimeOf(s.Application)}, checkTimeoutType(mux.Vars(r)["timeout"])
+}
+
+func (a api) setLifetime(r *http.Request, s *wire.ApplicationStatus) (any, error) {
+	const example = "2030-01-02T10:00:00.000+0000"
+	var wanted struct {
+		Timeout struct {
+			Type       string `json:"type"`
+			ExpiryTime string `json:"expiryTime"`
+		} `json:"timeout"`
+	}
+	if err := readJSON(r, maxBody, `{"timeout":{"type":"LIFETIME","expiryTime":"`+example+`"}}`, &wanted); err != nil {
+		return nil, err
+	} else if err := checkTimeoutType(wanted.Timeout.Type); err != nil {
+		return nil, err
+	}
+	expires, err := time.Parse(expiryLayout, wanted.Timeout.ExpiryTime)
+	if err != nil {
+		if expires, err = time.Parse(time.RFC3339, wanted.Timeout.ExpiryTime); err != nil {
+			return nil, badRequest("expiryTime: %.80q is not a time such as %s", wanted.Timeout.ExpiryTime, example)
+		}
+	}
+	s, err = a.SetLifetime(r.Context(), &wire.LifetimeRequest{Application: s.Application.Id, End: &wire.LifetimeRequest_Expires{Expires: expires.UnixMilli()}})
+	if err != nil {
+		return nil, unchanged(err)
 	}
 	return object{"timeout": lifetimeOf(s.Application)}, nil
 }

@@ -54,6 +54,7 @@ type Cluster interface {
 	Access(ctx context.Context, id string) string
 	MoveApplication(context.Context, *wire.MoveRequest) (*wire.ApplicationStatus, error)
 	SetPriority(context.Context, *wire.PriorityRequest) (*wire.ApplicationStatus, error)
+	SetLifetime(context.Context, *wire.LifetimeRequest) (*wire.ApplicationStatus, error)
 
 	Prepare(context.Context, *wire.PrepareRequest) (*wire.PrepareResponse, error)
 	Store(ctx context.Context, content io.Reader) (Stored, error)
@@ -106,6 +107,7 @@ func Routes(router *mux.Router, cluster Cluster) {
 	router.HandleFunc(app+"/priority", daemon.Answer(a.about(a.prioritize))).Methods(http.MethodPut)
 	get(app+"/queue", a.about(queueName))
 	router.HandleFunc(app+"/queue", daemon.Answer(a.about(a.move))).Methods(http.MethodPut)
+	router.HandleFunc(app+"/timeout", daemon.Answer(a.about(a.setLifetime))).Methods(http.MethodPut)
 	get(app+"/timeouts", a.about(func(_ *http.Request, s *wire.ApplicationStatus) (any, error) {
 		return object{"timeouts": timeoutsOf(s.Application)}, nil
 	}))

@@ -168,6 +168,15 @@ func (a *App) limitLifetime(seconds int64) {
 	}
 }
 
+func (s *State) setLifetime(c *SetLifetime) error {
+	app, err := s.findActive(c.Application)
+	if err == nil {
+		app.Expires, s.changes.Apps[app.Id] = c.Expires, true
+		app.limitLifetime(s.Queues.Nearest(app.Queue).MaxLifetimeSeconds)
+	}
+	return err
+}
+
 func (s *State) prioritize(c *Prioritize) error {
 	app, err := s.findActive(c.Application)
 	if err == nil {

@@ -214,6 +214,8 @@ func (s *State) Apply(index uint64, entry *Entry) *Changes {
 			r.Err = s.move(c.Move)
 		case *Command_Prioritize:
 			r.Err = s.prioritize(c.Prioritize)
+		case *Command_SetLifetime:
+			r.Err = s.setLifetime(c.SetLifetime)
 		case *Command_AddToken:
 			r.Err = s.addToken(c.AddToken)
 		case *Command_RevokeToken:

@@ -169,6 +169,7 @@ type Command struct {
 	//	*Command_Prioritize
 	//	*Command_Preempt
 	//	*Command_Equip
+	//	*Command_SetLifetime
 	Kind          isCommand_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -443,6 +444,15 @@ func (x *Command) GetEquip() *Equip {
 	return nil
 }
 
+func (x *Command) GetSetLifetime() *SetLifetime {
+	if x != nil {
+		if x, ok := x.Kind.(*Command_SetLifetime); ok {
+			return x.SetLifetime
+		}
+	}
+	return nil
+}
+
 type isCommand_Kind interface {
 	isCommand_Kind()
 }
@@ -548,6 +558,10 @@ type Command_Equip struct {
 	Equip *Equip `protobuf:"bytes,24,opt,name=equip,proto3,oneof"`
 }
 
+type Command_SetLifetime struct {
+	SetLifetime *SetLifetime `protobuf:"bytes,25,opt,name=set_lifetime,json=setLifetime,proto3,oneof"`
+}
+
 func (*Command_Note) isCommand_Kind() {}
 
 func (*Command_Found) isCommand_Kind() {}
@@ -597,6 +611,8 @@ func (*Command_Prioritize) isCommand_Kind() {}
 func (*Command_Preempt) isCommand_Kind() {}
 
 func (*Command_Equip) isCommand_Kind() {}
+
+func (*Command_SetLifetime) isCommand_Kind() {}
 
 type MasterRef struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -868,6 +884,58 @@ func (x *Prioritize) GetPriority() int32 {
 	return 0
 }
 
+type SetLifetime struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Application   string                 `protobuf:"bytes,1,opt,name=application,proto3" json:"application,omitempty"`
+	Expires       int64                  `protobuf:"varint,2,opt,name=expires,proto3" json:"expires,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetLifetime) Reset() {
+	*x = SetLifetime{}
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetLifetime) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetLifetime) ProtoMessage() {}
+
+func (x *SetLifetime) ProtoReflect() protoreflect.Message {
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetLifetime.ProtoReflect.Descriptor instead.
+func (*SetLifetime) Descriptor() ([]byte, []int) {
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *SetLifetime) GetApplication() string {
+	if x != nil {
+		return x.Application
+	}
+	return ""
+}
+
+func (x *SetLifetime) GetExpires() int64 {
+	if x != nil {
+		return x.Expires
+	}
+	return 0
+}
+
 type End struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Container     string                 `protobuf:"bytes,1,opt,name=container,proto3" json:"container,omitempty"`
@@ -878,7 +946,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[8]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -890,7 +958,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[8]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -903,7 +971,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{8}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *End) GetContainer() string {
@@ -930,7 +998,7 @@ type BeginCommit struct {
 
 func (x *BeginCommit) Reset() {
 	*x = BeginCommit{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[9]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -942,7 +1010,7 @@ func (x *BeginCommit) String() string {
 func (*BeginCommit) ProtoMessage() {}
 
 func (x *BeginCommit) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[9]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -955,7 +1023,7 @@ func (x *BeginCommit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginCommit.ProtoReflect.Descriptor instead.
 func (*BeginCommit) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{9}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *BeginCommit) GetMaster() *MasterRef {
@@ -984,7 +1052,7 @@ type Checkpoint struct {
 
 func (x *Checkpoint) Reset() {
 	*x = Checkpoint{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[10]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -996,7 +1064,7 @@ func (x *Checkpoint) String() string {
 func (*Checkpoint) ProtoMessage() {}
 
 func (x *Checkpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[10]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1009,7 +1077,7 @@ func (x *Checkpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
 func (*Checkpoint) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{10}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Checkpoint) GetApplication() string {
@@ -1043,7 +1111,7 @@ type Resize struct {
 
 func (x *Resize) Reset() {
 	*x = Resize{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[11]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1055,7 +1123,7 @@ func (x *Resize) String() string {
 func (*Resize) ProtoMessage() {}
 
 func (x *Resize) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[11]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1068,7 +1136,7 @@ func (x *Resize) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resize.ProtoReflect.Descriptor instead.
 func (*Resize) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{11}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Resize) GetApplication() string {
@@ -1098,7 +1166,7 @@ type Bequeath struct {
 
 func (x *Bequeath) Reset() {
 	*x = Bequeath{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[12]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1110,7 +1178,7 @@ func (x *Bequeath) String() string {
 func (*Bequeath) ProtoMessage() {}
 
 func (x *Bequeath) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[12]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1123,7 +1191,7 @@ func (x *Bequeath) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bequeath.ProtoReflect.Descriptor instead.
 func (*Bequeath) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{12}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Bequeath) GetApplication() string {
@@ -1166,7 +1234,7 @@ type Membership struct {
 
 func (x *Membership) Reset() {
 	*x = Membership{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[13]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1178,7 +1246,7 @@ func (x *Membership) String() string {
 func (*Membership) ProtoMessage() {}
 
 func (x *Membership) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[13]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1191,7 +1259,7 @@ func (x *Membership) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Membership.ProtoReflect.Descriptor instead.
 func (*Membership) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{13}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Membership) GetSize() int32 {
@@ -1221,7 +1289,7 @@ type Finish struct {
 
 func (x *Finish) Reset() {
 	*x = Finish{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[14]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1233,7 +1301,7 @@ func (x *Finish) String() string {
 func (*Finish) ProtoMessage() {}
 
 func (x *Finish) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[14]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1246,7 +1314,7 @@ func (x *Finish) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finish.ProtoReflect.Descriptor instead.
 func (*Finish) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{14}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Finish) GetMaster() *MasterRef {
@@ -1310,7 +1378,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[15]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1322,7 +1390,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[15]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1335,7 +1403,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{15}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Snapshot) GetVersion() uint32 {
@@ -1447,7 +1515,7 @@ type Audit struct {
 
 func (x *Audit) Reset() {
 	*x = Audit{}
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[16]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1459,7 +1527,7 @@ func (x *Audit) String() string {
 func (*Audit) ProtoMessage() {}
 
 func (x *Audit) ProtoReflect() protoreflect.Message {
-	mi := &file_bobbin_state_v1_state_proto_msgTypes[16]
+	mi := &file_bobbin_state_v1_state_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1472,7 +1540,7 @@ func (x *Audit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Audit.ProtoReflect.Descriptor instead.
 func (*Audit) Descriptor() ([]byte, []int) {
-	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{16}
+	return file_bobbin_state_v1_state_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Audit) GetLast() uint64 {
@@ -1500,7 +1568,7 @@ const file_bobbin_state_v1_state_proto_rawDesc = "" +
 	"\ahistory\x18\x03 \x01(\x05R\ahistory\x124\n" +
 	"\bcommands\x18\x04 \x03(\v2\x18.bobbin.state.v1.CommandR\bcommands\"1\n" +
 	"\x05Found\x12(\n" +
-	"\x06tokens\x18\x01 \x03(\v2\x10.bobbin.v1.TokenR\x06tokens\"\x98\n" +
+	"\x06tokens\x18\x01 \x03(\v2\x10.bobbin.v1.TokenR\x06tokens\"\xdb\n" +
 	"\n" +
 	"\aCommand\x12,\n" +
 	"\x05audit\x18\x1e \x01(\v2\x16.bobbin.v1.AuditRecordR\x05audit\x12&\n" +
@@ -1537,7 +1605,8 @@ const file_bobbin_state_v1_state_proto_rawDesc = "" +
 	"prioritize\x18\x16 \x01(\v2\x1b.bobbin.state.v1.PrioritizeH\x00R\n" +
 	"prioritize\x12\x1a\n" +
 	"\apreempt\x18\x17 \x01(\tH\x00R\apreempt\x12.\n" +
-	"\x05equip\x18\x18 \x01(\v2\x16.bobbin.state.v1.EquipH\x00R\x05equipB\x06\n" +
+	"\x05equip\x18\x18 \x01(\v2\x16.bobbin.state.v1.EquipH\x00R\x05equip\x12A\n" +
+	"\fset_lifetime\x18\x19 \x01(\v2\x1c.bobbin.state.v1.SetLifetimeH\x00R\vsetLifetimeB\x06\n" +
 	"\x04kind\"G\n" +
 	"\tMasterRef\x12 \n" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x18\n" +
@@ -1555,7 +1624,10 @@ const file_bobbin_state_v1_state_proto_rawDesc = "" +
 	"\n" +
 	"Prioritize\x12 \n" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x1a\n" +
-	"\bpriority\x18\x02 \x01(\x05R\bpriority\"H\n" +
+	"\bpriority\x18\x02 \x01(\x05R\bpriority\"I\n" +
+	"\vSetLifetime\x12 \n" +
+	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x18\n" +
+	"\aexpires\x18\x02 \x01(\x03R\aexpires\"H\n" +
 	"\x03End\x12\x1c\n" +
 	"\tcontainer\x18\x01 \x01(\tR\tcontainer\x12#\n" +
 	"\x04exit\x18\x02 \x01(\v2\x0f.bobbin.v1.ExitR\x04exit\"Y\n" +
@@ -1621,7 +1693,7 @@ func file_bobbin_state_v1_state_proto_rawDescGZIP() []byte {
 	return file_bobbin_state_v1_state_proto_rawDescData
 }
 
-var file_bobbin_state_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_bobbin_state_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_bobbin_state_v1_state_proto_goTypes = []any{
 	(*Entry)(nil),            // 0: bobbin.state.v1.Entry
 	(*Found)(nil),            // 1: bobbin.state.v1.Found
@@ -1631,68 +1703,70 @@ var file_bobbin_state_v1_state_proto_goTypes = []any{
 	(*Move)(nil),             // 5: bobbin.state.v1.Move
 	(*Equip)(nil),            // 6: bobbin.state.v1.Equip
 	(*Prioritize)(nil),       // 7: bobbin.state.v1.Prioritize
-	(*End)(nil),              // 8: bobbin.state.v1.End
-	(*BeginCommit)(nil),      // 9: bobbin.state.v1.BeginCommit
-	(*Checkpoint)(nil),       // 10: bobbin.state.v1.Checkpoint
-	(*Resize)(nil),           // 11: bobbin.state.v1.Resize
-	(*Bequeath)(nil),         // 12: bobbin.state.v1.Bequeath
-	(*Membership)(nil),       // 13: bobbin.state.v1.Membership
-	(*Finish)(nil),           // 14: bobbin.state.v1.Finish
-	(*Snapshot)(nil),         // 15: bobbin.state.v1.Snapshot
-	(*Audit)(nil),            // 16: bobbin.state.v1.Audit
-	(*wire.Token)(nil),       // 17: bobbin.v1.Token
-	(*wire.AuditRecord)(nil), // 18: bobbin.v1.AuditRecord
-	(*wire.Empty)(nil),       // 19: bobbin.v1.Empty
-	(*wire.Application)(nil), // 20: bobbin.v1.Application
-	(*wire.Node)(nil),        // 21: bobbin.v1.Node
-	(*wire.Container)(nil),   // 22: bobbin.v1.Container
-	(*Policy)(nil),           // 23: bobbin.state.v1.Policy
-	(*wire.Exit)(nil),        // 24: bobbin.v1.Exit
-	(wire.FinalStatus)(0),    // 25: bobbin.v1.FinalStatus
+	(*SetLifetime)(nil),      // 8: bobbin.state.v1.SetLifetime
+	(*End)(nil),              // 9: bobbin.state.v1.End
+	(*BeginCommit)(nil),      // 10: bobbin.state.v1.BeginCommit
+	(*Checkpoint)(nil),       // 11: bobbin.state.v1.Checkpoint
+	(*Resize)(nil),           // 12: bobbin.state.v1.Resize
+	(*Bequeath)(nil),         // 13: bobbin.state.v1.Bequeath
+	(*Membership)(nil),       // 14: bobbin.state.v1.Membership
+	(*Finish)(nil),           // 15: bobbin.state.v1.Finish
+	(*Snapshot)(nil),         // 16: bobbin.state.v1.Snapshot
+	(*Audit)(nil),            // 17: bobbin.state.v1.Audit
+	(*wire.Token)(nil),       // 18: bobbin.v1.Token
+	(*wire.AuditRecord)(nil), // 19: bobbin.v1.AuditRecord
+	(*wire.Empty)(nil),       // 20: bobbin.v1.Empty
+	(*wire.Application)(nil), // 21: bobbin.v1.Application
+	(*wire.Node)(nil),        // 22: bobbin.v1.Node
+	(*wire.Container)(nil),   // 23: bobbin.v1.Container
+	(*Policy)(nil),           // 24: bobbin.state.v1.Policy
+	(*wire.Exit)(nil),        // 25: bobbin.v1.Exit
+	(wire.FinalStatus)(0),    // 26: bobbin.v1.FinalStatus
 }
 var file_bobbin_state_v1_state_proto_depIdxs = []int32{
 	2,  // 0: bobbin.state.v1.Entry.commands:type_name -> bobbin.state.v1.Command
-	17, // 1: bobbin.state.v1.Found.tokens:type_name -> bobbin.v1.Token
-	18, // 2: bobbin.state.v1.Command.audit:type_name -> bobbin.v1.AuditRecord
-	19, // 3: bobbin.state.v1.Command.note:type_name -> bobbin.v1.Empty
+	18, // 1: bobbin.state.v1.Found.tokens:type_name -> bobbin.v1.Token
+	19, // 2: bobbin.state.v1.Command.audit:type_name -> bobbin.v1.AuditRecord
+	20, // 3: bobbin.state.v1.Command.note:type_name -> bobbin.v1.Empty
 	1,  // 4: bobbin.state.v1.Command.found:type_name -> bobbin.state.v1.Found
-	19, // 5: bobbin.state.v1.Command.reserve:type_name -> bobbin.v1.Empty
-	20, // 6: bobbin.state.v1.Command.submit:type_name -> bobbin.v1.Application
+	20, // 5: bobbin.state.v1.Command.reserve:type_name -> bobbin.v1.Empty
+	21, // 6: bobbin.state.v1.Command.submit:type_name -> bobbin.v1.Application
 	4,  // 7: bobbin.state.v1.Command.kill:type_name -> bobbin.state.v1.Kill
-	21, // 8: bobbin.state.v1.Command.update_node:type_name -> bobbin.v1.Node
-	22, // 9: bobbin.state.v1.Command.grant:type_name -> bobbin.v1.Container
-	8,  // 10: bobbin.state.v1.Command.end:type_name -> bobbin.state.v1.End
+	22, // 8: bobbin.state.v1.Command.update_node:type_name -> bobbin.v1.Node
+	23, // 9: bobbin.state.v1.Command.grant:type_name -> bobbin.v1.Container
+	9,  // 10: bobbin.state.v1.Command.end:type_name -> bobbin.state.v1.End
 	3,  // 11: bobbin.state.v1.Command.register:type_name -> bobbin.state.v1.MasterRef
-	9,  // 12: bobbin.state.v1.Command.begin_commit:type_name -> bobbin.state.v1.BeginCommit
-	14, // 13: bobbin.state.v1.Command.finish:type_name -> bobbin.state.v1.Finish
-	17, // 14: bobbin.state.v1.Command.add_token:type_name -> bobbin.v1.Token
+	10, // 12: bobbin.state.v1.Command.begin_commit:type_name -> bobbin.state.v1.BeginCommit
+	15, // 13: bobbin.state.v1.Command.finish:type_name -> bobbin.state.v1.Finish
+	18, // 14: bobbin.state.v1.Command.add_token:type_name -> bobbin.v1.Token
 	3,  // 15: bobbin.state.v1.Command.expire:type_name -> bobbin.state.v1.MasterRef
 	3,  // 16: bobbin.state.v1.Command.yield:type_name -> bobbin.state.v1.MasterRef
-	10, // 17: bobbin.state.v1.Command.checkpoint:type_name -> bobbin.state.v1.Checkpoint
-	11, // 18: bobbin.state.v1.Command.resize:type_name -> bobbin.state.v1.Resize
-	12, // 19: bobbin.state.v1.Command.bequeath:type_name -> bobbin.state.v1.Bequeath
-	13, // 20: bobbin.state.v1.Command.membership:type_name -> bobbin.state.v1.Membership
-	23, // 21: bobbin.state.v1.Command.set_policy:type_name -> bobbin.state.v1.Policy
+	11, // 17: bobbin.state.v1.Command.checkpoint:type_name -> bobbin.state.v1.Checkpoint
+	12, // 18: bobbin.state.v1.Command.resize:type_name -> bobbin.state.v1.Resize
+	13, // 19: bobbin.state.v1.Command.bequeath:type_name -> bobbin.state.v1.Bequeath
+	14, // 20: bobbin.state.v1.Command.membership:type_name -> bobbin.state.v1.Membership
+	24, // 21: bobbin.state.v1.Command.set_policy:type_name -> bobbin.state.v1.Policy
 	5,  // 22: bobbin.state.v1.Command.move:type_name -> bobbin.state.v1.Move
 	7,  // 23: bobbin.state.v1.Command.prioritize:type_name -> bobbin.state.v1.Prioritize
 	6,  // 24: bobbin.state.v1.Command.equip:type_name -> bobbin.state.v1.Equip
-	3,  // 25: bobbin.state.v1.Equip.master:type_name -> bobbin.state.v1.MasterRef
-	24, // 26: bobbin.state.v1.End.exit:type_name -> bobbin.v1.Exit
-	3,  // 27: bobbin.state.v1.BeginCommit.master:type_name -> bobbin.state.v1.MasterRef
-	3,  // 28: bobbin.state.v1.Finish.master:type_name -> bobbin.state.v1.MasterRef
-	25, // 29: bobbin.state.v1.Finish.final_status:type_name -> bobbin.v1.FinalStatus
-	20, // 30: bobbin.state.v1.Snapshot.applications:type_name -> bobbin.v1.Application
-	22, // 31: bobbin.state.v1.Snapshot.containers:type_name -> bobbin.v1.Container
-	21, // 32: bobbin.state.v1.Snapshot.nodes:type_name -> bobbin.v1.Node
-	17, // 33: bobbin.state.v1.Snapshot.tokens:type_name -> bobbin.v1.Token
-	13, // 34: bobbin.state.v1.Snapshot.membership:type_name -> bobbin.state.v1.Membership
-	23, // 35: bobbin.state.v1.Snapshot.policy:type_name -> bobbin.state.v1.Policy
-	16, // 36: bobbin.state.v1.Snapshot.audit:type_name -> bobbin.state.v1.Audit
-	37, // [37:37] is the sub-list for method output_type
-	37, // [37:37] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	8,  // 25: bobbin.state.v1.Command.set_lifetime:type_name -> bobbin.state.v1.SetLifetime
+	3,  // 26: bobbin.state.v1.Equip.master:type_name -> bobbin.state.v1.MasterRef
+	25, // 27: bobbin.state.v1.End.exit:type_name -> bobbin.v1.Exit
+	3,  // 28: bobbin.state.v1.BeginCommit.master:type_name -> bobbin.state.v1.MasterRef
+	3,  // 29: bobbin.state.v1.Finish.master:type_name -> bobbin.state.v1.MasterRef
+	26, // 30: bobbin.state.v1.Finish.final_status:type_name -> bobbin.v1.FinalStatus
+	21, // 31: bobbin.state.v1.Snapshot.applications:type_name -> bobbin.v1.Application
+	23, // 32: bobbin.state.v1.Snapshot.containers:type_name -> bobbin.v1.Container
+	22, // 33: bobbin.state.v1.Snapshot.nodes:type_name -> bobbin.v1.Node
+	18, // 34: bobbin.state.v1.Snapshot.tokens:type_name -> bobbin.v1.Token
+	14, // 35: bobbin.state.v1.Snapshot.membership:type_name -> bobbin.state.v1.Membership
+	24, // 36: bobbin.state.v1.Snapshot.policy:type_name -> bobbin.state.v1.Policy
+	17, // 37: bobbin.state.v1.Snapshot.audit:type_name -> bobbin.state.v1.Audit
+	38, // [38:38] is the sub-list for method output_type
+	38, // [38:38] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_bobbin_state_v1_state_proto_init() }
@@ -1727,6 +1801,7 @@ func file_bobbin_state_v1_state_proto_init() {
 		(*Command_Prioritize)(nil),
 		(*Command_Preempt)(nil),
 		(*Command_Equip)(nil),
+		(*Command_SetLifetime)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1734,7 +1809,7 @@ func file_bobbin_state_v1_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_bobbin_state_v1_state_proto_rawDesc), len(file_bobbin_state_v1_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
