@@ -146,6 +146,8 @@ type loader struct {
 	settings *Settings
 	shared   bool
 	includes int
+	// blank, if set, ends the names whose empty value stands for a space.
+	blank string
 }
 
 func (l *loader) file(path string) error {
@@ -209,8 +211,12 @@ func (l *loader) property(path string, e element) error {
 	if name == "" && strings.TrimSpace(value) != "" {
 		return fmt.Errorf("%s: a <property> has a value and no <name>", path)
 	}
+	earlier, _ := l.settings.Entry(name)
+	if value == "" && earlier.Value == "" && l.blank != "" && strings.HasSuffix(name, l.blank) {
+		value = " "
+	}
 	// As in Hadoop, an empty value overrides nothing.
-	if earlier, _ := l.settings.Entry(name); name != "" && value != "" && !earlier.Final {
+	if name != "" && value != "" && !earlier.Final {
 		l.settings.Set(name, Entry{Value: value, Source: path, Shared: l.shared, Final: strings.TrimSpace(e.part("final")) == "true"})
 	}
 	return nil

@@ -28,7 +28,8 @@ var (
 // ReadQueues returns every property of a capacity-scheduler.xml, with its variables expanded.
 func ReadQueues(path string) (map[string]string, error) {
 	file := new(Settings)
-	if err := file.AddFile(path); err != nil {
+	// XML formatters empty the space that means nobody, and to drop that list would open its queue to everyone.
+	if err := (&loader{settings: file, blank: ".acl_submit_applications"}).file(path); err != nil {
 		return nil, err
 	}
 	return file.properties("")
