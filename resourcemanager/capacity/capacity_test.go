@@ -34,6 +34,12 @@ func treeOf(t *testing.T, text string) *state.Tree {
 
 func who(user string, groups ...string) *wire.Token { return &wire.Token{User: user, Groups: groups} }
 
+func TestAnUnreadableShareIsTheOnlyError(t *testing.T) {
+	_, _, err := parse(teams + "root.a.capacity=60%")
+	testkit.Fails(t, err, "want a percentage")
+	testkit.Equal(t, strings.Contains(err.Error(), "add up"), false)
+}
+
 func TestAnErrorNamesItsKey(t *testing.T) {
 	for change, phrase := range map[string]string{
 		"root.queues= ":                                "it is not set",

@@ -86,18 +86,23 @@ func (p *parser) children(q *state.Queue, names []string, d defaults) {
 		p.fail(key, "a cluster has up to %d queues, up to %d deep", maxQueues, maxDepth)
 		return
 	}
+	readable := true
 	for i, name := range names {
 		if !queueName.MatchString(name) || utf8.RuneCountInString(name) > 64 || slices.Contains(names[:i], name) {
 			p.fail(key, "%.80q is repeated, or is not a name: up to 64 letters, digits, _, - and @", name)
 			continue
 		}
 		child := &state.Queue{Path: q.Path + "." + name}
+		before := len(p.problems)
 		child.Capacity = p.share(child.Path + ".capacity")
+		readable = readable && len(p.problems) == before
 		p.maximum(child)
 		p.fill(child, q, d)
 		q.Children = append(q.Children, child)
 	}
-	p.checkShares(q, d.oneForm)
+	if readable { // or else their sum would mislead
+		p.checkShares(q, d.oneForm)
+	}
 }
 
 func (p *parser) share(key string) *state.Share {
