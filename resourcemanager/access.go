@@ -240,8 +240,11 @@ func (c caller) find(id, doing string, allowed func(*state.App) bool) (*state.Ap
 	if err != nil {
 		return nil, coded(err)
 	}
-	if !allowed(app) {
-		return nil, c.denied(doing + " " + id)
+	switch {
+	case allowed(app):
+		return app, nil
+	case c.token.Role == creds.User && c.driver == nil:
+		return nil, c.denied(doing + " " + id + ": it is another user's, and its queue's access lists do not allow that")
 	}
-	return app, nil
+	return nil, c.denied(doing + " " + id)
 }
