@@ -201,7 +201,7 @@ func (r *Request) settle() error {
 	}
 	define(s, conf.InputDirs.Name, r.uris(r.Inputs))
 	define(s, conf.OutputDir.Name, r.uris([]string{r.Output}))
-	return errors.Join(ship(s, conf.StreamMapper), ship(s, conf.StreamCombiner), ship(s, conf.StreamReducer))
+	return ship(s, conf.StreamMapper, conf.StreamCombiner, conf.StreamReducer)
 }
 
 // uris returns paths whole, for scripts to see.

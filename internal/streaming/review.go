@@ -34,43 +34,71 @@ func files(words []string) []string {
 
 // shippedPath returns where a word's file is, if it is a side file or lies in one.
 func shippedPath(shipped *sidefile.Set, word string) (string, bool) {
-	name, rest, _ := strings.Cut(filepath.ToSlash(filepath.Clean(word)), "/")
-	path, ok := shipped.Path(name)
-	return filepath.Join(path, rest), ok
+	path, ok := shipped.Path(topOf(word))
+	return filepath.Join(path, filepath.Clean(word)[len(topOf(word)):]), ok
 }
 
-// ship has a command name its scripts as the side files that they are. One that is in the
+// ship has the commands name their scripts as the side files that they are. One that is in the
 // client's folder is made a side file, since Hadoop's local mode would find it there.
-func ship(settings *conf.Settings, key conf.Key[string]) error {
-	command, _ := url.QueryUnescape(key.Get(settings)) // New says what is wrong
-	for _, word := range files(splitCommand(command)) {
-		shipped, err := sidefile.OfJob(settings)
-		if err != nil {
-			return err
+func ship(settings *conf.Settings, keys ...conf.Key[string]) error {
+	commands, named := make([]string, len(keys)), []string(nil)
+	for i, key := range keys {
+		commands[i], _ = url.QueryUnescape(key.Get(settings)) // New says what is wrong
+		named = append(named, files(splitCommand(commands[i]))...)
+	}
+	for i, command := range commands {
+		for _, word := range files(splitCommand(command)) {
+			name, err := shipFile(settings, word, named)
+			if err != nil {
+				return err
+			} else if name != word {
+				command = strings.Replace(command, word, name, 1)
+				define(settings, keys[i].Name, url.QueryEscape(command))
+			}
 		}
-		info, err := os.Stat(word)
-		if _, ok := shippedPath(shipped, word); ok || err != nil || !info.Mode().IsRegular() {
-			continue
-		}
-		name := filepath.Base(word)
-		same := slices.IndexFunc(shipped.Files, func(f sidefile.File) bool {
-			other, err := os.Stat(f.Path)
-			return err == nil && os.SameFile(info, other)
-		})
-		_, taken := shipped.Path(name)
-		_, notOnPath := lookPath(word, os.Getenv("PATH"))
-		switch {
-		case same >= 0:
-			name = shipped.Files[same].Name
-		case notOnPath == nil || filepath.IsAbs(word) || taken:
-			continue
-		default:
-			appendList(settings, conf.SideFiles, word)
-		}
-		command = strings.Replace(command, word, name, 1)
-		define(settings, key.Name, url.QueryEscape(command))
 	}
 	return nil
+}
+
+// shipFile returns what a task is to call a word's file. That hides none of the others that commands have named.
+func shipFile(settings *conf.Settings, word string, named []string) (string, error) {
+	shipped, err := sidefile.OfJob(settings)
+	if err != nil {
+		return "", err
+	}
+	info, missing := os.Stat(word)
+	if _, ok := shippedPath(shipped, word); ok || missing != nil || !info.Mode().IsRegular() {
+		return word, nil
+	}
+	for _, f := range shipped.Files {
+		if other, err := os.Stat(f.Path); err == nil && os.SameFile(info, other) {
+			return f.Name, nil
+		}
+	}
+	if _, notOnPath := lookPath(word, os.Getenv("PATH")); notOnPath == nil || filepath.IsAbs(word) {
+		return word, nil
+	}
+	base := filepath.Base(word)
+	// An interpreter finds its libraries by its own place, as that of a virtual environment does.
+	if whole, err := filepath.Abs(word); err == nil && base != filepath.Clean(word) && interpreter.MatchString(base) && !strings.ContainsAny(whole, ` '"`) {
+		return whole, nil
+	}
+	name := base
+	hides := func(other string) bool { return topOf(other) == name && filepath.Clean(other) != filepath.Clean(word) }
+	for n := 2; ; n++ {
+		if _, taken := shipped.Path(name); !taken && !slices.ContainsFunc(named, hides) {
+			break
+		}
+		name = fmt.Sprintf("%d-%s", n, base)
+	}
+	appendList(settings, conf.SideFiles, word+"#"+name)
+	return name, nil
+}
+
+// topOf returns the first element of a relative path.
+func topOf(word string) string {
+	top, _, _ := strings.Cut(filepath.ToSlash(filepath.Clean(word)), "/")
+	return top
 }
 
 // Warnings are about options that do not do what they seem to.
