@@ -71,27 +71,48 @@ func lookPath(name, path string) (string, error) {
 	return "", fmt.Errorf("%s is not found on %s, where PATH=%s; install it there, ship it with -files, or pass -cmdenv PATH=DIRS", name, hostname(), path)
 }
 
+func headOf(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	head, err := io.ReadAll(io.LimitReader(file, 512))
+	return string(head), err
+}
+
+func hasMark(head string) bool {
+	return strings.HasPrefix(head, "\xef\xbb\xbf") || strings.HasPrefix(head, "\xff\xfe") || strings.HasPrefix(head, "\xfe\xff")
+}
+
+// checkForShell refuses what a shell would take for part of a command, and other interpreters pass over.
+func checkForShell(path, name string) error {
+	head, err := headOf(path)
+	switch line, _, _ := strings.Cut(head, "\n"); {
+	case hasMark(head):
+		return fmt.Errorf("%s starts with a byte-order mark, which a shell takes for part of a command; save it as UTF-8 without one", name)
+	case strings.HasSuffix(line, "\r"):
+		return fmt.Errorf("the first line of %s ends with CRLF, whose CR a shell takes for part of a command; save it with LF line ends, as dos2unix does", name)
+	}
+	return err
+}
+
 // interpreterOf returns the words of a script's #! line, or nil if the file is a binary.
 func interpreterOf(path, name string) ([]string, error) {
-	file, err := os.Open(path)
+	head, err := headOf(path)
 	if errors.Is(err, fs.ErrPermission) { // a binary may be runnable and not readable
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	head, err := io.ReadAll(io.LimitReader(file, 512))
-	if err != nil {
-		return nil, err
-	}
-	return parseFirstLine(string(head), name)
+	return parseFirstLine(head, name)
 }
 
 func parseFirstLine(head, name string) ([]string, error) {
 	line, _, _ := strings.Cut(head, "\n")
 	text, named := strings.CutPrefix(line, "#!")
 	switch text = strings.Trim(text, " \t"); {
-	case strings.HasPrefix(head, "\xef\xbb\xbf") || strings.HasPrefix(head, "\xff\xfe") || strings.HasPrefix(head, "\xfe\xff"):
+	case hasMark(head):
 		return nil, fmt.Errorf("%s starts with a byte-order mark, which hides its #! line; save it as UTF-8 without one", name)
 	case !named && strings.Contains(head, "\x00"):
 		return nil, nil

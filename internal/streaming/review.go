@@ -22,14 +22,36 @@ var (
 
 // files returns the words of a command that name a program or its script.
 func files(words []string) []string {
-	if len(words) == 0 || !interpreter.MatchString(filepath.Base(words[0])) {
-		return words[:min(len(words), 1)]
+	if len(words) == 0 {
+		return nil
 	}
-	// Only the first argument that is no flag can be the script.
-	if i := slices.IndexFunc(words[1:], func(w string) bool { return w[0] != '-' }) + 1; i > 0 && scriptName.MatchString(words[i]) && words[i-1] != "-m" && words[i-1] != "-c" {
-		return []string{words[0], words[i]}
+	if _, script := interpreted(words); script != "" {
+		return []string{words[0], script}
 	}
 	return words[:1]
+}
+
+// interpreted returns the name of the interpreter that a command runs and its script, if it has both.
+func interpreted(words []string) (name, script string) {
+	if filepath.Base(words[0]) == "env" {
+		words = words[1+slices.IndexFunc(words[1:], func(w string) bool { return !strings.Contains(w, "=") }):]
+	}
+	if name = filepath.Base(words[0]); !interpreter.MatchString(name) {
+		return "", ""
+	}
+	// Only the first argument that is neither a flag nor a flag's value can be the script.
+	for i, word := range words[1:] {
+		switch {
+		case word == "-m" || word == "-c":
+			return "", ""
+		case word[0] == '-':
+		case scriptName.MatchString(word):
+			return name, word
+		case !slices.Contains([]string{"-W", "-X", "-F", "-v", "-I", "-o"}, words[i]):
+			return "", ""
+		}
+	}
+	return "", ""
 }
 
 // shippedPath returns where a word's file is, if it is a side file or lies in one.
@@ -137,7 +159,9 @@ func (p *Program) check(shipped *sidefile.Set, c *script, word string, isProgram
 	default:
 		return nil // only a node can tell
 	}
-	if !isProgram {
+	if name, _ := interpreted(c.words); !isProgram && strings.HasSuffix(name, "sh") {
+		return checkForShell(path, word)
+	} else if !isProgram {
 		return nil
 	}
 	words, err := interpreterOf(path, word)
