@@ -165,7 +165,11 @@ func Parse(args []string) (*Request, error) {
 	case len(rest) > 0 && (rest[0] == "dumptb" || rest[0] == "loadtb"):
 		err = fmt.Errorf("%s needs the -io format typedbytes, which Bobbin lacks", rest[0])
 	case len(rest) > 0:
-		err = fmt.Errorf("found %d unexpected arguments on the command line %.80q; a command of several words needs quotes", len(rest), rest[:min(len(rest), 10)])
+		advice := "a command of several words needs quotes"
+		if strings.ContainsAny(strings.Join(rest, ""), "–—“”‘’") {
+			advice = "type its dashes and quotes again, since they are a word processor's"
+		}
+		err = fmt.Errorf("found %d unexpected arguments on the command line %.80q; %s", len(rest), rest[:min(len(rest), 10)], advice)
 	case len(r.Inputs) == 0:
 		err = errors.New("Required argument: -input <name>") //nolint:staticcheck // Hadoop's words
 	case r.Output == "":

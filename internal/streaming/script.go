@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -116,6 +117,8 @@ func (c *script) judge(t task, name string, p *process, report *report) error {
 			return fmt.Errorf("%s was ended by a %s%s", name, exit.String(), report.lastWords())
 		case !conf.ExitIsFailure.Get(t.Settings):
 			t.Notify("exit of the "+c.role, fmt.Sprintf("%s %s, which is no failure in this job", sentence(name), how))
+		case slices.ContainsFunc(c.words[1:], isShellSyntax) && !strings.HasSuffix(c.words[0], "sh"):
+			return fmt.Errorf("%s %s%s\nNo shell reads the command; for a pipe or a redirection, write -%s \"sh -c '...'\"", name, how, report.lastWords(), c.role)
 		case len(report.tail) == 0 && exit.ExitCode() == 1 && strings.Contains(c.command, "grep"):
 			return fmt.Errorf("%s %s, as grep does if nothing matches; if that is no failure, pass -D %s=false", name, how, conf.ExitIsFailure.Name)
 		default:
@@ -132,6 +135,10 @@ func (c *script) judge(t task, name string, p *process, report *report) error {
 		t.Notify("input of the "+c.role, sentence(name)+" exited before it had read all of its input, so the rest had no part in the output")
 	}
 	return nil
+}
+
+func isShellSyntax(word string) bool {
+	return slices.Contains([]string{"|", "||", "&&", ";", "<", ">", "2>&1", "2>/dev/null"}, word)
 }
 
 func sentence(s string) string { return strings.ToUpper(s[:1]) + s[1:] }
