@@ -12,9 +12,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 )
+
+// unfetched matches what Go says, for each import, when it cannot reach its modules.
+var unfetched = regexp.MustCompile(`module lookup disabled by GOPROXY=off|Get "https?://.*`)
 
 // Go runs the go command in dir, and returns what it prints on standard output.
 func Go(ctx context.Context, dir string, env []string, args ...string) (string, error) {
@@ -26,6 +30,9 @@ func Go(ctx context.Context, dir string, env []string, args ...string) (string, 
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
 		return "", errors.New("building a job needs Go, and there is no go command on the PATH; see https://go.dev/dl/")
+	case err != nil && unfetched.Match(stderr.Bytes()):
+		return "", fmt.Errorf("go %s, in %s, cannot download a module, which it does once for each; check the network and \"go env GOPROXY\": %s",
+			args[0], dir, unfetched.Find(stderr.Bytes()))
 	case err != nil:
 		return "", fmt.Errorf("go %s, in %s: %w\n%s", args[0], dir, err, bytes.TrimSpace(stderr.Bytes()))
 	}
