@@ -47,6 +47,7 @@ func TestStreamingOnACluster(t *testing.T) {
 	failed := stream("-mapper", "bad.sh", "-output", "no").exits(t, 1, "on 127.0.0.1:", "on in/a exited with code 3: the thread broke")
 	c.bobbin("job", "-replay", replayHint.FindStringSubmatch(failed.stderr.String())[1], "-dir", "again").exits(t, 1, "exited with code 3: the thread broke")
 	stream("-mapper", "odd", "-output", "no").exits(t, 1, "its interpreter no-such-language is not found on ", "where PATH=/")
+	stream("-Dmapreduce.task.timeout=500", "-mapper", "sleep 600", "-output", "no").exits(t, 1, "no sign of life", "have the script print reporter:status")
 	stream("-mapper", "absent.py", "-output", "no").exits(t, 2, "there is no script absent.py")
 }
 

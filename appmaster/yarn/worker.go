@@ -35,6 +35,8 @@ type worker struct {
 	runner *engine.Runner
 	stream *connect.BidiStreamForClientSimple[wire.WorkerReport, wire.Order]
 	failed atomic.Bool
+	// scripted is that of the program's shape.
+	scripted bool
 
 	sending sync.Mutex
 	mu      sync.Mutex // guards notices
@@ -91,6 +93,7 @@ func work(ctx context.Context, j *job, program engine.Program) (err error) {
 }
 
 func (w *worker) equip(program engine.Program, budget engine.Budget) error {
+	w.scripted = program.Shape().Scripted
 	exchange, err := newExchange(w.info)
 	if err != nil {
 		return err
@@ -168,9 +171,13 @@ func (w *worker) run(ctx context.Context, task engine.Task) {
 		}
 		times, stage := progress.Times()
 		if report.Result == nil && timeout > 0 && silence > timeout {
-			own, _ := stacks()
-			report.Result = &wire.AttemptResult{Failure: wire.Text(fmt.Sprintf("it showed no sign of life for %v while %v%s; if it is only slow, call Task.Progress or raise %s\n%s",
-				timeout, stage, filesOf(task.Splits), conf.TaskTimeout.Name, own), wire.MaxDiagnostics/2)}
+			advice := "have the script print reporter:status:TEXT on standard error, or raise " + conf.TaskTimeout.Name
+			if !w.scripted {
+				own, _ := stacks()
+				advice = "call Task.Progress or raise " + conf.TaskTimeout.Name + "\n" + own
+			}
+			report.Result = &wire.AttemptResult{Failure: wire.Text(fmt.Sprintf("it showed no sign of life for %v while %v%s; if it is only slow, %s",
+				timeout, stage, filesOf(task.Splits), advice), wire.MaxDiagnostics/2)}
 		}
 		report.Done, report.Total, report.Times, report.Stage = progress.Done.Load(), progress.Total.Load(), wire.Micros(times), int32(stage)
 		report.Status = wire.Text(progress.Status(), maxStatus)

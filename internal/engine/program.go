@@ -61,6 +61,8 @@ type Shape struct {
 	SplitReduce bool
 	// TotalOrder says that keys are partitioned by Boundaries, and not by the program.
 	TotalOrder bool
+	// Scripted says that the user's code runs in other processes, so that Go's stacks say nothing of it.
+	Scripted bool
 	// Outputs are its named outputs.
 	Outputs []string
 	// Mapped is the parts of a run with no reducers, and Reduced those of any other.

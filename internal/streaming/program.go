@@ -52,7 +52,7 @@ func New(settings *conf.Settings) (*Program, error) {
 
 // Shape implements engine.Program.
 func (p *Program) Shape() engine.Shape {
-	return engine.Shape{Name: Name, Sources: []input.Layout{p.format.layout}, HasReducer: true, HasCombiner: p.combiner != nil}
+	return engine.Shape{Name: Name, Sources: []input.Layout{p.format.layout}, HasReducer: true, HasCombiner: p.combiner != nil, Scripted: true}
 }
 
 // A task is the work of one scope.
