@@ -4,6 +4,8 @@ package test
 
 import (
 	"errors"
+	"os"
+	"os/signal"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -52,6 +54,8 @@ func TestStreamingOnACluster(t *testing.T) {
 }
 
 func TestScriptsChildrenEndWithTheirAttempt(t *testing.T) {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // so that no child inherits a nohup
+	defer signal.Reset(syscall.SIGHUP)
 	dir := t.TempDir()
 	testkit.Files{"in": "warp\n"}.Write(t, dir)
 	start := func(then string) (p *process, child int) {
@@ -67,5 +71,8 @@ func TestScriptsChildrenEndWithTheirAttempt(t *testing.T) {
 	interrupted, second := start("wait")
 	testkit.Must(t, interrupted.Process.Signal(syscall.SIGINT))
 	interrupted.exits(t, 1, "killed")
-	eventually(t, "the children have ended", func() bool { return !alive(first) && !alive(second) })
+	hungUp, third := start("wait")
+	testkit.Must(t, hungUp.Process.Signal(syscall.SIGHUP))
+	hungUp.exits(t, 1, "killed")
+	eventually(t, "the children have ended", func() bool { return !alive(first) && !alive(second) && !alive(third) })
 }
