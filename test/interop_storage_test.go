@@ -77,7 +77,9 @@ func TestInteropJobsRunBetweenHDFSAndS3(t *testing.T) {
 				count(filepath.Join(c.work, "bad"), to.Path("out")).exits(t, 0)
 				testkit.Must(t, to.FS.RemoveAll(to.Path("out")))
 			}
-			eventually(t, "nothing is left", func() bool { return slices.Equal(to.Names(""), before) && len(servers.SharedS3(t).Uploads(t, s3.Dir)) == 0 })
+			eventually(t, "nothing is left", func() bool {
+				return slices.Equal(to.Names(""), before) && len(servers.SharedS3(t).Uploads(t, s3.Dir)) == 0
+			})
 		}
 	}
 

@@ -2,7 +2,7 @@ package conf
 
 import "strings"
 
-// StreamEnv, before a variable's name, is the key that -cmdenv sets.
+// StreamEnv and a variable's name make the key that -cmdenv sets.
 const StreamEnv = "stream.env."
 
 // The settings of Streaming. Classes are checked only by a job that uses them, since a site file may name any.

@@ -29,7 +29,10 @@ type Console struct {
 }
 
 // With StyleVariable set to HadoopStyle, lines are as the tools that run the hadoop command parse them.
-const StyleVariable, HadoopStyle = "BOBBIN_LOG_STYLE", "hadoop"
+const (
+	StyleVariable = "BOBBIN_LOG_STYLE"
+	HadoopStyle   = "hadoop"
+)
 
 // attemptEnd matches what those tools want on a line of its own.
 var attemptEnd = regexp.MustCompile(`^(Task Id : \S+ Status : [A-Z]+) `)

@@ -21,7 +21,7 @@ type Budget struct {
 
 const (
 	// program is set aside for the executable's pages and the runtime's own.
-	program   = 20 << 20
+	program   = 30 << 20
 	minRegion = 6 << 20
 	// Larger tables and sorts lose more to cache misses than they save in merging.
 	maxRegion = 128 << 20
