@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/machine"
 )
 
 // TakeProcess is for a program that does nothing but run one job. It limits Go's heap
@@ -16,6 +17,9 @@ func TakeProcess(ctx context.Context, settings *conf.Settings) (_ context.Contex
 	isLocal := conf.Framework.Get(settings) == "local"
 	if os.Getenv("GOMEMLIMIT") == "" && isLocal {
 		debug.SetMemoryLimit(localBudget(settings).Heap)
+	}
+	if localBudget(settings).Tight() {
+		machine.ShedStartUp()
 	}
 	// A reader that goes away, as head does, must not end the process before it has cleaned up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)

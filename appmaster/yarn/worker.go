@@ -23,6 +23,7 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/creds"
 	"github.com/bobbin-mr/bobbin/internal/engine"
 	"github.com/bobbin-mr/bobbin/internal/ids"
+	"github.com/bobbin-mr/bobbin/internal/machine"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/sidefile"
 	"github.com/bobbin-mr/bobbin/internal/storage"
@@ -68,7 +69,9 @@ func budgetOf(settings *conf.Settings, size *wire.Size) engine.Budget {
 func work(ctx context.Context, j *job, program engine.Program) (err error) {
 	size, w := j.info.Size, &worker{job: j, notices: map[string]string{}}
 	budget := budgetOf(j.Settings, size)
-	debug.SetMemoryLimit(budget.Heap)
+	if debug.SetMemoryLimit(budget.Heap); budget.Tight() {
+		machine.ShedStartUp()
+	}
 	runtime.GOMAXPROCS(min(int(size.GetVcores())+1, runtime.GOMAXPROCS(0))) // one more, for the collector and the network
 	if err := w.equip(program, budget); err != nil {
 		return err

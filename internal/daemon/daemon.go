@@ -21,6 +21,7 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/creds"
 	"github.com/bobbin-mr/bobbin/internal/gossip"
+	"github.com/bobbin-mr/bobbin/internal/machine"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
@@ -158,6 +159,7 @@ func Advertised(settings *conf.Settings, bound net.IP) (string, net.IP, error) {
 
 // Run gossips, and serves calls and the web port, until ctx ends.
 func (d *Daemon) Run(ctx context.Context, calls http.Handler, web Web) error {
+	machine.ShedStartUp()
 	webTLS, err := d.webTLS()
 	if err != nil {
 		return err

@@ -21,7 +21,7 @@ type Budget struct {
 
 const (
 	// program is set aside for the executable's pages and the runtime's own.
-	program   = 30 << 20
+	program   = 24 << 20
 	minRegion = 6 << 20
 	// Larger tables and sorts lose more to cache misses than they save in merging.
 	maxRegion = 128 << 20
@@ -38,6 +38,9 @@ func NewBudget(total int64, cores int, setting string) Budget {
 	b.Runs = offHeap - int64(b.Cores)*int64(b.Region)
 	return b
 }
+
+// Tight reports whether the executable's own pages are a large share of the budget.
+func (b Budget) Tight() bool { return b.Total <= 10*program }
 
 // regions lends each core's working memory. They are kept between tasks, since
 // fresh pages are dear.
