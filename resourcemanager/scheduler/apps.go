@@ -74,6 +74,12 @@ type app struct {
 	booked, claimed int
 	reservation     *claim
 	lapses          int
+	overtakenAt     int64 // since its last grant
+	// graceEnds is when the last claim that preempted for its master was due.
+	graceEnds int64
+	// It should keep only limit workers, if that is not 0, for the sake of its heirs.
+	limit int
+	heirs []*app
 
 	expires  int64
 	mortalAt int

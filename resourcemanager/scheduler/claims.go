@@ -16,6 +16,8 @@ type claim struct {
 	masters int64
 	// node is nil if only a limit was in the way.
 	node *node
+	// A claim on a queue holds no room. It keeps later masters out, until few enough are left for its application's workers.
+	queue *queue
 	// A preempting claim has its victims ended when it is due. A reservation asks
 	// for its victims between tasks, and lapses when it is due, which progress puts off.
 	preempting bool
@@ -34,6 +36,12 @@ func newClaim(a *app, due int64) *claim {
 
 // hold takes a claim's room out of others' reach, or with -1 gives it back.
 func (s *Scheduler) hold(c *claim, sign int64) {
+	if q := c.queue; q != nil {
+		if q.keptFor = c.app; sign < 0 {
+			q.keptFor = nil
+		}
+		return
+	}
 	if c.node != nil {
 		c.node.held = load{c.node.held.Plus(c.size, sign), c.node.held.masters + sign*c.masters}
 		s.shelve(c.node)
@@ -41,6 +49,9 @@ func (s *Scheduler) hold(c *claim, sign int64) {
 	if s.charge(c.app, account{held: Size{}.Plus(c.size, sign)}); c.preempting {
 		c.app.claimed += int(sign)
 		return
+	}
+	for q := c.app.leaf; q != nil; q = q.parent {
+		q.reserved = q.reserved.Plus(c.size, sign)
 	}
 	if c.app.reservation = c; sign < 0 {
 		c.app.reservation = nil
@@ -57,22 +68,33 @@ func (s *Scheduler) dropClaims(matches func(*claim) bool) {
 	})
 }
 
-// redeem grants the claims whose room has come free.
+// redeem grants the claims whose room has come free. What comes free on a node is its earliest
+// claim's, or a later one could take it, be named a victim in its turn, and put off the first for ever.
 func (s *Scheduler) redeem(limit int) {
+	earlier := map[*node]Size{}
 	s.dropClaims(func(c *claim) bool {
-		a, n := c.app, c.node
-		if a.wants == 0 || a.phase() != c.phase || len(s.flights) >= limit || n != nil && (!n.usable || !n.room().Holds(a.request())) || s.barrier(a, true).rule != noRule {
-			return false
+		n := c.node
+		if len(s.flights) < limit && (n == nil || n.usable && n.room().Holds(c.app.request().Plus(earlier[n], 1))) && s.honour(c) {
+			c.app.lapses = 0
+			return true
 		}
-		switch {
-		case c.phase == forMaster && !s.admit(a, n), c.phase == forWorkers && n == nil && !s.feed(a):
-			return false
-		case c.phase == forWorkers && n != nil:
-			s.grant(a, n, a.take())
-		}
-		a.lapses = 0
-		return true
+		earlier[n] = earlier[n].Plus(c.size, 1)
+		return false
 	})
+}
+
+// honour grants a claim's container, if it is still wanted and allowed.
+func (s *Scheduler) honour(c *claim) bool {
+	switch a := c.app; {
+	case a.wants == 0 || a.phase() != c.phase || s.barrier(a, true).rule != noRule:
+		return false
+	case c.phase == forMaster:
+		return s.admit(a, c.node)
+	case c.node == nil:
+		return s.feed(a)
+	}
+	s.grant(c.app, c.node, c.app.take())
+	return true
 }
 
 // patience is how long a reservation lasts without progress, at first. The room that it waits for may
@@ -82,13 +104,32 @@ const patience = 30_000
 // reserve gathers room for an application that smaller requests keep overtaking.
 func (r *round) reserve(a *app, b barrier) bool {
 	c := r.draft(a)
-	if c == nil || !r.overtaken(a, b) || !r.site(c, b) {
+	if c == nil {
+		return false
+	}
+	// It counts for a few rounds, since in the first a worker and its replacement may both be held, and spoil the sums.
+	if r.overtaken(a, b) {
+		a.overtakenAt = r.now
+	}
+	if r.now > a.overtakenAt+3*roundEvery || !r.site(c, b) {
 		return false
 	}
 	r.reservations++
 	r.keep(c)
 	r.gather(c)
 	return true
+}
+
+// bar claims a queue for an application whose workers would not fit beside the masters there, once others' keep
+// overtaking it. Drivers may be waiting for the jobs that this keeps out, so it must fit beside those.
+func (r *round) bar(a *app, b barrier) {
+	q := b.queue
+	if q.keptFor != nil || q.drivers+a.master.MemoryMB+a.worker.MemoryMB > q.maximum.MemoryMB || !r.overtaken(a, b) {
+		return
+	}
+	if c := (&claim{app: a, queue: q, due: r.now + patience<<a.lapses}); !r.owedElsewhere(c) {
+		r.keep(c)
+	}
 }
 
 // draft returns the reservation that an application would have, if it may have one.
@@ -207,14 +248,17 @@ func (r *round) owedElsewhere(c *claim) bool {
 
 // renew reports whether a reservation still stands.
 func (r *round) renew(c *claim) bool {
+	var room Size
 	if c.node != nil {
 		r.aim(c)
-		room := c.node.room()
-		if !c.progress.Holds(room) {
-			c.due = r.now + patience<<c.app.lapses
-		}
-		c.progress = Size{MemoryMB: max(c.progress.MemoryMB, room.MemoryMB), VCores: max(c.progress.VCores, room.VCores)}
+		room = c.node.room()
+	} else if q := c.queue; q != nil {
+		room.MemoryMB = q.maximum.MemoryMB - q.used.masters
 	}
+	if !c.progress.Holds(room) {
+		c.due = r.now + patience<<c.app.lapses
+	}
+	c.progress = Size{MemoryMB: max(c.progress.MemoryMB, room.MemoryMB), VCores: max(c.progress.VCores, room.VCores)}
 	if r.now >= c.due {
 		c.app.lapses = min(c.app.lapses+1, 16)
 	}
@@ -232,15 +276,18 @@ func (r *round) gather(c *claim) {
 	for q := c.app.leaf.parent; q != nil; q = q.parent {
 		borrowing[q] = r.borrows(c, q)
 	}
-	enough := func() bool {
-		return n.unclaimed().Plus(n.leaving.Size, 1).Holds(Size{}) && r.barrier(c.app, true).rule == noRule
+	short := func() bool { return !n.unclaimed().Plus(n.leaving.Size, 1).Holds(Size{}) }
+	// The room of a worker that is not in the way would only go back to its job.
+	inTheWay := func(giver *app) bool {
+		b := r.barrier(c.app, true)
+		return short() || b.rule != noRule && giver != nil && b.covers(c.app, giver)
 	}
 	for _, v := range r.expendable(n) {
-		if !enough() && v.Ask != nil && !r.taken[v] && (ending(v) || r.makesWay(v, c.app, borrowing)) {
+		if v.Ask != nil && !r.taken[v] && inTheWay(r.apps[v.Application]) && (ending(v) || r.makesWay(v, c.app, borrowing)) {
 			r.take(c, v)
 		}
 	}
-	if !enough() {
+	if short() || r.barrier(c.app, true).rule != noRule {
 		r.rollBack(mark)
 		c.victims = nil
 	}
@@ -260,5 +307,12 @@ func (r *round) makesWay(v *wire.Container, taker *app, borrowing map[*queue]boo
 		}
 	}
 	// What was asked for once stays asked for, since its master does not take that back.
-	return r.recalled[v.Id] || r.yields(giver, taker, sizeOf(v)) || taker.held == 0 && r.compare(taker, giver) < 0 && r.lends(giver, taker)
+	if r.recalled[v.Id] {
+		return true
+	}
+	// A first worker comes before a second. That would undo the move of a last worker to a job that has one.
+	if taker.held > 0 {
+		return giver.held > 1 && r.yields(giver, taker, sizeOf(v))
+	}
+	return r.yields(giver, taker, sizeOf(v)) || giver.held > 1 && r.compare(taker, giver) < 0 && r.lends(giver, taker)
 }

@@ -140,6 +140,9 @@ func (s *Scheduler) explainBarrier(a *app, b barrier) string {
 	case workersRoom:
 		return fmt.Sprintf("masters hold %d MB of the %d MB that is the maximum-capacity of the queue %s, and one more of %d MB would leave no room for a container of %d MB",
 			q.used.masters, q.maximum.MemoryMB, q.Path, a.master.MemoryMB, q.largestWorker(a))
+	case mastersBarred:
+		return fmt.Sprintf("masters hold %d MB of the %d MB that is the maximum-capacity of the queue %s, and no more start until %s, which comes first, has room for a container of %d MB",
+			q.used.masters, q.maximum.MemoryMB, q.Path, q.keptFor.record.Id, q.keptFor.worker.MemoryMB)
 	case driversShare:
 		of := "the cluster's memory"
 		if q != s.root {

@@ -1,5 +1,7 @@
 package scheduler
 
+import "cmp"
+
 // A rule is one of the policy's limits.
 type rule int
 
@@ -8,6 +10,7 @@ const (
 	queueMaximum
 	userFactor
 	workersRoom
+	mastersBarred
 	driversShare
 	mastersShare
 	queueParallel
@@ -61,6 +64,8 @@ func (s *Scheduler) masterBarrier(a *app) barrier {
 		switch masters := q.used.masters - q.drivers; {
 		case q.bounded && q.used.masters+more+q.largestWorker(a) > q.maximum.MemoryMB:
 			return barrier{workersRoom, q}
+		case q.keptFor != nil && a.claimed == 0 && cmp.Or(s.compare(q.keptFor, a), byAge(q.keptFor, a)) < 0:
+			return barrier{mastersBarred, q}
 		case a.driver():
 			if (q.bounded || q == s.root) && q.drivers > 0 && q.drivers+more > q.maximum.MemoryMB/8 {
 				return barrier{driversShare, q}

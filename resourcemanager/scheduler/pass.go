@@ -107,7 +107,7 @@ func (s *Scheduler) serve(limit int) {
 		for a := s.next(p); a != nil && len(s.flights) < limit; a = s.next(p) {
 			if b := s.barrier(a, false); b.rule != noRule {
 				s.park(a.line, &b.queue.parked)
-			} else if p == forMaster && !s.admit(a, nil) || p == forWorkers && !s.feed(a) {
+			} else if p == forMaster && !s.admit(a, nil) || p == forWorkers && !s.bequeath(a) && !s.feed(a) {
 				// In a full cluster, parking every line only to bring it back would be most of the work.
 				first := a.full[p] != s.passes
 				if a.full[p] = s.passes; first && !slices.ContainsFunc(s.classes, func(c *class) bool { return c.open[p] > 0 && s.roomFor(c, p) }) {
@@ -185,7 +185,7 @@ func (s *Scheduler) grant(a *app, n *node, k *ask) {
 		s.chargeWorkers(a, a.worker, 1)
 	}
 	s.want(a, a.demand())
-	if s.waiting > 0 {
+	if a.overtakenAt = 0; s.waiting > 0 {
 		if a.servedAt[p] == 0 {
 			a.served[p] = append(a.served[p], a)
 		}

@@ -13,6 +13,8 @@ const (
 	maxTries = 256
 	// overdue is how long, in milliseconds, room that was taken back is kept for a master that does not take it.
 	overdue = 15_000
+	// startup is how long after its victims' grace a master may take to get its room, start, and ask for workers.
+	startup = 3000
 )
 
 // least is what a queue loses with even the smallest of workers.
@@ -88,10 +90,10 @@ func (r *round) lacks(c *claim) (room, allowance bool) {
 
 // preempt claims room for an application's next container, if its queue is owed that and others have borrowed it.
 func (r *round) preempt(a *app, b barrier) bool {
-	if b.rule == userFactor || r.hopeless[seekerOf(a)] {
+	if b.rule == userFactor || r.hopeless[seekerOf(a)] || r.spokenFor(a) {
 		return false
 	}
-	c, mark := newClaim(a, r.now+r.Grace), len(r.undo)
+	c, mark := newClaim(a, r.deadline(a)), len(r.undo)
 	c.preempting = true
 	placed := b.rule == queueMaximum && r.placeUnder(c, b.queue) || r.placeBeside(c) || r.place(c, r.root, false) || r.place(c, r.root, true)
 	for b = r.barrier(a, true); placed && b.rule == queueMaximum; b = r.barrier(a, true) {
@@ -110,9 +112,32 @@ func (r *round) preempt(a *app, b barrier) bool {
 		r.hopeless[seekerOf(a)] = true
 		return false
 	}
+	if c.phase == forMaster {
+		a.graceEnds = c.due
+	}
 	r.keep(c)
 	r.book(a)
 	return true
+}
+
+// deadline returns when the victims of a new claim are to be ended. A master says what
+// its job wants only once it runs, so its first workers' victims share the grace of its own.
+func (r *round) deadline(a *app) int64 {
+	if a.phase() == forWorkers && r.now < a.graceEnds+startup {
+		return min(a.graceEnds, r.now+r.Grace)
+	}
+	return r.now + r.Grace
+}
+
+// spokenFor reports whether the room that a limit leaves an application is reserved
+// for another in its leaf, which would only ask for it back.
+func (r *round) spokenFor(a *app) bool {
+	if a.leaf.reserved == (Size{}) || a.reservation != nil || r.barrier(a, true).rule != noRule {
+		return false
+	}
+	defer r.rollBack(len(r.undo))
+	r.shift(a, a.masterMB, a.leaf.reserved, 0, a.wants)
+	return r.barrier(a, true).rule != noRule
 }
 
 // placeUnder is for a claim that a queue's maximum holds. Some node may well have room, and

@@ -239,9 +239,17 @@ func TestPreemptionDoesNotGoRoundInCircles(t *testing.T) {
 			p.drawJob(t, w, worker)
 			w.run(rapid.Int64Range(0, 1000).Draw(t, "ms"))
 		}
-		w.run(15_000)
-		killed, grants := len(w.killed), w.grants
-		if w.run(10_000); len(w.killed) > killed {
+		// A reservation that lapses is meant to change things, and does so ever more seldom.
+		var killed, grants int
+		for range 4 {
+			lapsing := slices.ContainsFunc(w.claims, func(c *claim) bool { return !c.preempting && c.due <= w.time+25_000 })
+			w.run(15_000)
+			killed, grants = len(w.killed), w.grants
+			if w.run(10_000); !lapsing || len(w.killed) == killed && w.grants == grants {
+				break
+			}
+		}
+		if len(w.killed) > killed {
 			t.Fatalf("with no change in demand, these are still preempted: %v", w.killed[killed:])
 		} else if w.grants > grants {
 			t.Fatalf("with no change in demand, workers still change hands")

@@ -64,6 +64,13 @@ type queue struct {
 	parked  []*line
 	eased   bool
 
+	// reserved is the part of its held room that reservations hold.
+	reserved Size
+	// actual is its use at the start of the round.
+	actual Size
+	// Masters that stand behind keptFor's may not start.
+	keptFor *app
+
 	users   map[string]*user
 	weights float64 // the users' together
 	apps    []*app  // the oldest first

@@ -29,7 +29,6 @@ type round struct {
 	// hopeless has those for whom nothing could be had from other leaves, so that their like need not look.
 	hopeless     map[seeker]bool
 	reservations int
-	newLimits    map[string]int
 }
 
 // A seeker is all that decides what an application could have from other leaves.
@@ -43,7 +42,11 @@ func seekerOf(a *app) seeker { return seeker{a.leaf, a.class, a.phase()} }
 
 // round reviews the claims, and makes new ones if a pass has handed out all that it could.
 func (s *Scheduler) round(plan *Plan, exhausted bool) {
-	r := &round{Scheduler: s, taken: map[*wire.Container]bool{}, seen: map[*queue]int{}, owed: map[*queue]bool{}, newLimits: map[string]int{}}
+	r := &round{Scheduler: s, taken: map[*wire.Container]bool{}, seen: map[*queue]int{}, owed: map[*queue]bool{}}
+	for _, a := range s.givers {
+		a.limit, a.heirs = 0, nil
+	}
+	s.givers = emptied(s.givers)
 	old := slices.Clone(s.claims)
 	s.dropClaims(func(*claim) bool { return true })
 	s.lastRound, s.onPaper = s.now, true
@@ -60,7 +63,7 @@ func (s *Scheduler) round(plan *Plan, exhausted bool) {
 	}
 	s.dropClaims(func(c *claim) bool { return !c.preempting && !r.wanted(c) })
 	for _, c := range s.claims {
-		if !c.preempting {
+		if !c.preempting && c.queue == nil {
 			r.reservations++
 			r.gather(c)
 		}
@@ -77,6 +80,7 @@ func (r *round) findOwed() {
 	r.unparkAll()
 	var visit func(*queue) bool
 	visit = func(q *queue) (waits bool) {
+		q.actual = q.used.Size
 		for _, child := range q.children {
 			waits = visit(child) || waits
 		}
@@ -101,6 +105,9 @@ func (r *round) sweep(try func(*app, barrier) bool) {
 	for p := range phases {
 		for a := r.next(p); a != nil && r.effort < maxEffort; a = r.next(p) {
 			if b := r.barrier(a, true); !b.ofRoom() || !try(a, b) {
+				if b.rule == workersRoom {
+					r.bar(a, b)
+				}
 				r.park(a.line, &passed)
 			}
 			r.effort += 20
@@ -118,8 +125,8 @@ func (r *round) rollBack(mark int) {
 
 // wanted reports whether a claim's application still wants a container that it has not been given on paper.
 func (r *round) wanted(c *claim) bool {
-	a := c.app
-	return a.phase() == c.phase && (c.node == nil || c.node.usable) && r.barrier(a, true).ofRoom() &&
+	a, b := c.app, r.barrier(c.app, true)
+	return a.phase() == c.phase && (c.node == nil || c.node.usable) && (b.ofRoom() || b.rule == workersRoom && c.queue != nil) &&
 		(c.phase == forMaster && a.wants > 0 || c.phase == forWorkers && len(a.asks) > 0 && len(a.asks)+a.backlog > a.booked)
 }
 
@@ -214,17 +221,21 @@ func (r *round) conclude(plan *Plan) {
 			}
 		}
 	}
+	limits := make(map[string]int, len(r.givers))
+	for _, a := range r.givers {
+		limits[a.record.Id] = a.limit
+	}
 	for id := range r.limits {
-		if r.newLimits[id] == 0 {
+		if limits[id] == 0 {
 			plan.Limited = append(plan.Limited, id)
 		}
 	}
-	for id, limit := range r.newLimits {
+	for id, limit := range limits {
 		if r.limits[id] != limit {
 			plan.Limited = append(plan.Limited, id)
 		}
 	}
-	r.recalled, r.limits = recalled, r.newLimits
+	r.recalled, r.limits = recalled, limits
 	for _, c := range r.classes {
 		for p := range phases {
 			for _, a := range c.served[p] {

@@ -81,6 +81,7 @@ type Scheduler struct {
 
 	claims    []*claim
 	limits    map[string]int
+	givers    []*app          // those that have limits
 	recalled  map[string]bool // by container
 	lastRound int64
 	onPaper   bool

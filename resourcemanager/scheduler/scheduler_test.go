@@ -286,3 +286,50 @@ func TestAGrantThatTheStateRefusesIsMadeAgain(t *testing.T) {
 	w.must(w.Pass(w.time, 10).Commands...)
 	testkit.Equal(t, nodesOf(j), nil)
 }
+
+func TestTheGraceRunsOnceForAMasterAndItsWorkers(t *testing.T) {
+	w := newWorld(t, halves, Size{MemoryMB: 8*1024 + 128, VCores: 8})
+	w.lingering = 1000
+	w.submit("a", "u", slots(1), 100)
+	w.run(1000)
+	owed := w.submit("b", "v", slots(1), 2)
+	w.run(grace - roundEvery)
+	testkit.Equal(t, len(w.killed), 0)
+	w.run(5000 - grace)
+	testkit.Equal(t, held(owed), []int{2})
+
+	w.run(startup)
+	killed := len(w.killed)
+	owed.wants++ // which has a grace of its own
+	w.run(grace - roundEvery)
+	testkit.Equal(t, len(w.killed), killed)
+	w.run(2000)
+	testkit.Equal(t, held(owed), []int{3})
+}
+
+func TestSmallJobsMastersDoNotKeepOutLargeWorkers(t *testing.T) {
+	for _, order := range []string{"fifo", "fair"} {
+		w := newWorld(t, halves+"root.a.maximum-capacity=50 root.a.ordering-policy="+order, slots(16))
+		var small []*job
+		arrive := func() {
+			small = append(small, w.submit("a", "u", Size{MemoryMB: 128, VCores: 1}, 1))
+			w.run(1000)
+		}
+		for range 4 {
+			arrive()
+		}
+		large := w.submit("a", "v", Size{MemoryMB: 8192 - 256, VCores: 1}, 1)
+		for ended := 0; len(large.workers()) == 0; ended++ {
+			if arrive(); ended == 1 {
+				w.says(small[len(small)-1], "no more start until "+large.Id, "7936 MB")
+			} else if ended > 10 {
+				t.Fatalf("in a %s queue, it still waits", order)
+			}
+			w.kill(small[ended])
+			w.run(1000)
+		}
+		w.kill(large)
+		w.run(1000)
+		testkit.Equal(t, held(small[len(small)-1]), []int{1})
+	}
+}

@@ -24,6 +24,9 @@ type world struct {
 	// killed has the containers that were preempted, in order.
 	killed []*wire.Container
 	grants int
+	// lingering is how long a preempted container takes to end, and doomed when each will.
+	lingering int64
+	doomed    map[string]int64
 }
 
 // A job keeps so many workers. An obliging one gives them back when it is asked, as if its tasks were short.
@@ -45,7 +48,7 @@ func roomy(n int64) Size { return Size{MemoryMB: 1 << 16, VCores: n} }
 
 // newWorld takes the keys of a capacity-scheduler.xml as words of the form key=value.
 func newWorld(t testkit.T, policy string, nodes ...Size) *world {
-	w := &world{t: t, time: 1_700_000_000_000}
+	w := &world{t: t, time: 1_700_000_000_000, doomed: map[string]int64{}}
 	w.Scheduler = New(state.New(), Options{Preempt: true, Grace: grace, LocalityWait: 500, Trouble: func(*state.Node) string { return "" }})
 	w.must(&state.Command{Kind: &state.Command_Found{Found: &state.Found{}}})
 	if policy != "" {
@@ -177,13 +180,14 @@ func (w *world) settle() {
 		for _, c := range plan.Commands {
 			if quiet = -1; c.GetPreempt() != "" {
 				w.killed = append(w.killed, w.state.Containers[c.GetPreempt()])
+				w.doomed[c.GetPreempt()] = w.time + w.lingering
 			} else if c.GetGrant() != nil {
 				w.grants++
 			}
 		}
 		w.must(plan.Commands...)
 		for _, id := range slices.Sorted(maps.Keys(w.state.Containers)) {
-			if c := w.state.Containers[id]; c != nil && c.Exit == nil && ending(c) {
+			if c := w.state.Containers[id]; c != nil && c.Exit == nil && ending(c) && w.doomed[id] <= w.time {
 				w.end(c)
 				quiet = -1
 			}
