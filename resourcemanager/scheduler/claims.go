@@ -74,13 +74,19 @@ func (s *Scheduler) redeem(limit int) {
 	earlier := map[*node]Size{}
 	s.dropClaims(func(c *claim) bool {
 		n := c.node
-		if len(s.flights) < limit && (n == nil || n.usable && n.room().Holds(c.app.request().Plus(earlier[n], 1))) && s.honour(c) {
+		if len(s.flights) < limit && (n == nil || n.usable && c.fits(n.room().Plus(earlier[n], -1))) && s.honour(c) {
 			c.app.lapses = 0
 			return true
 		}
 		earlier[n] = earlier[n].Plus(c.size, 1)
 		return false
 	})
+}
+
+// fits reports whether a claim's container fits in some room. A master needs no vcore, however many are owed to others.
+func (c *claim) fits(room Size) bool {
+	room.VCores = max(room.VCores, 0)
+	return room.Holds(c.app.request())
 }
 
 // honour grants a claim's container, if it is still wanted and allowed.

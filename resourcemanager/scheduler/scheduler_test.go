@@ -333,3 +333,18 @@ func TestSmallJobsMastersDoNotKeepOutLargeWorkers(t *testing.T) {
 		testkit.Equal(t, held(small[len(small)-1]), []int{1})
 	}
 }
+
+func TestAMastersClaimDoesNotWaitForAReservationsVCores(t *testing.T) {
+	w := newWorld(t, halves, Size{MemoryMB: 4096 + 3*128, VCores: 5})
+	w.submit("a", "u", slots(1), 3)
+	w.run(0)
+	large := w.submit("a", "u", Size{MemoryMB: 128, VCores: 5}, 1)
+	w.must(&state.Command{Kind: &state.Command_Prioritize{Prioritize: &state.Prioritize{Application: large.Id, Priority: 1}}})
+	w.run(0)
+	w.submit("a", "u", slots(1), 1)
+	w.run(1000)
+	w.says(large, "room is being kept for it")
+	owed := w.submit("b", "v", slots(1), 0)
+	w.run(grace + 2*roundEvery)
+	testkit.Equal(t, owed.Attending(), true)
+}
