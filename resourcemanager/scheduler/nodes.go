@@ -23,8 +23,8 @@ type need struct {
 func (k kind) serves(n need) bool { return k.platform == n.platform && (n.admin || !k.adminsOnly) }
 
 type model struct {
-	kind
 	capacity Size
+	kind
 }
 
 // A load is room on a node, and the part of its memory that is masters'.
@@ -39,20 +39,25 @@ func (l *load) add(size Size, master bool, sign int64) {
 	}
 }
 
+// A node has first what every grant reads, since with many nodes each line of it misses the cache.
 type node struct {
 	record *state.Node
+	id     string
+	inFree place
+	// used includes grants that are on their way, and held is claimed.
+	used, held      load
+	usable          bool
+	running, joined bool
+	stale, changed  bool // in its use, and in more than that
+	behind          bool // in the masters' indexes
 	model
-	// used includes grants that are on their way, and held is claimed. In a round, leaving is what would be freed.
-	used, held, leaving load
-	usable              bool
-	stale, changed      bool // in its use, and in more than that
-	homeOf              []*class
 
-	inFree, inForMasters, inForHomes place
-
-	id, address, trouble string
-	running, joined      bool
-	troubledAt           int
+	// In a round, leaving is what would be freed.
+	leaving                  load
+	homeOf                   []*class
+	inForMasters, inForHomes place
+	address, trouble         string
+	troubledAt               int
 }
 
 // Touch says that a node's record or trouble has changed.
@@ -94,7 +99,7 @@ func (s *Scheduler) describe(n *node) {
 	}
 	n.record = s.state.Nodes[n.id]
 	if n.joined = n.record != nil && n.record.Active(); n.joined {
-		n.model = model{kind{n.record.Platform, n.record.AdminsOnly}, state.SizeOf(n.record.Capacity)}
+		n.model = model{state.SizeOf(n.record.Capacity), kind{n.record.Platform, n.record.AdminsOnly}}
 		n.address, n.trouble, n.running = n.record.Address, s.Trouble(n.record), n.record.State == wire.NodeState_NODE_STATE_RUNNING
 		s.count(n, 1)
 	} else {
@@ -155,10 +160,31 @@ func (n *node) room() Size { return n.capacity.Plus(n.used.Size, -1) }
 func (n *node) unclaimed() Size { return n.room().Plus(n.held.Size, -1) }
 
 func (s *Scheduler) shelve(n *node) {
-	free := n.unclaimed()
-	s.free.set(&n.inFree, free, n.usable)
-	s.forMasters.set(&n.inForMasters, Size{MemoryMB: min(free.MemoryMB, n.allowance(n.used.masters+n.held.masters))}, n.usable)
-	s.forHomes.set(&n.inForHomes, n.capacity.Plus(Size{MemoryMB: n.used.masters}, -1), n.usable)
+	if s.free.set(&n.inFree, n.unclaimed(), n.usable); !n.behind {
+		n.behind, s.behind = true, append(s.behind, n)
+	}
+	if !n.joined { // so that it is not kept
+		s.catchUp()
+	}
+}
+
+// catchUp brings the masters' two indexes up to date. Most grants are workers', so that waits until one is read.
+func (s *Scheduler) catchUp() {
+	for _, n := range s.behind {
+		n.behind = false
+		s.forMasters.set(&n.inForMasters, Size{MemoryMB: min(n.unclaimed().MemoryMB, n.allowance(n.used.masters+n.held.masters))}, n.usable)
+		s.forHomes.set(&n.inForHomes, n.capacity.Plus(Size{MemoryMB: n.used.masters}, -1), n.usable)
+	}
+	s.behind = emptied(s.behind)
+}
+
+// nodeFor returns a node with room for one of a class's masters, or workers.
+func (s *Scheduler) nodeFor(c *class, p phase) *node {
+	if p == forWorkers {
+		return s.free.find(c.need, c.worker, nil)
+	}
+	s.catchUp()
+	return s.forMasters.find(c.need, c.master, nil)
 }
 
 // allowance is how much more memory masters may take here, if it is free, once they have so much.
@@ -178,6 +204,7 @@ func (s *Scheduler) homeFor(c *class, not *node) *node {
 	if c.home != nil {
 		return c.home
 	}
+	s.catchUp()
 	return s.forHomes.find(c.need, c.worker, func(n *node) bool { return n != not })
 }
 

@@ -120,10 +120,7 @@ func (s *Scheduler) serve(limit int) {
 }
 
 func (s *Scheduler) roomFor(c *class, p phase) bool {
-	if p == forMaster {
-		return s.forMasters.find(c.need, c.master, nil) != nil && s.homeFor(c, nil) != nil
-	}
-	return s.free.find(c.need, c.worker, nil) != nil
+	return s.nodeFor(c, p) != nil && (p == forWorkers || s.homeFor(c, nil) != nil)
 }
 
 // admit grants a master, on a node that it has claimed or else on any.
@@ -131,7 +128,7 @@ func (s *Scheduler) admit(a *app, claimed *node) bool {
 	var n *node
 	if s.setHome(a.class, cmp.Or(s.homeFor(a.class, claimed), s.homeFor(a.class, nil))); a.home != nil {
 		if n = claimed; n == nil || !n.room().Holds(a.master) || n.allowance(n.used.masters) < a.master.MemoryMB {
-			n = s.forMasters.find(a.need, a.master, nil)
+			n = s.nodeFor(a.class, forMaster)
 		}
 	}
 	if n != nil {
@@ -149,7 +146,7 @@ func (s *Scheduler) feed(a *app) bool {
 		n = s.free.find(a.need, a.worker, func(n *node) bool { return !slices.Contains(a.avoid, n.address) })
 	}
 	if n == nil {
-		if n = s.free.find(a.need, a.worker, nil); n == nil {
+		if n = s.nodeFor(a.class, forWorkers); n == nil {
 			return false
 		}
 	}

@@ -143,11 +143,7 @@ func (r *round) spokenFor(a *app) bool {
 // placeUnder is for a claim that a queue's maximum holds. Some node may well have room, and
 // otherwise those that go to make it had best be the ones that count toward the maximum.
 func (r *round) placeUnder(c *claim, full *queue) bool {
-	index := &r.free
-	if c.phase == forMaster {
-		index = &r.forMasters
-	}
-	n := index.find(c.app.need, c.size, nil)
+	n := r.nodeFor(c.app.class, c.phase)
 	return n != nil && r.clear(c, n, false) || r.place(c, full, false)
 }
 

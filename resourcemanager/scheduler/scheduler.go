@@ -57,6 +57,7 @@ type Scheduler struct {
 	total, shared Size // shared is the total that the queues' shares were worked out from
 	// The nodes by their room for a worker, for a master, and to be a home.
 	free, forMasters, forHomes index
+	behind                     []*node // those that the last two have yet to hear of
 
 	root      *queue
 	queues    map[string]*queue

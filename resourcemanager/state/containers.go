@@ -41,7 +41,7 @@ func (s *State) grant(c *wire.Container) error {
 		size = app.MasterSize()
 	}
 	switch {
-	case node == nil || node.State != wire.NodeState_NODE_STATE_RUNNING || !SizeOf(node.Capacity).Holds(node.Used.Plus(size, 1)):
+	case node == nil || !node.offered.Holds(node.Used.Plus(size, 1)):
 		return fmt.Errorf("%w: the node has no room", ErrRefused)
 	case c.Ask == nil && app.Master != nil, c.Ask != nil && (!app.Attending() || app.ByAsk[c.Ask.Id] != nil):
 		return fmt.Errorf("%w: the container is not wanted", ErrRefused)
@@ -67,7 +67,7 @@ func (s *State) grant(c *wire.Container) error {
 // house makes an application a node's tenant.
 func house(app *App, node *Node) {
 	if node.admit(app) {
-		app.Nodes = append(app.Nodes, node.Id)
+		app.Nodes = append(app.Nodes, node.id)
 	}
 }
 
@@ -82,7 +82,7 @@ func (s *State) addContainer(c *wire.Container, app *App, node *Node) {
 		app.stopping[c.Id] = c
 	}
 	if c.Exit == nil {
-		node.Live, c.Node = append(node.Live, c), node.Id
+		node.Live, c.Node = append(node.Live, c), node.id
 		account(c, app, node, 1)
 	}
 }

@@ -14,6 +14,12 @@ func (n *Node) Houses(app *App) bool {
 	return app != nil && n.slot/64 < len(app.housed) && app.housed[n.slot/64]&(1<<(n.slot%64)) != 0
 }
 
+func (n *Node) describe(record *wire.Node) {
+	if n.Node, n.offered = record, SizeOf(record.Capacity); record.State != wire.NodeState_NODE_STATE_RUNNING {
+		n.offered = Size{MemoryMB: -1}
+	}
+}
+
 // admit makes an application a tenant, and reports whether it was not one.
 func (n *Node) admit(app *App) bool {
 	if n.Houses(app) {
@@ -40,7 +46,8 @@ func (s *State) updateNode(record *wire.Node) {
 		node = s.addNode(&wire.Node{Id: record.Id, State: wire.NodeState_NODE_STATE_LOST})
 	}
 	old, wasActive := node.Node, node.Active()
-	if node.Node, record.Since = record, old.Since; record.State != old.State || old.Since == 0 {
+	node.describe(record)
+	if record.Since = old.Since; record.State != old.State || old.Since == 0 {
 		record.Since = s.now
 	}
 	s.changes.Nodes[node.Id] = true
@@ -80,7 +87,8 @@ func (s *State) updateNode(record *wire.Node) {
 func byContainerID(a, b *wire.Container) int { return strings.Compare(a.Id, b.Id) }
 
 func (s *State) addNode(record *wire.Node) *Node {
-	node := &Node{Node: record, slot: s.slots}
+	node := &Node{slot: s.slots, id: record.Id}
+	node.describe(record)
 	s.Nodes[node.Id], s.slots = node, s.slots+1
 	return node
 }

@@ -100,6 +100,9 @@ type Node struct {
 	Tenants []*App
 
 	slot int
+	// id and offered repeat the record, to spare a grant two misses of the cache. Nothing fits in what a node that is not running offers.
+	id      string
+	offered Size
 }
 
 // Size is an amount of room.
