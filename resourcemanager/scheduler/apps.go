@@ -240,7 +240,7 @@ func (s *Scheduler) charge(a *app, change account) {
 				q.parent.wanting[p].set(q, true)
 			}
 		}
-		if fell {
+		if fell || q.keptFor != nil { // any change may put a master ahead of that one
 			s.ease(q)
 		}
 	}

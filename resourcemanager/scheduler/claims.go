@@ -39,6 +39,7 @@ func (s *Scheduler) hold(c *claim, sign int64) {
 	if q := c.queue; q != nil {
 		if q.keptFor = c.app; sign < 0 {
 			q.keptFor = nil
+			s.ease(q)
 		}
 		return
 	}

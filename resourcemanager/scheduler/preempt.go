@@ -48,7 +48,8 @@ func (r *round) entitled(taker *app, v *wire.Container) bool {
 	}
 	ours, theirs := diverge(taker.leaf, giver.leaf)
 	for q := giver.leaf; q != theirs.parent; q = q.parent {
-		if level(q, Size{}) <= 1+slack {
+		// A queue that has borrowed only on paper would claim the worker back.
+		if level(q, Size{}) <= 1+slack || v.Ask != nil && q.scale.taken(q.actual) <= 1+slack {
 			return false
 		}
 	}
