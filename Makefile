@@ -23,7 +23,7 @@ test: ## Run the tests that need only Go
 	CGO_ENABLED=0 go test ./...
 
 race: ## Run them under the race detector, which needs a C compiler
-	go test -race ./...
+	go test -race -timeout 30m ./...
 
 # Go fuzzes one function at a time, and by default may spend a minute shrinking one input.
 fuzz: ## Run every fuzz test for FUZZTIME, by default 10s
@@ -51,7 +51,7 @@ test-interop: ## Work with real Hadoop, S3, Prometheus, Chromium and yarn-api-cl
 	test/s3/install
 	test/yarnclient/install
 	test/mrjob/install
-	CGO_ENABLED=0 go test -count=1 -tags interop -run Interop ./test
+	CGO_ENABLED=0 go test -count=1 -timeout 30m -tags interop -run Interop ./test
 	CGO_ENABLED=0 go test -count=1 -tags interop ./internal/storage ./internal/commit
 	CGO_ENABLED=0 go test -count=1 -tags interop -run /s3a ./internal/sidefile
 

@@ -58,18 +58,20 @@ func TestFaultDiskIsJudgedByFreeBytes(t *testing.T) {
 	c := startCluster(t, 1, 1)
 	testkit.Files{"in": "warp\n"}.Write(t, c.work)
 	c.stopNodes()
-	disk := mountDisk(t, t.TempDir(), "disk", "1500m")
+	disk := mountDisk(t, t.TempDir(), "disk", "2000m")
 	fill := func(name string, mib int64) {
 		fd, err := unix.Open(filepath.Join(disk, name), unix.O_CREAT|unix.O_WRONLY, 0o600)
 		testkit.Must(t, err)
 		testkit.Must(t, unix.Fallocate(fd, 0, 0, mib<<20))
 		testkit.Must(t, unix.Close(fd))
 	}
-	fill("most", 1425) // 95% of it
+	fill("most", 1900) // 95% of it
 	c.extraNode(filepath.Join(disk, "node"), "true", "-Dyarn.nodemanager.disk-health-checker.min-free-space-per-disk-mb=20")
 	c.bobbin("jar", "wordcount", "in", "out").exits(t, 0)
 
-	fill("more", 25)
+	var stat unix.Statfs_t
+	testkit.Must(t, unix.Statfs(disk, &stat))
+	fill("more", int64(stat.Bavail)*stat.Bsize>>20-10)
 	eventually(t, "the node is unhealthy", func() bool { return strings.Contains(c.bobbin("node", "-list", "-all").text(t), "UNHEALTHY") })
 	waiting := c.bobbin("jar", "wordcount", "in", "later").start(t).says(t, "its disk is too full")
 	testkit.Must(t, unix.Unlink(filepath.Join(disk, "more")))
