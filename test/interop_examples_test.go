@@ -16,9 +16,11 @@ import (
 const hadoopExamples = "org.apache.hadoop.examples."
 
 func TestInteropTeraSortAgreesWithHadoopsAtEachStep(t *testing.T) {
-	dir, maps := t.TempDir(), "-Dmapreduce.job.maps=3"
-	sameAsHadoop(t, dir, bobbin(t, dir, "jar", "teragen", maps, "10001", "ours"), hadoop(t, dir, hadoopExamples+"terasort.TeraGen", maps, "10001", "theirs"),
+	dir := t.TempDir()
+	// Hadoop's local runner has one map, whatever the settings say.
+	sameAsHadoop(t, dir, bobbin(t, dir, "jar", "teragen", "-Dmapreduce.job.maps=1", "10001", "ours"), hadoop(t, dir, hadoopExamples+"terasort.TeraGen", "10001", "theirs"),
 		"Map output records", "CHECKSUM")
+	testkit.Equal(t, bobbin(t, dir, "jar", "teragen", "-Dmapreduce.job.maps=7", "10001", "-").exits(t, 0).stdout.String() == readFile(t, filepath.Join(dir, "theirs", "part-m-00000")), true)
 	bobbin(t, dir, "jar", "terasort", "-Dmapreduce.job.reduces=3", "theirs", "sorted").exits(t, 0)
 	sameAsHadoop(t, filepath.Join(dir, "reports"), bobbin(t, dir, "jar", "teravalidate", "sorted", "reports/ours"),
 		hadoop(t, dir, hadoopExamples+"terasort.TeraValidate", "sorted", "reports/theirs"), "Map input records")

@@ -23,7 +23,7 @@ var Job = mapreduce.Define("pi", mapreduce.Map(mapreduce.Range(tasks), throw),
 	mapreduce.About("Estimates pi by the quasi-Monte Carlo method."),
 	maps, samples, mapreduce.Arguments("MAPS SAMPLES"), mapreduce.Report(report),
 	mapreduce.Check(func(settings *mapreduce.Settings) error {
-		if m, s := maps.Get(settings), samples.Get(settings); m < 1 || s < 1 || s > lastPoint/m {
+		if m, s := maps.Get(settings), samples.Get(settings); m < 1 || s < 1 || int64(s) > lastPoint/int64(m) {
 			return errors.New("MAPS and SAMPLES must be at least 1, and their product at most 10^18")
 		}
 		return nil
