@@ -90,9 +90,14 @@ func (s *Scheduler) expire() {
 	}
 }
 
-// serve hands out free room: first to those who have claimed it, then to masters, and then to workers.
+// serve hands out free room: first to those who have claimed it or been given it, then to masters, and then to workers.
 func (s *Scheduler) serve(limit int) {
 	s.redeem(limit)
+	for _, a := range s.givers { // or a master could take what was given back for a worker, and be preempted for it
+		for given := a.leaf != nil; given && a.held < a.limit+len(a.heirs) && len(s.flights) < limit; {
+			given = s.bequeath(a)
+		}
+	}
 	for _, q := range s.eased {
 		q.eased = false
 		s.unpark(&q.parked)
