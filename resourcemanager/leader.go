@@ -146,6 +146,8 @@ func (l *leader) takeOffice() {
 	for id := range l.state.Active {
 		l.observeApp(id)
 	}
+	l.silence.nodes.inherit()
+	l.silence.masters.inherit()
 	l.Logger.Info("Leading the cluster", "term", l.term)
 }
 

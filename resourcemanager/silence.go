@@ -18,6 +18,8 @@ const (
 	nodeSuspect, nodeLost = 7 * time.Second, 9 * time.Second
 	// If most nodes fall silent together the fault is more likely the leader's.
 	allLost = time.Minute
+	// Thousands take longer than nodeLost to find a new leader. None is lost until they have stopped coming for so long.
+	arrivalGap = 6 * time.Second
 
 	masterLost, masterNeverStarted = 10 * time.Second, 15 * time.Minute // in which its files are fetched
 
@@ -29,17 +31,20 @@ const (
 type roll struct {
 	order   list.List
 	entries map[string]*list.Element
+	// arrived is when one was last heard from for the first time, of those that the leader inherited.
+	arrived time.Time
 }
 
 type rollEntry struct {
-	id    string
-	heard time.Time
+	id      string
+	heard   time.Time
+	awaited bool
 }
 
 // expect puts id on the roll, or takes it off.
 func (r *roll) expect(id string, on bool) {
 	if element := r.entries[id]; element == nil && on {
-		r.entries[id] = r.order.PushBack(&rollEntry{id, time.Now()})
+		r.entries[id] = r.order.PushBack(&rollEntry{id: id, heard: time.Now()})
 	} else if element != nil && !on {
 		r.order.Remove(element)
 		delete(r.entries, id)
@@ -48,9 +53,24 @@ func (r *roll) expect(id string, on bool) {
 
 func (r *roll) hear(id string) {
 	if element := r.entries[id]; element != nil {
-		element.Value.(*rollEntry).heard = time.Now()
+		entry := element.Value.(*rollEntry)
+		if entry.heard = time.Now(); entry.awaited {
+			entry.awaited, r.arrived = false, entry.heard
+		}
 		r.order.MoveToBack(element)
 	}
+}
+
+// inherit marks all who are on the roll as having yet to find this leader.
+func (r *roll) inherit() {
+	for _, element := range r.entries {
+		element.Value.(*rollEntry).awaited = true
+	}
+}
+
+// onItsWay reports whether one who is silent may just be among those who are still arriving.
+func (r *roll) onItsWay(entry rollEntry) bool {
+	return entry.awaited && time.Since(r.arrived) < arrivalGap && time.Since(entry.heard) < allLost
 }
 
 // silentFor returns those who have been silent for at least so long.
@@ -104,7 +124,7 @@ func (l *leader) loseSilentNodes() bool {
 	together := quiet > 1 && 2*quiet > len(l.silence.nodes.entries)
 	for _, entry := range l.silence.nodes.silentFor(nodeSuspect) {
 		silent := time.Since(entry.heard)
-		if together && silent < allLost || silent < nodeLost && l.Gossip.Alive(entry.id) {
+		if together && silent < allLost || l.silence.nodes.onItsWay(entry) || silent < nodeLost && l.Gossip.Alive(entry.id) {
 			continue
 		}
 		lost := proto.CloneOf(l.state.Nodes[entry.id].Node)
@@ -120,6 +140,9 @@ func (l *leader) loseSilentNodes() bool {
 
 func (l *leader) expireSilentMasters() {
 	for _, entry := range append(l.silence.masters.silentFor(masterLost), l.silence.starting.silentFor(masterNeverStarted)...) {
+		if l.silence.masters.onItsWay(entry) {
+			continue
+		}
 		l.Logger.Warn("An application master has fallen silent", "application", entry.id)
 		master := &state.MasterRef{Application: entry.id, Attempt: l.state.Apps[entry.id].Attempt()}
 		l.queue(&state.Command{Kind: &state.Command_Expire{Expire: master}})
