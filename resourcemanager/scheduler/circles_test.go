@@ -32,6 +32,18 @@ func TestMixedSizesComeToRest(t *testing.T) {
 				{"a", "v", 0, size(896, 3), 6, true}, {"b", "u", 1, size(256, 1), 1, true},
 			},
 		},
+		"room that three queues could pass round": {
+			`root.queues=a,b,c root.a.capacity=2w root.a.maximum-capacity=75 root.a.queues=a,b root.a.a.capacity=5w root.a.a.maximum-capacity=50 root.a.a.ordering-policy=fair
+			root.a.b.capacity=4w root.a.b.maximum-capacity=50
+			root.b.capacity=2w root.b.maximum-capacity=50 root.b.ordering-policy=fair root.c.capacity=4w root.c.maximum-capacity=75 root.c.queues=a,b
+			root.c.a.capacity=2w root.c.a.maximum-capacity=100 root.c.b.capacity=5w root.c.b.maximum-capacity=50`,
+			[]Size{size(1280, 7), size(3200, 4)},
+			[]entry{
+				{"c.b", "u", 0, size(256, 1), 7, true}, {"b", "u", 1, size(384, 3), 6, false}, {"a.a", "v", 0, size(640, 2), 9, false},
+				{"a.b", "u", 1, size(1536, 1), 8, false}, {"b", "v", 0, size(512, 2), 1, false}, {"b", "v", 0, size(512, 1), 10, true},
+				{"c.b", "u", 0, size(1280, 2), 5, false}, {"b", "w", 1, size(1280, 3), 9, false}, {"c.b", "w", 1, size(512, 2), 1, false},
+			},
+		},
 		"a first worker against a last": {
 			single + limited, []Size{size(6656, 3), size(4736, 4), size(256, 7)},
 			[]entry{{"a", "v", 0, size(2048, 2), 7, true}, {"a", "u", 1, size(1408, 3), 12, true}},

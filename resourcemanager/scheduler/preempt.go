@@ -53,7 +53,12 @@ func (r *round) entitled(taker *app, v *wire.Container) bool {
 			return false
 		}
 	}
-	return r.owed[ours] && (level(ours, taker.request()) <= 1+slack || level(ours, Size{}) < 1-slack && level(theirs, Size{}.Plus(sizeOf(v), -1)) >= 1-slack)
+	if !r.owed[ours] || level(ours, taker.request()) <= 1+slack {
+		return r.owed[ours]
+	}
+	// What takes a queue past its guarantee would only be taken on by a third that is owed it.
+	return level(ours, Size{}) < 1-slack && level(theirs, Size{}.Plus(sizeOf(v), -1)) >= 1-slack &&
+		!slices.ContainsFunc(ours.parent.children, func(third *queue) bool { return third != ours && third.owedWhole })
 }
 
 // confirm keeps a preempting claim if all that it was made for still holds.

@@ -68,6 +68,8 @@ type queue struct {
 	reserved Size
 	// actual is its use at the start of the round.
 	actual Size
+	// owedWhole says that it then waited for a container that its guarantee has room for.
+	owedWhole bool
 	// Masters that stand behind keptFor's may not start.
 	keptFor *app
 

@@ -78,22 +78,27 @@ func (s *Scheduler) round(plan *Plan, exhausted bool) {
 
 func (r *round) findOwed() {
 	r.unparkAll()
-	var visit func(*queue) bool
-	visit = func(q *queue) (waits bool) {
+	var visit func(*queue) []Size
+	visit = func(q *queue) (requests []Size) {
 		q.actual = q.used.Size
 		for _, child := range q.children {
-			waits = visit(child) || waits
+			requests = append(requests, visit(child)...)
 		}
 		for p := range phases {
-			waits = waits || slices.ContainsFunc(q.lines[p].items, func(l *line) bool {
-				rule := r.barrier(l.head(), true).rule
-				return (rule == noRule || rule == queueMaximum) && r.refusal(l.class.shape, q) == nil
-			})
+			for _, l := range q.lines[p].items {
+				if slices.Contains(requests, l.head().request()) {
+					continue
+				}
+				if rule := r.barrier(l.head(), true).rule; (rule == noRule || rule == queueMaximum) && r.refusal(l.class.shape, q) == nil {
+					requests = append(requests, l.head().request())
+				}
+			}
 		}
-		if waits && q.parent != nil && len(q.parent.children) > 1 && q.level < 1-slack && q.guarantee[0] > 0 {
-			r.owed[q] = true
+		q.owedWhole = false
+		if len(requests) > 0 && q.parent != nil && len(q.parent.children) > 1 && q.level < 1-slack && q.guarantee[0] > 0 {
+			r.owed[q], q.owedWhole = true, slices.ContainsFunc(requests, func(size Size) bool { return byUse(q, size) <= 1+slack })
 		}
-		return waits
+		return requests
 	}
 	visit(r.root)
 }
