@@ -65,7 +65,12 @@ func (l *Listing) Splits(ctx context.Context, settings *conf.Settings, layouts [
 	_, total, _ := l.Size()
 	most := conf.MaxSplit.Get(settings)
 	if most == conf.Auto && hasReducers {
-		most = min(storage.LocalBlockSize, max(4<<20, total>>28<<20))
+		// Opening a remote split takes several requests, so such input is spread over fewer.
+		shares := int64(256)
+		if slices.ContainsFunc(l.Sources, func(files []File) bool { return len(files) > 0 && storage.IsRemote(files[0].Path) }) {
+			shares = 32
+		}
+		most = min(storage.LocalBlockSize, max(4<<20, total/shares>>20<<20))
 	} else if most == conf.Auto {
 		most = math.MaxInt64
 	}

@@ -29,4 +29,10 @@ func isMountPoint(dir string) bool {
 // startWriteback is a hint. A failure to write shows when the file is synced.
 func startWriteback(file *os.File, offset, length int64) {
 	_ = unix.SyncFileRange(int(file.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE)
+	// A large file reuses the pages of what has reached the disk. It would otherwise push the input
+	// out of the cache, and take fresh pages, which in a virtual machine can cost more than the disk does.
+	const kept, lag = 64 << 20, 16 << 20
+	if offset > kept+lag {
+		_ = unix.Fadvise(int(file.Fd()), kept, offset-kept-lag, unix.FADV_DONTNEED)
+	}
 }
