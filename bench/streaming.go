@@ -16,6 +16,7 @@ func streamed(name string, c contender) contender {
 }
 
 func streaming(b *bench) {
+	check(os.Unsetenv("PYTHONUNBUFFERED")) // with which each print is a system call, for every contender
 	both := func(runs int, args ...string) []contender {
 		return []contender{streamed("Bobbin Streaming", b.bobbin("", runs, "streaming", args...)), streamed("Hadoop Streaming", b.hadoop("streaming", args...))}
 	}
