@@ -60,9 +60,10 @@ const maxStatus = 256
 // settings is for the code that outgrew those, so that all goes to the heap.
 func budgetOf(settings *conf.Settings, size *wire.Size) engine.Budget {
 	asked := WorkerSize(settings).MemoryMb
-	budget := engine.NewBudget(asked<<20, int(size.GetVcores()), conf.MapMemory.Name)
+	const network = 8 << 20 // its code and buffers, which a local job does without
+	budget := engine.NewBudget(asked<<20-network, int(size.GetVcores()), conf.MapMemory.Name)
 	extra := max(size.GetMemoryMb()-asked, 0) << 20
-	budget.Total, budget.Heap = budget.Total+extra, budget.Heap+extra*3/4
+	budget.Total, budget.Heap = budget.Total+network+extra, budget.Heap+extra*3/4
 	return budget
 }
 

@@ -28,7 +28,7 @@ const (
 	hugePage  = 2 << 20
 )
 
-// NewBudget divides total bytes, at least 64 MiB, among as many of cores as it can feed.
+// NewBudget divides total bytes, at least 56 MiB, among as many of cores as it can feed.
 func NewBudget(total int64, cores int, setting string) Budget {
 	b := Budget{Total: total, Heap: (total - program) * 3 / 8, Setting: setting}
 	offHeap := total - program - b.Heap
