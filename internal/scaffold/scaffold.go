@@ -101,7 +101,10 @@ func AddSDK(ctx context.Context, dir string) error {
 	// would drop it from a module that does not import it yet.
 	importer := "_imports-" + rand.Text()
 	defer os.RemoveAll(filepath.Join(dir, importer)) //nolint:errcheck // Go ignores such a folder
-	source := fmt.Sprintf("package p\nimport (_ %q; _ %q)\n", module+"/mapreduce/mrtest", module+"/mapreduce/text")
+	source := "package p\n"
+	for _, name := range []string{"jsonl", "mrtest", "seqfile", "text"} {
+		source += fmt.Sprintf("import _ %q\n", module+"/mapreduce/"+name)
+	}
 	if err := writeFile(filepath.Join(dir, importer, "p.go"), []byte(source)); err != nil {
 		return err
 	}
