@@ -3,9 +3,12 @@ package test
 import (
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -51,20 +54,118 @@ func TestSettingsReferenceIsCurrent(t *testing.T) {
 var quotation = regexp.MustCompile("(?s)<!-- from (\\S+) -->\n```go\n(.*?)```")
 
 func TestDocsQuoteTheCodeThatIsTested(t *testing.T) {
-	pages, err := filepath.Glob(filepath.Join(root, "docs", "*.md"))
-	testkit.Must(t, err)
 	quoted := 0
-	for _, page := range append(pages, filepath.Join(root, "README.md")) {
-		for _, match := range quotation.FindAllStringSubmatch(readFile(t, page), -1) {
+	for name, page := range manualPages(t) {
+		for _, match := range quotation.FindAllStringSubmatch(page, -1) {
 			source := strings.Join(strings.Fields(readFile(t, root, match[1])), " ")
 			for paragraph := range strings.SplitSeq(match[2], "\n\n") {
 				if quoted++; !strings.Contains(source, strings.Join(strings.Fields(paragraph), " ")) {
-					t.Errorf("%s quotes what %s lacks:\n%s", page, match[1], paragraph)
+					t.Errorf("%s quotes what %s lacks:\n%s", name, match[1], paragraph)
 				}
 			}
 		}
 	}
 	if quoted == 0 {
 		t.Error("found no quotations")
+	}
+}
+
+// A block is a page's fenced text, with the comment before it.
+type block struct{ mark, language, text string }
+
+var fenced = regexp.MustCompile("(?ms)^(?:<!-- ([^\n]*) -->\n)?```(\\w*)\n(.*?)^```$")
+
+func blocksOf(page string) (blocks []block) {
+	for _, match := range fenced.FindAllStringSubmatch(page, -1) {
+		blocks = append(blocks, block{match[1], match[2], match[3]})
+	}
+	return blocks
+}
+
+// manualPages returns the text of the README and of each page, by its path from the root.
+func manualPages(t *testing.T) map[string]string {
+	paths, err := fs.Glob(os.DirFS(root), "docs/*.md")
+	testkit.Must(t, err)
+	pages := map[string]string{}
+	for _, name := range append(paths, "README.md") {
+		pages[name] = readFile(t, root, name)
+	}
+	return pages
+}
+
+func TestDocsLinksLeadSomewhere(t *testing.T) {
+	link, heading := regexp.MustCompile(`\]\(([^):#]*)(#[^)]*)?\)`), regexp.MustCompile(`(?m)^#+ (.*)`)
+	code, punctuation := regexp.MustCompile("`[^`\n]*`"), regexp.MustCompile(`[^\w -]`)
+	pages := manualPages(t)
+	for name, page := range pages {
+		if name != "README.md" && !strings.Contains(pages["README.md"], "("+name+")") {
+			t.Errorf("the README's index lacks %s", name)
+		}
+		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(fenced.ReplaceAllString(page, ""), ""), -1) {
+			target := name
+			if match[1] != "" {
+				target = path.Join(path.Dir(name), match[1])
+			}
+			anchors := []string{""}
+			for _, title := range heading.FindAllStringSubmatch(pages[target], -1) {
+				anchors = append(anchors, "#"+strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-"))
+			}
+			if _, err := os.Stat(filepath.Join(root, target)); err != nil || !slices.Contains(anchors, match[2]) {
+				t.Errorf("%s links to %s%s, which does not exist", name, target, match[2])
+			}
+		}
+	}
+}
+
+func TestDocsNameSettingsThatExist(t *testing.T) {
+	key := regexp.MustCompile("(?:`|-D ?)((?:bobbin|mapreduce|yarn|fs|stream)\\.[a-z][a-z0-9.-]*[a-z])[`=]")
+	known := map[string]bool{"bobbin.v1": true, "yarn.acl.enable": true} // the protocol, and a key that only Hadoop has
+	for _, d := range conf.Declarations() {
+		for _, name := range append([]string{d.Name}, d.Aliases...) {
+			known[name] = true
+		}
+	}
+	for name, page := range manualPages(t) {
+		for _, match := range key.FindAllStringSubmatch(page, -1) {
+			if !known[match[1]] && !strings.HasPrefix(match[1], "yarn.scheduler.") { // those are in the queues' own file
+				t.Errorf("%s names the setting %s, which is not declared", name, match[1])
+			}
+		}
+	}
+}
+
+// This covers the commands that no test runs from the page: synopses, and those within sentences.
+func TestDocsNameFlagsThatExist(t *testing.T) {
+	use := regexp.MustCompile("(?m)(?:^|`)bobbin ((?:cluster |token )?[a-z]+) ([^`#\n]*)")
+	option := regexp.MustCompile(`[ \[](-[a-zA-Z][\w-]*)`)
+	general, helps := bobbin(t, root, "-help").text(t), map[string]string{}
+	for name, page := range manualPages(t) {
+		for _, match := range use.FindAllStringSubmatch(page, -1) {
+			if match[1] == "jar" || match[1] == "hadoop" || match[1] == "streaming" { // the flags are the job's
+				continue
+			}
+			if helps[match[1]] == "" {
+				helps[match[1]] = bobbin(t, root, append(strings.Fields(match[1]), "-help")...).text(t) + "\n" + general
+			}
+			own, _, _ := strings.Cut(match[2], " -- ")
+			for _, found := range option.FindAllStringSubmatch(" "+own, -1) {
+				if !regexp.MustCompile(found[1] + `\b`).MatchString(helps[match[1]]) {
+					t.Errorf("%s gives bobbin %s the flag %s, which its help lacks", name, match[1], found[1])
+				}
+			}
+		}
+	}
+	if len(helps) == 0 {
+		t.Error("found no commands")
+	}
+}
+
+func TestDocsMarkEveryBlock(t *testing.T) {
+	for name, page := range manualPages(t) {
+		for _, b := range blocksOf(page) {
+			if b.language == "" && strings.HasPrefix(b.text, "bobbin") || b.language == "go" && !strings.HasPrefix(b.mark, "from ") {
+				t.Errorf("%s has a block that nothing checks; see docs/development.md:\n%s", name, b.text)
+			}
+		}
 	}
 }
