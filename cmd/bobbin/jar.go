@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v3"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/bobbin-mr/bobbin/apps/sort"
 	"github.com/bobbin-mr/bobbin/apps/tera"
 	"github.com/bobbin-mr/bobbin/apps/wordcount"
+	"github.com/bobbin-mr/bobbin/internal/console"
 	"github.com/bobbin-mr/bobbin/internal/launch"
 	"github.com/bobbin-mr/bobbin/internal/streaming"
 	"github.com/bobbin-mr/bobbin/mapreduce"
@@ -62,6 +64,9 @@ Examples:
 	}
 }
 
+// patience is how long a build may take before a terminal is told of it.
+const patience = 3 * time.Second
+
 func runJar(ctx context.Context, c *cli.Command) error {
 	name, args := c.Args().First(), c.Args().Tail()
 	switch {
@@ -82,7 +87,13 @@ func runJar(ctx context.Context, c *cli.Command) error {
 	if _, err := os.Stat(name); err != nil {
 		return usagef(c, "%s is not a built-in job (%s), a file or a folder", name, strings.Join(builtInNames(), ", "))
 	}
+	notice := time.AfterFunc(patience, func() {
+		if console.Columns(os.Stderr) > 0 {
+			fmt.Fprintf(os.Stderr, "Building %s; the first build also compiles the SDK, and later ones are quick\n", name)
+		}
+	})
 	program, err := launch.Executable(ctx, name)
+	notice.Stop()
 	if err != nil {
 		return err
 	}
