@@ -65,6 +65,9 @@ Examples:
 			if cmd.Lifetime < 0 {
 				return in.usagef("a lifetime may not be negative")
 			}
+			if program := cmd.Args[0]; strings.HasPrefix(program, "./") && len(cmd.Files)+len(cmd.Archives) == 0 {
+				return in.usagef("each copy starts in an empty folder, where there is no %s; ship it with -files %s", program, program)
+			}
 			return in.withClient(func(c *jobclient.Client) error {
 				cmd.Queue, cmd.Lifetime = cmp.Or(cmd.Queue, conf.Queue.Get(in.settings)), cmp.Or(cmd.Lifetime, time.Duration(max(conf.JobLifetime.Get(in.settings), 0))*time.Second)
 				if priority = cmp.Or(priority, conf.JobPriority.Get(in.settings)); priority != nil {
