@@ -2,6 +2,7 @@ package mapreduce_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"io"
 	"strings"
@@ -36,4 +37,18 @@ func ExampleJob_Submit() {
 	// 4	2
 	// 5	1
 	// 5 words <nil>
+}
+
+// A driver of one's own takes -D, -conf and the site files, beside its own flags.
+func ExampleParseArgs() {
+	flags := flag.NewFlagSet("report", flag.ContinueOnError)
+	day := flags.String("day", "", "the day to report on")
+
+	settings, paths, err := mapreduce.ParseArgs(flags, []string{"-day", "monday", "in", "out", "-D", "mapreduce.job.reduces=3"})
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	fmt.Println(*day, paths, settings.Get("mapreduce.job.reduces"))
+	// Output: monday [in out] 3
 }
