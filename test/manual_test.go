@@ -22,6 +22,11 @@ cluster() {
 }
 myjob() { go -C "$ROOT" build -buildvcs=false -o "$PWD/myjob" ./examples/tutorial/step5; }
 finished() { job=$(bobbin jar "$1" -detach in finished) && bobbin job -wait "$job"; }
+# A job's copy of the SDK has its own test. The original's build is in Go's cache.
+bobbin() {
+	command bobbin "$@" || return
+	[ "$1" != new ] || command go -C "$2" mod edit -replace "github.com/bobbin-mr/bobbin=$ROOT"
+}
 program() { printf '#!/bin/sh\n%s\n' "$2" >"$1"; }
 `
 
@@ -35,7 +40,8 @@ var scenes = map[string]string{
 		attempt=attempt_${job#job_}_m_000000_0
 		job=$(bobbin streaming -background -input in -output slow -mapper "sh -c 'touch $PWD/started; sleep 600'")
 		until [ -e started ]; do sleep 0.1; done
-		program convert.sh 'test -f models/in'; tar -czf models.tgz in`,
+		program convert.sh 'test -f models/in'; tar -czf models.tgz in
+		BOBBIN_CONF_DIR=$PWD`,
 	"docs/streaming.md": `program m.py cat; program r.py cat`,
 	"docs/storage.md": `mkdir books conf; cp in books/a.txt; cp in b.txt
 		bobbin fs -mkdir -p hdfs://namenode:8020/; bobbin fs -put books hdfs://namenode:8020/books
