@@ -60,11 +60,18 @@ func (m *Master) Status() Status {
 		}
 	}
 	s.Map, s.Reduce = s.Map/max(m.weight, 1), s.Reduce/float64(max(m.config.Tracker.Reduces.Count, 1))
-	if m.weight == 0 || s.State == tracker.Committing || s.State == tracker.Succeeded {
+	if s.Map = Unfinished(s.Map); s.Maps.Done == len(m.weights) || s.State == tracker.Committing || s.State == tracker.Succeeded {
 		s.Map = 1
+	}
+	if s.Reduces.Done < m.config.Tracker.Reduces.Count {
+		s.Reduce = Unfinished(s.Reduce)
 	}
 	return s
 }
+
+// Unfinished keeps the progress of work that has not succeeded from showing as
+// 100%. Progress is by input read, and a task may hang or fail after its last byte.
+func Unfinished(progress float64) float64 { return min(progress, 0.99) }
 
 // EachRunning calls visit for each attempt that is running. None ends meanwhile.
 func (m *Master) EachRunning(visit func(Attempt)) {

@@ -33,6 +33,7 @@ func TestSilentTaskTimesOutAndASlowOneDoesNot(t *testing.T) {
 	failed := those(attempts, "_m_", "FAILED")
 	testkit.Equal(t, len(failed), 1)
 	testkit.Fails(t, errors.New(failed[0].Diagnostics), "no sign of life for 1s while mapping in/0", "mapreduce.task.timeout", "main.hangForever")
+	testkit.Equal(t, failed[0].Progress, 0.99) // it had read all of its input
 }
 
 func TestTaskThatOutgrowsItsMemoryGetsMoreUpToACap(t *testing.T) {

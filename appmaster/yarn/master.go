@@ -179,7 +179,9 @@ func (l *leading) report() *wire.Report {
 	}}
 	report.Job.Maps.MeanMs, report.Job.Reduces.MeanMs = s.Mean[ids.Map].Milliseconds(), s.Mean[ids.Reduce].Milliseconds()
 	if l.Reduces > 0 {
-		report.Progress = (s.Map + s.Reduce) / 2
+		if report.Progress = (s.Map + s.Reduce) / 2; report.Progress < 1 {
+			report.Progress = appmaster.Unfinished(report.Progress)
+		}
 	}
 	return report
 }

@@ -34,7 +34,7 @@ func (l *leading) record(a appmaster.Attempt) {
 	times, stage := a.Progress.Times()
 	record := &wire.TaskAttempt{
 		Ref: wire.RefOf(a.Attempt), State: states[a.State], Master: l.info.Attempt, Container: ids.ContainerNumber(worker.Container), NodeAddress: worker.NodeAddress,
-		Started: a.Started.UnixMilli(), Progress: a.Progress.Fraction(), Times: wire.Micros(times), Speculative: a.Speculative, Status: a.Progress.Status(),
+		Started: a.Started.UnixMilli(), Progress: appmaster.Unfinished(a.Progress.Fraction()), Times: wire.Micros(times), Speculative: a.Speculative, Status: a.Progress.Status(),
 	}
 	switch record.Finished = a.Ended.UnixMilli(); a.State {
 	case tracker.Running:
