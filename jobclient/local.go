@@ -72,7 +72,7 @@ func (p *plan) startLocal(ctx context.Context) (*Job, error) {
 	go func() {
 		defer close(job.done)
 		defer job.kill(nil)
-		master.Run(ctx, appmaster.InProcess(master, runner, budget.Cores))
+		master.Run(ctx, appmaster.InProcess(master, p.localWorker(runner), budget.Cores))
 		awaitTasks(master, runner)
 		p.files.Close()
 		if err := staging.Discard(); err != nil {
@@ -124,6 +124,13 @@ func (p *plan) localMaster(cores int, publish func([]commit.Part) error, notify 
 		MaxCounters: conf.MaxCounters.Get(p.Settings),
 	}
 	return appmaster.New(config)
+}
+
+func (p *plan) localWorker(runner *engine.Runner) appmaster.Worker {
+	if p.Program.Shape().Scripted {
+		return appmaster.Scripts{Runner: runner, Settings: p.Settings}
+	}
+	return runner
 }
 
 // awaitTasks frees the runner once its tasks have returned, and waits a while for that.

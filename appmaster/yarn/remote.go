@@ -16,7 +16,6 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/counters"
 	"github.com/bobbin-mr/bobbin/internal/engine"
 	"github.com/bobbin-mr/bobbin/internal/ids"
-	"github.com/bobbin-mr/bobbin/internal/input"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
@@ -194,7 +193,7 @@ func (r *remote) failure(ctx context.Context, task engine.Task, outcome *wire.At
 		cause = ""
 	}
 	if cause == "" && len(task.Splits) > 0 {
-		cause = "its worker ended while reading" + filesOf(task.Splits) + ": " + exit.Cause()
+		cause = "its worker ended while reading" + appmaster.FilesOf(task.Splits) + ": " + exit.Cause()
 	} else if cause == "" {
 		cause = "its worker ended: " + exit.Cause()
 	}
@@ -210,22 +209,3 @@ func (r *remote) failure(ctx context.Context, task engine.Task, outcome *wire.At
 }
 
 func startLine(attempt string) string { return "Starting " + attempt }
-
-// filesOf names what a task reads, after a space, for when its worker cannot say where it was.
-func filesOf(splits []input.Split) string {
-	var names []string
-	for _, split := range splits {
-		if len(names) == 0 || names[len(names)-1] != split.Name {
-			names = append(names, split.Name)
-		}
-	}
-	switch n := len(names); {
-	case n == 0:
-		return ""
-	case n == 1:
-		return " " + names[0]
-	case n > 5:
-		return fmt.Sprintf(" one of the %d files from %s to %s", n, names[0], names[n-1])
-	}
-	return " one of " + strings.Join(names, ", ")
-}

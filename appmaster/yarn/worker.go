@@ -18,6 +18,7 @@ import (
 
 	"connectrpc.com/connect"
 
+	"github.com/bobbin-mr/bobbin/appmaster"
 	"github.com/bobbin-mr/bobbin/internal/commit"
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/creds"
@@ -162,27 +163,17 @@ func (w *worker) run(ctx context.Context, task engine.Task) {
 	w.logger.Info(startLine(ids.JobOf(w.info.Application).Attempt(task.Attempt)))
 	progress, finished := new(engine.Progress), make(chan *wire.AttemptResult)
 	go func() { finished <- w.attempt(ctx, task, progress) }()
-	// Silence is counted in ticks, so that a pause of the whole machine adds none.
-	timeout, silence := time.Duration(conf.TaskTimeout.Get(w.Settings))*time.Millisecond, time.Duration(0)
-	for tick := time.Tick(reportEvery); ; {
+	watchdog := appmaster.NewWatchdog(w.Settings, w.runner, task, progress)
+	for tick := time.Tick(appmaster.WatchEvery); ; {
 		report := new(wire.WorkerReport)
 		select {
 		case <-tick:
-			if silence += reportEvery; w.runner.Stirred(progress) {
-				silence = 0
+			if watchdog.Tick() {
+				report.Result = &wire.AttemptResult{Failure: wire.Text(w.explainSilence(watchdog), wire.MaxDiagnostics/2)}
 			}
 		case report.Result = <-finished:
 		}
 		times, stage := progress.Times()
-		if report.Result == nil && timeout > 0 && silence > timeout {
-			advice := "have the script print reporter:status:TEXT on standard error, or raise " + conf.TaskTimeout.Name
-			if !w.scripted {
-				own, _ := stacks()
-				advice = "call Task.Progress or raise " + conf.TaskTimeout.Name + "\n" + own
-			}
-			report.Result = &wire.AttemptResult{Failure: wire.Text(fmt.Sprintf("it showed no sign of life for %v while %v%s; if it is only slow, %s",
-				timeout, stage, filesOf(task.Splits), advice), wire.MaxDiagnostics/2)}
-		}
 		report.Done, report.Total, report.Times, report.Stage = progress.Done.Load(), progress.Total.Load(), wire.Micros(times), int32(stage)
 		report.Status = wire.Text(progress.Status(), maxStatus)
 		w.mu.Lock()
@@ -193,6 +184,14 @@ func (w *worker) run(ctx context.Context, task engine.Task) {
 			return
 		}
 	}
+}
+
+func (w *worker) explainSilence(watchdog *appmaster.Watchdog) string {
+	if w.scripted {
+		return watchdog.Failure(appmaster.ScriptAdvice).Error()
+	}
+	own, _ := stacks()
+	return watchdog.Failure("call Task.Progress").Error() + "\n" + own
 }
 
 func (w *worker) attempt(ctx context.Context, task engine.Task, progress *engine.Progress) *wire.AttemptResult {

@@ -46,7 +46,7 @@ var (
 	MaxTaskMemory = declare("mapreduce.task.memory.max.mb", orAuto(integer[int64](64, 1<<30)), "auto",
 		"The most MiB that a task which outgrows its memory is retried with, and never over half of a node. auto is eight times what it had.")
 	TaskTimeout = declare("mapreduce.task.timeout", integer[int64](0, 1<<40), "600000",
-		"The milliseconds after which a task on a cluster fails if it has shown no sign of life, or 0 for never.", "mapred.task.timeout")
+		"The milliseconds after which a task on a cluster, or a local Streaming task, fails if it has shown no sign of life, or 0 for never.", "mapred.task.timeout")
 	SpeculateMaps = declare("mapreduce.map.speculative", boolean, "true",
 		"Whether a map task that is far slower than the others gets a second copy.", "mapred.map.tasks.speculative.execution")
 	SpeculateReduces = declare("mapreduce.reduce.speculative", boolean, "true",
