@@ -94,6 +94,9 @@ func (p *plan) submitTo(ctx context.Context, c *Client) (*wire.ApplicationStatus
 	if err := p.sample(ctx); err != nil {
 		return nil, err
 	}
+	if err := p.files.Pack(p.Settings); err != nil {
+		return nil, err
+	}
 	worker := yarn.WorkerSize(p.Settings)
 	prepared, err := call(ctx, c, wire.ClientServiceClient.Prepare, &wire.PrepareRequest{Worker: worker})
 	if err != nil {

@@ -54,6 +54,9 @@ func (c *Client) Start(ctx context.Context, cmd Command) (*Job, error) {
 		defer files.Close()
 		err = files.Fetch(c.settings)
 	}
+	if err == nil {
+		err = files.Pack(c.settings)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -43,7 +43,7 @@ func (u upload) open(use func(io.ReadSeeker) error) error {
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > wire.MaxItem {
-		return cmp.Or(err, fmt.Errorf("%s is not a regular file of up to %d GiB; ship a folder as an archive", u.path, wire.MaxItem>>30))
+		return cmp.Or(err, fmt.Errorf("%s is not a regular file of up to %d GiB", u.path, wire.MaxItem>>30))
 	}
 	return use(file)
 }

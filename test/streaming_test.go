@@ -19,7 +19,8 @@ func TestStreamingOnACluster(t *testing.T) {
 	c := startCluster(t, 1, 2, oneCore)
 	testkit.Files{
 		"in/a": "warp\nweft\n", "in/b": "warp\n", "table": "1\n", "odd": "#!/usr/bin/env no-such-language\n",
-		"m.sh":   "#!/bin/sh\necho reporter:status:weaving >&2\necho reporter:counter:Loom,files,1 >&2\nwhile read word; do printf '%s\\t%s\\n' $word $(cat table); done\n",
+		"m.sh":       "#!/bin/sh\necho reporter:status:weaving >&2\necho reporter:counter:Loom,files,1 >&2\nwhile read word; do printf '%s\\t%s\\n' $word $(cat table); done\n",
+		"lib/deep/n": "1\n", "lib/m.sh": "#!/bin/sh\nsed \"s/$/\t$(cat lib/deep/n)/\"\n",
 		"bad.sh": "#!/bin/sh\necho the thread broke >&2\nexit 3\n",
 	}.Write(t, c.work)
 	stream := func(args ...string) *process {
@@ -35,6 +36,10 @@ func TestStreamingOnACluster(t *testing.T) {
 
 	s.end(s.startDriver("job=streaming", "arg=-input", c.arg("in"), "arg=-output", c.arg("posted"), "arg=-file", c.arg("m.sh"), c.arg("table"), "arg=-mapper", "arg=m.sh"))
 	testkit.Equal(t, testkit.Read(t, filepath.Join(c.work, "posted")), want)
+
+	stream("-files", "lib", "-mapper", "lib/m.sh", "-output", "folder").exits(t, 0)
+	testkit.Equal(t, testkit.Read(t, filepath.Join(c.work, "folder")), want)
+	testkit.Equal(t, strings.TrimSpace(c.bobbin("run", "-files", "lib#l", "--", "cat", "l/deep/n").exits(t, 0).stdout.String()), "1")
 
 	// A script sees neither the job's token nor its master, and a variable that looks secret is not shown.
 	seen := stream("-cmdenv", "API_TOKEN=sesame", "-mapper", "sh -c 'env; ls -A; cat'", "-output", "seen").exits(t, 0)

@@ -118,44 +118,66 @@ func (s *Set) InContainer() (err error) {
 // ErrMissing is wrapped by the error for a side file that does not exist.
 var ErrMissing = errors.New("does not exist")
 
-// Fetch gives each file a path on this machine. The caller must Close the set.
+// Fetch gives each file a path on this machine, where a remote folder is an archive. The caller must Close the set.
 func (s *Set) Fetch(settings *conf.Settings) error {
 	for i := range s.Files {
 		f := &s.Files[i]
 		fsys, path, err := storage.Resolve(settings, f.uri())
+		var info storage.Info
 		if err == nil {
-			_, err = fsys.Stat(path)
+			info, err = fsys.Stat(path)
 		}
-		if err == nil && storage.IsRemote(path) {
-			path, err = s.download(settings, fsys, path, i)
-		}
-		if errors.Is(err, fs.ErrNotExist) {
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
 			return fmt.Errorf("the side file %s %w", f.Path, ErrMissing)
-		} else if err != nil {
-			return fmt.Errorf("the side file %s: %w", f.Path, storage.Cause(err))
+		case err != nil:
+			err = storage.Cause(err)
+		case info.Mode.IsDir() && f.Archive != "":
+			err = errors.New("it is a folder, and no archive; list it in -files")
+		case !storage.IsRemote(path):
+			f.Path = path
+		case info.Mode.IsDir():
+			err = s.pack(settings, fsys, path, i)
+		default:
+			err = s.download(settings, fsys, path, i)
 		}
-		f.Path = path
+		if err != nil {
+			return fmt.Errorf("the side file %s: %w", f.Path, err)
+		}
 	}
 	return nil
 }
 
-func (s *Set) download(settings *conf.Settings, fsys storage.FS, path string, number int) (string, error) {
-	local, err := s.scratchPath(settings, "file-"+strconv.Itoa(number))
-	if err == nil {
-		err = os.Mkdir(local, 0o700)
-	}
-	if err != nil {
-		return "", err
-	}
+func (s *Set) download(settings *conf.Settings, fsys storage.FS, path string, number int) error {
+	return s.store(settings, number, func(to io.Writer) error { return copyFrom(fsys, path, to) })
+}
+
+func copyFrom(fsys storage.FS, path string, to io.Writer) error {
 	from, err := fsys.Open(path)
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer from.Close() //nolint:errcheck // it was only read
-	return storage.Install(s.scratch.Dir, func(to io.Writer) (string, error) {
-		_, err := io.Copy(to, from)
-		return filepath.Join(local, s.Files[number].Name), err // a loader may go by its suffix
+	_, err = io.Copy(to, from)
+	return err
+}
+
+// store makes what fill writes one of the files.
+func (s *Set) store(settings *conf.Settings, number int, fill func(io.Writer) error) error {
+	dir, err := s.scratchPath(settings, "file-"+strconv.Itoa(number))
+	if err == nil {
+		err = os.Mkdir(dir, 0o700)
+	}
+	if err != nil {
+		return err
+	}
+	path, err := storage.Install(dir, func(to io.Writer) (string, error) {
+		return filepath.Join(dir, s.Files[number].Name), fill(to) // a loader may go by its suffix
 	})
+	if err == nil {
+		s.Files[number].Path = path
+	}
+	return err
 }
 
 // Unpack replaces each archive that has been fetched with its folder.
@@ -184,7 +206,7 @@ func (s *Set) scratchPath(settings *conf.Settings, name string) (_ string, err e
 	return filepath.Abs(filepath.Join(s.scratch.Dir, name))
 }
 
-// Close removes what Fetch and Unpack have made. The set may be nil.
+// Close removes what Fetch, Pack and Unpack have made. The set may be nil.
 func (s *Set) Close() {
 	if s != nil && s.scratch != nil {
 		_ = s.scratch.Discard() // a later job clears what is left
