@@ -42,13 +42,13 @@ func TestStreamingOnACluster(t *testing.T) {
 	testkit.Equal(t, strings.TrimSpace(c.bobbin("run", "-files", "lib#l", "--", "cat", "l/deep/n").exits(t, 0).stdout.String()), "1")
 
 	// A script sees neither the job's token nor its master, and a variable that looks secret is not shown.
-	seen := stream("-cmdenv", "API_TOKEN=sesame", "-mapper", "sh -c 'env; ls -A; cat'", "-output", "seen").exits(t, 0)
+	seen := stream("-cmdenv", "API_TOKEN=sesame", "-cmdenv", "API_KEY=sesame", "-Dmapred.child.env=DB_PASS=sesame", "-mapper", "sh -c 'env; ls -A; cat'", "-output", "seen").exits(t, 0)
 	for line := range strings.Lines(readFile(t, c.work, "seen", "part-00000")) {
 		if strings.HasPrefix(line, "BOBBIN_MASTER") || !strings.Contains(line, "=") && !strings.HasPrefix(line, "w") && line != "\t\n" {
 			t.Errorf("the script saw %q", line)
 		}
 	}
-	testkit.Fails(t, errors.New(readFile(t, c.work, "seen", "part-00000")), "API_TOKEN=sesame", "mapreduce_job_id="+seen.jobID(t))
+	testkit.Fails(t, errors.New(readFile(t, c.work, "seen", "part-00000")), "API_TOKEN=sesame", "API_KEY=sesame", "DB_PASS=sesame", "mapreduce_job_id="+seen.jobID(t))
 	testkit.Equal(t, strings.Contains(s.get("/ws/v1/history/mapreduce/jobs/"+seen.jobID(t)+"/conf", 200), "sesame"), false)
 
 	failed := stream("-mapper", "bad.sh", "-output", "no").exits(t, 1, "on 127.0.0.1:", "on in/a exited with code 3: the thread broke")

@@ -2,6 +2,7 @@ package conf
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -9,7 +10,12 @@ import (
 var secret = kind[string]{"a secret", word.parse}
 
 var (
-	sensitive = regexp.MustCompile(`(?i)secret|password|passwd|token$|credential$|\.key$|oauth`)
+	sensitive         = regexp.MustCompile(`(?i)secret|password|passwd|token$|credential$|\.key$|oauth`)
+	sensitiveVariable = regexp.MustCompile(`(?i)secret|passw|passphrase|credential|token(_|$)|(^|_)(api|access|private)?key(_|$)|(^|_)(auth|pass|pat)(_|$)|_pwd$`)
+	// variableKey matches the key that -cmdenv sets, and the inside of ${env.NAME}.
+	variableKey = regexp.MustCompile(`^(?:stream\.)?env\.(\w+)`)
+	// assignment matches the start of each variable in a list of them.
+	assignment = regexp.MustCompile(`(?:^|[\s,])(\w+)=`)
 	// login matches a URI with a password, which in S3's may hold slashes.
 	login = regexp.MustCompile(`(?i)\bs3[an]?://[^\s/:,]*:|://[^\s/:@]*:[^\s/]*@`)
 )
@@ -23,16 +29,26 @@ func Sensitive(key string) bool {
 	if d, declared := declarations[Canonical(key)]; declared {
 		return d.Accepts == secret.accepts
 	}
-	return sensitive.MatchString(key)
+	match := variableKey.FindStringSubmatch(key)
+	return sensitive.MatchString(key) || match != nil && SensitiveVariable(match[1])
+}
+
+// SensitiveVariable reports whether an environment variable is named like a credential.
+func SensitiveVariable(name string) bool { return sensitiveVariable.MatchString(name) }
+
+// listsCredential reports whether a setting gives scripts a list of variables, one of which is a credential.
+func listsCredential(key, value string) bool {
+	return slices.Contains([]string{AddedEnv.Name, MapEnv.Name, ReduceEnv.Name, childEnv.Name}, key) &&
+		slices.ContainsFunc(assignment.FindAllStringSubmatch(value, -1), func(match []string) bool { return SensitiveVariable(match[1]) })
 }
 
 // IsSecret reports whether a setting's value may hold a credential: by its key, by
-// a variable that it refers to, or by a URI in it.
+// a variable that it refers to or sets, or by a URI in it.
 func (s *Settings) IsSecret(key string) bool { return s.isSecret(key, map[string]bool{}) }
 
 func (s *Settings) isSecret(key string, seen map[string]bool) bool {
 	entry, _ := s.Entry(key)
-	if value, _ := s.Lookup(key); entry.Secret || Sensitive(key) || HasLogin(value) {
+	if value, _ := s.Lookup(key); entry.Secret || Sensitive(key) || HasLogin(value) || listsCredential(key, value) {
 		return true
 	}
 	seen[key] = true

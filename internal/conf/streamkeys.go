@@ -61,7 +61,7 @@ var (
 	UserName  = declare("mapreduce.job.user.name", word, "", "Who submitted a Streaming job. It is set for scripts to see.", "user.name")
 	InputDirs = declare("mapreduce.input.fileinputformat.inputdir", word, "", "A Streaming job's `-input`. It is set for scripts to see.", "mapred.input.dir")
 	OutputDir = declare("mapreduce.output.fileoutputformat.outputdir", word, "", "A Streaming job's `-output`. It is set for scripts to see.", "mapred.output.dir")
-	_         = declare("mapred.child.env", list, "", "Variables for the scripts of all tasks.")
+	childEnv  = declare("mapred.child.env", list, "", "Variables for the scripts of all tasks.")
 )
 
 // A Stream is the settings of a script's standard input or output.

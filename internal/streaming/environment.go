@@ -17,8 +17,6 @@ import (
 const maxVariable = 100 << 10
 
 var (
-	// credential matches the names of variables that are not inherited. On a cluster no script would have them.
-	credential = regexp.MustCompile(`(?i)secret|passw|passphrase|credential|token(_|$)|(^|_)(api|access|private)?key(_|$)|(^|_)(auth|pass|pat)(_|$)|_pwd$|^BOBBIN_`)
 	// harmless are Bobbin's variables that are inherited: what finds the settings, and what marks a node's processes.
 	harmless = []string{conf.DirVariable, "BOBBIN_NODE"}
 	// infrastructure matches the keys whose secrets are for reaching storage or the cluster, and never for a script.
@@ -29,7 +27,8 @@ var (
 func inherited(environment []string) []string {
 	return slices.DeleteFunc(environment, func(variable string) bool {
 		name, value, _ := strings.Cut(variable, "=")
-		return credential.MatchString(name) && !slices.Contains(harmless, name) || conf.HasLogin(value)
+		ours := strings.HasPrefix(strings.ToUpper(name), "BOBBIN_") && !slices.Contains(harmless, name)
+		return ours || conf.SensitiveVariable(name) || conf.HasLogin(value)
 	})
 }
 
