@@ -51,7 +51,7 @@ func (g *gate) identifyMonitor(ctx context.Context, secret string) (*wire.Token,
 	hash := sha256.Sum256([]byte(secret))
 	stored, _ := g.monitors.Load(hash)
 	last, known := stored.(monitor)
-	if known && time.Since(last.since) < monitorTime {
+	if known = known && time.Now().UnixMilli() < last.token.Expires; known && time.Since(last.since) < monitorTime {
 		return last.token, nil
 	}
 	token, err := g.authorize(ctx, secret, "")
