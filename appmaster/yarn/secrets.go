@@ -41,7 +41,7 @@ func (p Plan) travelling() (open []*wire.Setting, secret []byte, err error) {
 		entry, _ := settings.Entry(key)
 		value, _ := settings.Lookup(key)
 		isSecret := value != "" && settings.IsSecret(key)
-		if entry.Source == conf.FromDefault || key == conf.CredentialsDir.Name || entry.Shared && isSecret {
+		if entry.Source == conf.FromDefault || key == conf.CredentialsDir.Name || isSecret && settings.IsSiteCredential(key) {
 			continue
 		}
 		if isSecret {

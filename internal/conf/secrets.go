@@ -44,11 +44,21 @@ func listsCredential(key, value string) bool {
 
 // IsSecret reports whether a setting's value may hold a credential: by its key, by
 // a variable that it refers to or sets, or by a URI in it.
-func (s *Settings) IsSecret(key string) bool { return s.isSecret(key, map[string]bool{}) }
+func (s *Settings) IsSecret(key string) bool {
+	value, _ := s.Lookup(key)
+	return listsCredential(Canonical(key), value) || s.isSecret(key, map[string]bool{})
+}
+
+// IsSiteCredential reports whether a setting is a secret that a site file holds for
+// other programs than jobs. A list of variables for scripts is meant for jobs.
+func (s *Settings) IsSiteCredential(key string) bool {
+	entry, _ := s.Entry(key)
+	return entry.Shared && s.isSecret(key, map[string]bool{})
+}
 
 func (s *Settings) isSecret(key string, seen map[string]bool) bool {
 	entry, _ := s.Entry(key)
-	if value, _ := s.Lookup(key); entry.Secret || Sensitive(key) || HasLogin(value) || listsCredential(key, value) {
+	if value, _ := s.Lookup(key); entry.Secret || Sensitive(key) || HasLogin(value) {
 		return true
 	}
 	seen[key] = true

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/testkit"
 )
 
 func TestAVariableThatIsNamedLikeACredentialIsSecret(t *testing.T) {
@@ -26,4 +27,13 @@ func TestAVariableThatIsNamedLikeACredentialIsSecret(t *testing.T) {
 			t.Errorf("%s=%s is shown as %s", c.key, c.value, s.Shown(c.key))
 		}
 	}
+}
+
+func TestASiteFilesVariablesAreForJobsAndItsOtherSecretsAreNot(t *testing.T) {
+	s := new(conf.Settings)
+	s.Set("mapreduce.map.env", conf.Entry{Value: "LANG=C,API_KEY=sesame", Shared: true})
+	s.Set("ssl.server.keystore.password", conf.Entry{Value: "sesame", Shared: true})
+	testkit.Equal(t, s.IsSecret("mapreduce.map.env"), true)
+	testkit.Equal(t, s.IsSiteCredential("mapreduce.map.env"), false)
+	testkit.Equal(t, s.IsSiteCredential("ssl.server.keystore.password"), true)
 }
