@@ -59,7 +59,7 @@ func (c *Client) Lead(ctx context.Context, manager string) error {
 
 // Drain has a node finish its tasks, hand on its map output and exit, within a time or, if that is 0, its own. It does not wait.
 func (c *Client) Drain(ctx context.Context, node string, within time.Duration) error {
-	_, err := operate(ctx, c, wire.AdminServiceClient.Drain, &wire.DrainRequest{NodeAddress: node, Seconds: int64(within.Seconds())})
+	_, err := operate(ctx, c, wire.AdminServiceClient.Drain, &wire.DrainRequest{NodeAddress: node, Seconds: wholeSeconds(within)})
 	return err
 }
 

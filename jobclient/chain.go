@@ -74,23 +74,6 @@ func SubmitChain(ctx context.Context, steps []Submission) (*Job, error) {
 	return job, nil
 }
 
-// rejoin returns the job on a cluster that has the key of a chain's last step, if there is one.
-func rejoin(ctx context.Context, last Submission) (*Job, error) {
-	if conf.Framework.Get(last.Settings) != "yarn" || conf.JobKey.Get(last.Settings) == "" {
-		return nil, nil
-	}
-	p := newPlan(last)
-	c, err := connectTo(p.Settings, "", p.display)
-	if err != nil {
-		return nil, err
-	}
-	defer c.Close()
-	if status, err := p.keyed(ctx, c); status == nil || err != nil {
-		return nil, err
-	}
-	return Submit(ctx, last)
-}
-
 // scratchFor checks the output of a chain before any work, and makes the folder for those of its other steps.
 func scratchFor(last Submission, first *Submission) (uri string, discard func() error, err error) {
 	if last.Output == storage.Stdio || last.Output == "" {

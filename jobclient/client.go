@@ -1,12 +1,12 @@
 package jobclient
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"os"
 	"path/filepath"
 	"time"
@@ -144,82 +144,12 @@ func classify(err error) error {
 	return err
 }
 
+// wholeSeconds rounds up, since the cluster takes 0 for no time given.
+func wholeSeconds(d time.Duration) int64 { return int64(math.Ceil(d.Seconds())) }
+
 func timeOf(milliseconds int64) time.Time {
 	if milliseconds == 0 {
 		return time.Time{}
 	}
 	return time.UnixMilli(milliseconds)
-}
-
-// A Node is a node manager that the cluster knows of.
-type Node struct {
-	// ID is the host and port that it is reached at.
-	ID string `json:"id"`
-	// State is RUNNING, UNHEALTHY, LOST or SHUTDOWN.
-	State string `json:"state"`
-	// Usable says that it is in touch with the leader, and can be granted containers.
-	Usable       bool      `json:"usable"`
-	Since        time.Time `json:"since"`
-	HealthReport string    `json:"healthReport"`
-	URL          string    `json:"url"`
-	Platform     string    `json:"platform"`
-	Containers   int       `json:"containers"`
-	Capacity     Size      `json:"capacity"`
-	Used         Size      `json:"used"`
-	// MemoryLimit is what holds containers to their memory: "cgroup v2", "cgroup v1", "polling" or "none".
-	MemoryLimit string `json:"memoryLimit"`
-	// CPULimit is "none", or the version of cgroups and then "shares" or "quota".
-	CPULimit string `json:"cpuLimit"`
-}
-
-// Size is an amount of a cluster's room.
-type Size struct {
-	MemoryMB int64 `json:"memoryMB"`
-	VCores   int64 `json:"vcores"`
-}
-
-func sizeOf(s *wire.Size) Size { return Size{s.GetMemoryMb(), s.GetVcores()} }
-
-// Nodes returns the nodes, in any state.
-func (c *Client) Nodes(ctx context.Context) ([]Node, error) {
-	return list(ctx, c, wire.ClientServiceClient.ListNodes, func(s *wire.NodeStatus) Node {
-		n := s.GetNode()
-		return Node{
-			ID: n.GetAddress(), State: n.GetState().Name(), Usable: s.Usable, Since: timeOf(n.GetSince()), HealthReport: n.GetHealthReport(),
-			URL: n.GetWebUrl(), Platform: n.GetPlatform(), Containers: int(s.Containers), Capacity: sizeOf(n.GetCapacity()), Used: sizeOf(s.Used),
-			MemoryLimit: n.GetMemoryLimit(), CPULimit: n.GetCpuLimit(),
-		}
-	})
-}
-
-// A Token is the cluster's record of a token, which does not hold its secret.
-type Token struct {
-	ID   string `json:"id"`
-	User string `json:"user"`
-	// Role is viewer, user or admin.
-	Role    string    `json:"role"`
-	Groups  []string  `json:"groups"`
-	Expires time.Time `json:"expires"`
-}
-
-func tokenOf(t *wire.Token) Token {
-	return Token{t.GetId(), t.GetUser(), t.GetRole(), t.GetGroups(), timeOf(t.GetExpires())}
-}
-
-// CreateToken makes a token, and returns its record and the secret that its holder shows. It is for admins.
-func (c *Client) CreateToken(ctx context.Context, user, role string, groups []string, lifetime time.Duration) (Token, string, error) {
-	created, err := call(ctx, c, wire.ClientServiceClient.CreateToken,
-		&wire.CreateTokenRequest{User: user, Role: cmp.Or(role, creds.User), Groups: groups, LifetimeMs: lifetime.Milliseconds()})
-	return tokenOf(created.GetToken()), created.GetSecret(), err
-}
-
-// Tokens returns the tokens in force: all of them for an admin, and otherwise the caller's own.
-func (c *Client) Tokens(ctx context.Context) ([]Token, error) {
-	return list(ctx, c, wire.ClientServiceClient.ListTokens, tokenOf)
-}
-
-// RevokeToken ends a token, and the calls that are using it. Jobs that it submitted go on.
-func (c *Client) RevokeToken(ctx context.Context, id string) error {
-	_, err := call(ctx, c, wire.ClientServiceClient.RevokeToken, &wire.Token{Id: id})
-	return err
 }

@@ -57,25 +57,6 @@ func (p *plan) startOnCluster(ctx context.Context) (*Job, error) {
 	}), nil
 }
 
-// keyed returns the job that has this one's key, or nil, and an error if this is no
-// retry of it. If the cluster cannot say, submitting finds that out, and finds the job too.
-func (p *plan) keyed(ctx context.Context, c *Client) (*wire.ApplicationStatus, error) {
-	if key := conf.JobKey.Get(p.Settings); key != "" {
-		if status, err := call(ctx, c, wire.ClientServiceClient.GetApplication, &wire.ApplicationRef{Key: key}); err == nil {
-			return status, p.attach(c, status)
-		}
-	}
-	return nil, nil
-}
-
-func (p *plan) attach(c *Client, status *wire.ApplicationStatus) error {
-	target, err := commit.Locate(p.Settings, p.Output)
-	if err != nil {
-		return err
-	}
-	return c.attach(status, &wire.ApplicationSpec{Type: TypeMapReduce, Key: conf.JobKey.Get(p.Settings), Output: []byte(target.Path)})
-}
-
 func (p *plan) submitTo(ctx context.Context, c *Client) (*wire.ApplicationStatus, error) {
 	if err := p.survey(ctx); err != nil {
 		return nil, err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"path/filepath"
 	"time"
 
@@ -80,7 +79,7 @@ func (c *Client) Start(ctx context.Context, cmd Command) (*Job, error) {
 		Application: prepared.Application, Secrets: &wire.Secrets{Values: cmd.Secrets},
 		Spec: &wire.ApplicationSpec{
 			Name: wire.Text(cmp.Or(cmd.Name, filepath.Base(cmd.Args[0])), 256), Type: TypeCommand, Queue: cmp.Or(cmd.Queue, wire.Queue),
-			Key: cmd.Key, Platform: platform, MaxAttempts: 1, Priority: priority, LifetimeSeconds: int64(math.Ceil(cmd.Lifetime.Seconds())),
+			Key: cmd.Key, Platform: platform, MaxAttempts: 1, Priority: priority, LifetimeSeconds: wholeSeconds(cmd.Lifetime),
 			Master: wire.CommandMaster(cmd.Copies, cmd.Retries),
 			Worker: &wire.Launch{Command: cmd.Args, Env: cmd.Env, Size: size},
 		},

@@ -3,8 +3,6 @@ package jobclient
 import (
 	"context"
 	"fmt"
-	"math"
-	"time"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/wire"
@@ -88,42 +86,6 @@ func (c *Client) Queues(ctx context.Context) (queues []Queue, err error) {
 	}
 	return queues, err
 }
-
-// Move puts an application that has not ended in another queue, and returns it as it then is.
-func (c *Client) Move(ctx context.Context, id, queue string) (Application, error) {
-	id, err := applicationID(id)
-	if err != nil {
-		return Application{}, err
-	}
-	status, err := call(ctx, c, wire.ClientServiceClient.MoveApplication, &wire.MoveRequest{Application: id, Queue: wire.Text(queue, 4096)})
-	return applicationOf(status), err
-}
-
-// SetPriority changes that of an application that has not ended, and returns the
-// application as it then is. A priority above what the token may have is lowered.
-func (c *Client) SetPriority(ctx context.Context, id string, priority int) (Application, error) {
-	id, err := applicationID(id)
-	if err != nil {
-		return Application{}, err
-	}
-	status, err := call(ctx, c, wire.ClientServiceClient.SetPriority, &wire.PriorityRequest{Application: id, Priority: clampPriority(priority)})
-	return applicationOf(status), err
-}
-
-// SetLifetime has an application that has not ended killed so long from now, in whole seconds,
-// or at its queue's maximum lifetime if that is sooner. It returns the application as it then is.
-func (c *Client) SetLifetime(ctx context.Context, id string, remaining time.Duration) (Application, error) {
-	id, err := applicationID(id)
-	if err != nil {
-		return Application{}, err
-	}
-	request := &wire.LifetimeRequest{Application: id, End: &wire.LifetimeRequest_Seconds{Seconds: int64(math.Ceil(remaining.Seconds()))}}
-	status, err := call(ctx, c, wire.ClientServiceClient.SetLifetime, request)
-	return applicationOf(status), err
-}
-
-// clampPriority leaves one that is negative for the cluster to refuse.
-func clampPriority(priority int) int32 { return int32(min(max(priority, -1), math.MaxInt32)) }
 
 // RefreshQueues replaces the queues' settings with those of a capacity-scheduler.xml, or if
 // the path is "" with the leader's own. It changes all or nothing, and is for admins.

@@ -93,7 +93,7 @@ type Sample struct {
 // Profiles returns a CPU profile, in pprof's form, of each of the 32 oldest
 // attempts that a job is running. The ID is the job's, or one attempt's.
 func (c *Client) Profiles(ctx context.Context, id string, length time.Duration) ([]Sample, error) {
-	return c.probe(ctx, id, &wire.Probe{Kind: wire.Probe_KIND_PROFILE, Seconds: int32(min(math.Ceil(length.Seconds()), math.MaxInt32))})
+	return c.probe(ctx, id, &wire.Probe{Kind: wire.Probe_KIND_PROFILE, Seconds: int32(min(wholeSeconds(length), math.MaxInt32))})
 }
 
 // Stacks is like [Client.Profiles], for the text of their goroutines' stacks.
