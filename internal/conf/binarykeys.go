@@ -1,8 +1,6 @@
 package conf
 
 import (
-	"errors"
-	"strconv"
 	"strings"
 )
 
@@ -24,14 +22,6 @@ var (
 	TrashInterval = declare("fs.trash.interval", minutes, "0",
 		"If over 0, `bobbin fs -rm` moves files to `.Trash` in the user's home, as it does where the namenode keeps a trash. Only a namenode empties one.")
 )
-
-var minutes = kind[float64]{"a number of minutes", func(s string) (float64, error) {
-	n, err := strconv.ParseFloat(strings.TrimSpace(s), 64)
-	if err != nil {
-		return 0, errors.New("want a number of minutes")
-	}
-	return n, nil
-}}
 
 // CodecPackage starts the names of Hadoop's codecs.
 const CodecPackage = "org.apache.hadoop.io.compress."

@@ -2,12 +2,9 @@ package conf
 
 import (
 	"errors"
-	"net"
-	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 )
 
 // DefaultPort is where resource managers take calls.
@@ -59,107 +56,37 @@ var (
 		"How many times an application master may fail.")
 )
 
-// The settings of daemons.
+// A job's place in its queue.
 var (
-	Join = declare("bobbin.gossip.join", addresses(8031), "",
-		"The gossip addresses that a daemon joins by. One live member is enough.")
-	Advertise = declare("bobbin.advertise.host", word, "",
-		"The name or address at which others reach a daemon. By default, its address on the route to the members that it joins by.")
-	DataDir = declare("bobbin.data.dir", word, "",
-		"Where a daemon keeps its data. By default, /var/lib/bobbin/ROLE for root and the user's state folder for others.")
-	WebCertificate = declare("bobbin.web.certificate", word, "",
-		"A PEM file with the certificate chain and key for the web port, in place of the bundle's.")
-
-	Members = declare("bobbin.resourcemanager.members", oneOf("1", "3", "5"), "1",
-		"How many resource managers the cluster has.")
-	ManagerListen = declare("bobbin.resourcemanager.listen", listenAddress, "0.0.0.0:8032",
-		"Where a resource manager takes calls and Raft's traffic.")
-	ManagerGossipPort = declare("bobbin.resourcemanager.gossip.port", integer(0, 65535), "8031",
-		"A resource manager's TCP and UDP port for gossip.")
-	ManagerWeb = declare("yarn.resourcemanager.webapp.address", listenAddress, "0.0.0.0:8088",
-		"A resource manager's web port: HTTP on loopback, and HTTPS anywhere else.")
-	SnapshotEvery = declare("bobbin.resourcemanager.snapshot.entries", integer[int64](1, 1<<30), "8192",
-		"How many entries of Raft's log pass between snapshots, and how many are kept behind one. Fewer do if they are large.")
-	History = declare("yarn.resourcemanager.max-completed-applications", integer(1, 1_000_000), "1000",
-		"How many finished applications are kept, with their reports, counters and settings.")
-
-	NodeListen = declare("yarn.nodemanager.address", listenAddress, "0.0.0.0:8041",
-		"Where a node manager serves map output and logs.")
-	NodeGossipPort = declare("bobbin.nodemanager.gossip.port", integer(0, 65535), "8040",
-		"A node manager's TCP and UDP port for gossip.")
-	NodeWeb = declare("yarn.nodemanager.webapp.address", listenAddress, "0.0.0.0:8042",
-		"A node manager's web port: HTTP on loopback, and HTTPS anywhere else.")
-	NodeMemory = declare("yarn.nodemanager.resource.memory-mb", orUnset(integer[int64](64, 1<<30)), "-1",
-		"The memory in MiB that a node offers. -1 is four fifths of what the machine or cgroup allows.")
-	NodeCores = declare("yarn.nodemanager.resource.cpu-vcores", orUnset(integer[int64](1, 1<<16)), "-1",
-		"The vcores that a node offers. -1 is the cores that the machine or cgroup allows.")
-	NodeEnv = declare("yarn.nodemanager.env-whitelist", list, "PATH,LANG,TZ",
-		"The only variables that containers inherit from their node manager.")
-	CheckMemory = declare("yarn.nodemanager.pmem-check-enabled", boolean, "true",
-		"Whether a container whose processes hold more memory than it was granted is killed. Only Linux can.")
-	DrainTime = declare("bobbin.nodemanager.drain.seconds", integer[int64](0, 1<<20), "25",
-		"How long a node that gets SIGTERM may take to finish tasks and hand on its map output.")
-	FailedRetention = declare("bobbin.nodemanager.failed-output.retain-seconds", integer[int64](0, 1<<32), "3600",
-		"How long a node keeps the map output of a job whose reducer failed, for `bobbin job -replay`. A short disk clears it sooner.")
-	MinFreeDisk = declare("yarn.nodemanager.disk-health-checker.min-free-space-per-disk-mb", integer[int64](0, 1<<40), "512",
-		"A local dir with fewer MiB free is not used, and a node with fewer in its data folder takes no new containers.")
-	CacheSize = declare("yarn.nodemanager.localizer.cache.target-size-mb", integer[int64](0, 1<<40), "10240",
-		"The MiB of jobs' files that a node caches. None is kept unused for over a week.")
-	LogRetention = declare("yarn.nodemanager.log.retain-seconds", integer[int64](0, 1<<32), "259200",
-		"How long a node keeps a finished application's logs.")
-	LogsSize = declare("bobbin.nodemanager.logs.size-mb", integer[int64](0, 1<<40), "10240",
-		"The MiB of finished applications' logs that a node keeps.")
-	ContainerLogSize = declare("bobbin.nodemanager.container-log.size-mb", integer[int64](1, 1<<40), "1024",
-		"A container whose stdout and stderr pass so many MiB is killed.")
-	FirstUID = declare("bobbin.nodemanager.first-uid", integer[int64](1000, 2_100_000_000), "1900000000",
-		"The first of the million OS user and group IDs for users who have no ordinary account on a node.")
-	AdminsAsSelf = declare("bobbin.nodemanager.admins-as-self", boolean, "false",
-		"Whether a node manager runs admins' jobs under its own OS user even if that is root. `bobbin cluster start` sets it.")
+	JobPriority = declare("mapreduce.job.priority", kind[*int32]{priorityForms, ParsePriority}, "",
+		"Within a queue, higher goes first. One above what you may have is lowered. If empty, the queue's default.", "mapred.job.priority")
+	JobLifetime = declare("mapreduce.job.lifetime.seconds", orUnset(integer[int64](0, 1<<32)), "-1",
+		"A job that has not ended so long after its submission is killed. The queue's maximum caps it, and -1 or 0 is the queue's default.")
 )
 
-// orUnset allows -1, which Hadoop's files use for "work it out".
-func orUnset(number kind[int64]) kind[int64] {
-	return kind[int64]{number.accepts + ", or -1", func(s string) (int64, error) {
-		if n, err := ParseInt(s); err == nil && n == Auto {
-			return Auto, nil
-		}
-		return number.parse(s)
-	}}
-}
+const priorityForms = "a whole number from 0 up, DEFAULT, or VERY_LOW, LOW, NORMAL, HIGH or VERY_HIGH for 1 to 5"
 
-var listenAddress = kind[string]{"host:port", func(s string) (string, error) {
-	s = strings.TrimSpace(s)
-	_, port, err := net.SplitHostPort(s)
-	if err == nil {
-		_, err = strconv.ParseUint(port, 10, 16)
+// priorities are MapReduce's names, by their numbers.
+var priorities = []string{"DEFAULT", "VERY_LOW", "LOW", "NORMAL", "HIGH", "VERY_HIGH"}
+
+// ParsePriority returns nil for "".
+func ParsePriority(s string) (*int32, error) {
+	if s = strings.ToUpper(strings.TrimSpace(s)); s == "" {
+		return nil, nil
+	} else if n := slices.Index(priorities, s); n >= 0 {
+		return new(int32(n)), nil
 	}
+	n, err := integer(0, 1<<31-1).parse(s)
 	if err != nil {
-		return "", errors.New("want host:port")
+		return nil, errors.New("want " + priorityForms)
 	}
-	return s, nil
-}}
-
-// addresses is a list of hosts, each with a port or else the one given.
-func addresses(port int) kind[[]string] {
-	accepts := "a comma-separated list of host or host:port (" + strconv.Itoa(port) + " if left out)"
-	return kind[[]string]{accepts, func(s string) ([]string, error) {
-		items, _ := list.parse(s)
-		for i, item := range items {
-			if _, _, err := net.SplitHostPort(item); err != nil {
-				items[i] = net.JoinHostPort(strings.Trim(item, "[]"), strconv.Itoa(port))
-			}
-			host, _, _ := net.SplitHostPort(items[i]) // a failure shows below
-			_, notIP := netip.ParseAddr(host)
-			badHost := strings.Contains(host, ":") && notIP != nil || strings.Contains(host, "/") || strings.ContainsFunc(host, unicode.IsSpace)
-			if _, err := listenAddress.parse(items[i]); err != nil || badHost {
-				return nil, errors.New("want " + accepts)
-			}
-		}
-		return items, nil
-	}}
+	return new(int32(n)), nil
 }
 
-// ClientSite returns the site file of a client of the resource managers.
-func ClientSite(addresses []string) []byte {
-	return SiteFile(Framework.Name, "yarn", ResourceManagers.Name, strings.Join(slices.Compact(slices.Sorted(slices.Values(addresses))), ","))
+// PriorityName returns MapReduce's name for a priority, or if it has none the number.
+func PriorityName(n int) string {
+	if n >= 0 && n < len(priorities) {
+		return priorities[n]
+	}
+	return strconv.Itoa(n)
 }

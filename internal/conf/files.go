@@ -94,6 +94,11 @@ func SiteFile(pairs ...string) []byte {
 	return slices.Concat([]byte(xml.Header), text, []byte("\n"))
 }
 
+// ClientSite returns the site file of a client of the resource managers.
+func ClientSite(addresses []string) []byte {
+	return SiteFile(Framework.Name, "yarn", ResourceManagers.Name, strings.Join(slices.Compact(slices.Sorted(slices.Values(addresses))), ","))
+}
+
 // siteOrder is the order of the files that have one; others come before bobbin-site.xml.
 var siteOrder = map[string]int{"core-site.xml": -4, "hdfs-site.xml": -3, "mapred-site.xml": -2, "yarn-site.xml": -1, "bobbin-site.xml": 1}
 

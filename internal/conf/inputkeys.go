@@ -1,7 +1,5 @@
 package conf
 
-import "errors"
-
 // The settings of input formats.
 var (
 	Maps = declare("mapreduce.job.maps", orAuto(integer(1, MaxMaps)), "auto",
@@ -32,12 +30,3 @@ const MaxMaps = 1_000_000
 
 // MaxRecordLength is the most bytes in a record of fixed length.
 const MaxRecordLength = 256 << 20
-
-func separator(least int) kind[string] {
-	return kind[string]{"up to 1024 bytes of text", func(s string) (string, error) {
-		if len(s) < least || len(s) > 1024 {
-			return "", errors.New("want 1 to 1024 bytes of text")
-		}
-		return s, nil
-	}}
-}

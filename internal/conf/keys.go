@@ -2,6 +2,7 @@ package conf
 
 import (
 	"errors"
+	"os"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -63,6 +64,27 @@ var (
 	BaseName = declare("mapreduce.output.basename", kind[string]{"a file name", parseBaseName}, "part",
 		"The start of each part file's name.")
 )
+
+// The settings of a job's side files, shuffle and output folders.
+var (
+	SideFiles = declare("mapreduce.job.cache.files", list, "",
+		"Files that every task can read, each perhaps followed by #NAME. `-files` sets it.", "mapred.cache.files", "tmpfiles")
+	SideArchives = declare("mapreduce.job.cache.archives", list, "",
+		"Archives that every task can read, unpacked. `-archives` sets it.", "mapred.cache.archives", "tmparchives")
+	CompressShuffle = declare("mapreduce.map.output.compress", oneOf("auto", "true", "false"), "auto",
+		"Whether spilled and shuffled records are compressed, where they shrink by a quarter or more. auto does so from 4 GiB of input.",
+		"mapred.compress.map.output")
+	OpenFiles = declare("mapreduce.output.open.files", integer(1, 1024), "32",
+		"How many files a task keeps open for an output whose records choose their folders.")
+)
+
+// ScratchFolders returns the folders for a client's temporary files, and never none.
+func ScratchFolders(s *Settings) []string {
+	if dirs := ScratchDirs.Get(s); len(dirs) > 0 {
+		return dirs
+	}
+	return []string{os.TempDir()}
+}
 
 // parseEncoding returns nil for UTF-8, which needs no decoding.
 func parseEncoding(name string) (encoding.Encoding, error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"strings"
 )
@@ -47,9 +48,7 @@ func (s *Settings) Queues() (map[string]string, error) {
 	if missing, ok := errors.AsType[*fs.PathError](err); ok && named == "" && errors.Is(err, fs.ErrNotExist) && filepath.Base(missing.Path) == "capacity-scheduler.xml" {
 		return properties, nil
 	}
-	for key, value := range file {
-		properties[key] = value
-	}
+	maps.Copy(properties, file)
 	return properties, err
 }
 

@@ -2,7 +2,6 @@ package conf
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"regexp"
 	"strconv"
@@ -79,22 +78,6 @@ func (s *Settings) ForBucket(bucket string) (*Settings, error) {
 		}
 	}
 	return own, nil
-}
-
-// byteSize is a number of bytes as Hadoop writes them, which may end in k, m, g or t.
-func byteSize(least, most int64) kind[int64] {
-	accepts := fmt.Sprintf("a size from %d to %d bytes, such as 64M", least, most)
-	return kind[int64]{accepts, func(s string) (int64, error) {
-		s, shift := strings.ToLower(strings.TrimSpace(s)), 0
-		if unit := strings.IndexAny("kmgt", s[max(len(s)-1, 0):]); unit >= 0 {
-			s, shift = s[:len(s)-1], 10*(unit+1)
-		}
-		n, err := ParseInt(s)
-		if err != nil || n < 0 || n > most>>shift || n<<shift < least {
-			return 0, errors.New("want " + accepts)
-		}
-		return n << shift, nil
-	}}
 }
 
 var umaskClause = regexp.MustCompile(`^([ugoa]+)=([rwx]*)$`)

@@ -74,11 +74,3 @@ func declareStream(phase, direction string) Stream {
 		declare(name+".field.separator", separator(1), "\t", "What parts a key from its value on "+of+"."),
 	}
 }
-
-// OtherNames returns the old names of a key.
-func OtherNames(key string) []string {
-	if d, ok := declarations[key]; ok {
-		return d.Aliases
-	}
-	return nil
-}
