@@ -63,8 +63,8 @@ func ServeIfAsked(find Finder) {
 
 // Serve plays a role, in the container that is the working folder, until the job has no more use for it.
 func Serve(role string, find Finder) error {
-	info := new(wire.ContainerInfo)
-	if err := amclient.ReadFile(wire.InfoFile, info); err != nil {
+	info, err := amclient.ReadInfo()
+	if err != nil {
 		return err
 	}
 	j, err := loadJob(".", info, (*job).unseal)

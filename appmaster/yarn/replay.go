@@ -44,7 +44,7 @@ func Replay(args []string, find Finder) error {
 	}
 	dir, replay := args[0], new(wire.Replay)
 	if err := amclient.ReadFile(filepath.Join(dir, ReplayFile), replay); err != nil {
-		return err
+		return fmt.Errorf(`%w; %s takes a folder that "bobbin job -replay" has made`, err, ReplayArgument)
 	}
 	j, err := loadJob(dir, &wire.ContainerInfo{Application: replay.Application}, func(j *job, withheld []string) error { return j.borrow(withheld, secrets) })
 	if err != nil {

@@ -31,13 +31,25 @@ const MaxPending = 256
 // ErrOver is how Attend ends when the application has, as by being killed.
 var ErrOver = errors.New("the application has ended")
 
-// ReadFile reads a message from a file in the container's folder.
-func ReadFile(name string, message proto.Message) error {
-	data, err := os.ReadFile(name)
+// ReadFile reads a message from a file.
+func ReadFile(path string, message proto.Message) error {
+	data, err := os.ReadFile(path)
 	if err != nil {
-		return fmt.Errorf("%w; %s is for containers that a node manager starts", err, wire.RoleArgument)
+		return err
 	}
-	return proto.Unmarshal(data, message)
+	if err := proto.Unmarshal(data, message); err != nil {
+		return fmt.Errorf("%s is damaged: %w", path, err)
+	}
+	return nil
+}
+
+// ReadInfo returns what the node has left for the container that is the working folder.
+func ReadInfo() (*wire.ContainerInfo, error) {
+	info := new(wire.ContainerInfo)
+	if err := ReadFile(wire.InfoFile, info); err != nil {
+		return nil, fmt.Errorf("%w; %s is for containers that a node manager starts", err, wire.RoleArgument)
+	}
+	return info, nil
 }
 
 // A Handler hears of containers. Its methods are called one at a time, and must not block.
@@ -81,10 +93,11 @@ func New(info *wire.ContainerInfo, cluster *rpc.Cluster) *Session {
 
 // Open returns the session of the master that runs in the working folder.
 func Open() (*Session, error) {
-	s := New(new(wire.ContainerInfo), nil)
-	if err := ReadFile(wire.InfoFile, s.Info); err != nil {
+	info, err := ReadInfo()
+	if err != nil {
 		return nil, err
 	}
+	s := New(info, nil)
 	authority, err := creds.NewAuthority(s.Info.Authority)
 	if err != nil {
 		return nil, err
