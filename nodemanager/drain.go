@@ -115,8 +115,7 @@ func (n *node) handOn(ctx context.Context) (left int) {
 // outputsOf returns the paths in an application's shared folders. A reducer says which are missing, if a disk cannot be read.
 func (n *node) outputsOf(application string) (paths []string) {
 	for _, d := range n.ownDisks() {
-		found, _ := filepath.Glob(filepath.Join(escapeGlob(d.shared(application)), "*")) // the pattern is well formed
-		paths = append(paths, found...)
+		paths = append(paths, pathsIn(d.shared(application))...)
 	}
 	return paths
 }

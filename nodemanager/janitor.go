@@ -6,9 +6,9 @@ import (
 	"context"
 	"io/fs"
 	"math"
+	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -34,10 +34,12 @@ func (n *node) tidy(ctx context.Context) error {
 		case <-health:
 			n.updateHealth()
 		case <-clearing:
-			cached, _ := filepath.Glob(filepath.Join(escapeGlob(n.cache.dir), "*", "*")) // the pattern is well formed
+			var cached []string
+			for _, user := range pathsIn(n.cache.dir) {
+				cached = append(cached, pathsIn(user)...)
+			}
 			expire(cached, cacheFresh, cacheAge, conf.CacheSize.Get(n.Settings)<<20, n.cache.drop)
-			logs, _ := filepath.Glob(filepath.Join(escapeGlob(n.path("logs")), "*"))
-			logs = slices.DeleteFunc(logs, func(dir string) bool { return n.houses(filepath.Base(dir)) })
+			logs := slices.DeleteFunc(pathsIn(n.path("logs")), func(dir string) bool { return n.houses(filepath.Base(dir)) })
 			expire(logs, 0, retention, conf.LogsSize.Get(n.Settings)<<20, n.cache.drop)
 			for _, d := range n.ownDisks() {
 				d.clearKept(time.Duration(conf.FailedRetention.Get(n.Settings)) * time.Second)
@@ -46,7 +48,14 @@ func (n *node) tidy(ctx context.Context) error {
 	}
 }
 
-var escapeGlob = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace
+// pathsIn returns those of a folder's entries, or of as many as can be read.
+func pathsIn(dir string) (paths []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		paths = append(paths, filepath.Join(dir, entry.Name()))
+	}
+	return paths
+}
 
 // expire removes the paths that are older than most, and the oldest of those
 // past least that take the total over limit bytes. Age is from a path's last
@@ -85,6 +94,5 @@ func treeSize(root string) (size int64) {
 
 // clearKept removes the map output that has been kept for replays, once it is so old.
 func (d *disk) clearKept(age time.Duration) {
-	kept, _ := filepath.Glob(filepath.Join(escapeGlob(d.path("kept")), "*"))
-	expire(kept, 0, age, math.MaxInt64, func(dir string) { _ = removeAll(dir) }) // the next round tries again
+	expire(pathsIn(d.path("kept")), 0, age, math.MaxInt64, func(dir string) { _ = removeAll(dir) }) // the next round tries again
 }

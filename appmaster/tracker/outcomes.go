@@ -125,20 +125,23 @@ func (t *Tracker) succeed(e AttemptSucceeded) {
 // keep makes a result its task's, in place of any earlier one.
 func (t *Tracker) keep(p *phase, output engine.MapOutput, result *Result) {
 	task := &p.tasks[output.Attempt.Index]
-	for sign, r := range map[int64]*Result{-1: task.result, 1: result} {
-		if r == nil {
-			continue
-		}
-		t.counters.AddPacked(r.Counters, sign)
-		if p.counters.AddPacked(r.Counters, sign); p.kind == ids.Map {
-			hi, lo := bits.Mul64(r.Digest<<32|uint64(output.Attempt.Index)^0x9e3779b97f4a7c15, 0xd6e8feb86659fd93)
-			t.inputs += uint64(sign) * (hi ^ lo)
-		}
+	if task.result != nil {
+		t.count(p, output.Attempt.Index, task.result, -1)
 	}
+	t.count(p, output.Attempt.Index, result, 1)
 	p.done++
 	task.done, task.result, task.output = true, result, output
 	if !t.config.Remote { // only a rerun needs the counters, and 100,000 tasks make them large
 		task.result = &Result{Parts: result.Parts}
+	}
+}
+
+// count adds a task's result to the job's sums, or with a sign of -1 takes it out.
+func (t *Tracker) count(p *phase, index int, r *Result, sign int64) {
+	t.counters.AddPacked(r.Counters, sign)
+	if p.counters.AddPacked(r.Counters, sign); p.kind == ids.Map {
+		hi, lo := bits.Mul64(r.Digest<<32|uint64(index)^0x9e3779b97f4a7c15, 0xd6e8feb86659fd93)
+		t.inputs += uint64(sign) * (hi ^ lo)
 	}
 }
 

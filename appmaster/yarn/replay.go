@@ -135,6 +135,7 @@ func (l *leading) offerReplay(ctx context.Context, failure error) string {
 			asking.Go(func() { _, _ = rpc.Stub(wire.NewShuffleServiceClient, x.nodes, node).Retain(ctx, &wire.Empty{}) })
 		}
 		asking.Wait()
+		x.Close()
 	}
 	if first == nil {
 		return failure.Error()

@@ -2,9 +2,13 @@ package gossip
 
 import (
 	"fmt"
+	"log/slog"
 	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/hashicorp/memberlist"
 
 	"github.com/bobbin-mr/bobbin/internal/testkit"
 )
@@ -38,4 +42,17 @@ func TestEachMemberIsRememberedByAsManyAsAnyOther(t *testing.T) {
 	for _, address := range all {
 		testkit.Equal(t, times[address], remembered)
 	}
+}
+
+func TestABlockedMemberIsCountedAndWarnedOfOnce(t *testing.T) {
+	var log strings.Builder
+	peer := &memberlist.Node{Name: "peer"}
+	p := &Pool{config: Config{Logger: slog.New(slog.NewTextHandler(&log, nil))}, peers: map[string]*memberlist.Node{"peer": peer}, blocked: map[string]bool{}}
+	p.noteUDP(peer, true)
+	p.noteUDP(peer, true)
+	p.noteUDP(&memberlist.Node{Name: "gone"}, true)
+	testkit.Equal(t, p.Blocked(), 1)
+	testkit.Equal(t, strings.Count(log.String(), "UDP is blocked"), 1)
+	p.noteUDP(peer, false)
+	testkit.Equal(t, p.Blocked(), 0)
 }

@@ -68,11 +68,11 @@ func (p *Pool) blocksUDP(peer *memberlist.Node) bool {
 func (p *Pool) noteUDP(peer *memberlist.Node, blocked bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if blocked = blocked && p.peers[peer.Name] != nil; blocked && !p.blocked[peer.Name] {
-		p.config.Logger.Warn("UDP is blocked to or from " + peer.Address() + ", which answers by TCP; open its gossip port and this daemon's for both")
-	}
-	if p.blocked[peer.Name] = true; !blocked {
+	if !blocked || p.peers[peer.Name] == nil {
 		delete(p.blocked, peer.Name)
+	} else if !p.blocked[peer.Name] {
+		p.blocked[peer.Name] = true
+		p.config.Logger.Warn("UDP is blocked to or from " + peer.Address() + ", which answers by TCP; open its gossip port and this daemon's for both")
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -80,7 +81,7 @@ func Build(ctx context.Context, source, platform string) (string, error) {
 	if info, err := os.Stat(source); err == nil && !info.IsDir() {
 		dir, target = filepath.Dir(source), "./"+filepath.Base(source)
 	}
-	if sources, _ := os.ReadDir(dir); !hasGoFile(sources) {
+	if sources, _ := os.ReadDir(dir); !slices.ContainsFunc(sources, func(e os.DirEntry) bool { return filepath.Ext(e.Name()) == ".go" }) {
 		return "", fmt.Errorf("%s holds no Go files; a job comes before its input, and \"bobbin new DIR\" makes one", dir)
 	}
 	cache, err := os.UserCacheDir()
@@ -118,15 +119,6 @@ func PlatformOf(executable string) (string, error) {
 		settings[s.Key] = s.Value
 	}
 	return settings["GOOS"] + "/" + settings["GOARCH"], nil
-}
-
-func hasGoFile(entries []os.DirEntry) bool {
-	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) == ".go" {
-			return true
-		}
-	}
-	return false
 }
 
 // outsideWorkspace reports whether dir lies below a go.work that does not list its module.

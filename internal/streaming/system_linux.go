@@ -2,11 +2,9 @@ package streaming
 
 import (
 	"os"
-	"path/filepath"
-	"strconv"
-	"strings"
 	"syscall"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
@@ -23,16 +21,10 @@ func widen(pipe *os.File) {
 
 // groupTicks returns the processor time of a group's processes and their dead children, in hundredths of a second.
 func groupTicks(group int) (ticks int64) {
-	const groupField, firstTime, lastTime = 2, 11, 14 // counted from the state
-	paths, _ := filepath.Glob("/proc/[0-9]*/stat")
-	for _, path := range paths {
-		stat, _ := os.ReadFile(path) // it may have just ended
-		fields := strings.Fields(string(stat[strings.LastIndexByte(view(stat), ')')+1:]))
-		if len(fields) > lastTime && fields[groupField] == strconv.Itoa(group) {
-			for _, field := range fields[firstTime : lastTime+1] {
-				n, _ := strconv.ParseInt(field, 10, 64)
-				ticks += n
-			}
+	all, _ := procfs.AllProcs() // what cannot be read is not counted
+	for _, p := range all {
+		if stat, err := p.Stat(); err == nil && stat.PGRP == group {
+			ticks += int64(stat.UTime+stat.STime) + int64(stat.CUTime+stat.CSTime)
 		}
 	}
 	return ticks
