@@ -42,7 +42,7 @@ func Asked() string {
 	spec := new(wire.JobSpec)
 	switch args := os.Args[1:]; {
 	case len(args) > 1 && args[0] == ReplayArgument:
-		_ = amclient.ReadFile(filepath.Join(args[1], wire.SpecFile), spec) // Replay says what is wrong
+		_ = amclient.ReadFile(filepath.Join(args[1], wire.SpecFile), spec) // replayTask says what is wrong
 	case len(args) == 3 && args[0] == wire.RoleArgument:
 		return args[2]
 	}
@@ -55,14 +55,14 @@ type Finder func(name string, settings *conf.Settings) (engine.Program, error)
 // ServeIfAsked plays the part that this process has been started for, if there is one, and exits.
 func ServeIfAsked(find Finder) {
 	if args := os.Args[1:]; len(args) > 0 && args[0] == ReplayArgument {
-		Exit(Replay(args[1:], find))
+		exitWith(replayTask(args[1:], find))
 	} else if Asked() != "" {
-		Exit(Serve(args[1], find))
+		exitWith(serve(args[1], find))
 	}
 }
 
-// Serve plays a role, in the container that is the working folder, until the job has no more use for it.
-func Serve(role string, find Finder) error {
+// serve plays a role, in the container that is the working folder, until the job has no more use for it.
+func serve(role string, find Finder) error {
 	info, err := amclient.ReadInfo()
 	if err != nil {
 		return err
@@ -87,8 +87,8 @@ func Serve(role string, find Finder) error {
 	return fmt.Errorf("there is no role %q", role)
 }
 
-// Exit ends the process with the code that tells its master what Serve returned.
-func Exit(err error) {
+// exitWith ends the process with the code that tells its master what serve returned.
+func exitWith(err error) {
 	if err == nil {
 		os.Exit(0)
 	}

@@ -34,8 +34,8 @@ const (
 // ReplayInput is the name, in that folder, of a map's output.
 func ReplayInput(index int) string { return "map-" + strconv.Itoa(index) }
 
-// Replay runs a task in this process, given the arguments that follow ReplayArgument.
-func Replay(args []string, find Finder) error {
+// replayTask runs a task in this process, given the arguments that follow ReplayArgument.
+func replayTask(args []string, find Finder) error {
 	flags, secrets := flag.NewFlagSet(ReplayArgument, flag.ContinueOnError), map[string][]byte{}
 	conf.AddSecretFlag(flags, secrets)
 	args, err := conf.ParseFlags(flags, args)

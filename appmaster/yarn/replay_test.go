@@ -9,7 +9,7 @@ import (
 
 func TestReplaySaysWhatIsWrongWithItsFolder(t *testing.T) {
 	dir := t.TempDir()
-	testkit.Fails(t, Replay([]string{dir}, nil), filepath.Join(dir, ReplayFile), "bobbin job -replay")
+	testkit.Fails(t, replayTask([]string{dir}, nil), filepath.Join(dir, ReplayFile), "bobbin job -replay")
 	testkit.Files{ReplayFile: "\xff"}.Write(t, dir)
-	testkit.Fails(t, Replay([]string{dir}, nil), filepath.Join(dir, ReplayFile)+" is damaged")
+	testkit.Fails(t, replayTask([]string{dir}, nil), filepath.Join(dir, ReplayFile)+" is damaged")
 }

@@ -75,7 +75,7 @@ func TestPartsArePublishedAndReplaced(t *testing.T) {
 
 func TestNamesThatAreRefused(t *testing.T) {
 	for _, name := range []string{"", "/a", "../a", "a/../b", "a//b", "a/", "_a", "a/.b", `a\b`, "a\nb", "\xff"} {
-		testkit.Fails(t, CheckName(name), "cannot be named")
+		testkit.Fails(t, checkName(name), "cannot be named")
 	}
 	testkit.Fails(t, checkNames([]Part{{Name: "a"}, {Name: "a"}}), "two tasks")
 	testkit.Fails(t, checkNames([]Part{{Name: "a/b/c"}, {Name: "a"}}), "a file and a folder")

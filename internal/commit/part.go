@@ -38,8 +38,8 @@ const (
 // SkippedFolder is where an output lists the bad input that its job skipped.
 const SkippedFolder = "_skipped"
 
-// CheckName says why a part cannot have the name, if it cannot.
-func CheckName(name string) error {
+// checkName says why a part cannot have the name, if it cannot.
+func checkName(name string) error {
 	refuse := func(reason string) error {
 		return fmt.Errorf("an output file cannot be named %.200q: %s", name, reason)
 	}
@@ -72,7 +72,7 @@ type PartWriter struct {
 // Create starts a part, which must be closed or aborted. An attempt may have many
 // open. If the staging folder is gone, the job is over or has another master, and Create fails.
 func (s *Staging) Create(attempt ids.Attempt, name string) (*PartWriter, error) {
-	if err := CheckName(name); err != nil {
+	if err := checkName(name); err != nil {
 		return nil, err
 	}
 	w := &PartWriter{part: Part{Attempt: attempt, Name: name}, staging: s}

@@ -64,7 +64,7 @@ func foldersOf(parts []Part) []string {
 func checkNames(parts []Part) error {
 	taken := map[string]bool{}
 	for _, part := range parts {
-		if err := CheckName(part.Name); err != nil {
+		if err := checkName(part.Name); err != nil {
 			return err
 		}
 		if taken[part.Name] {

@@ -86,7 +86,7 @@ func (o *Options) Load() (*Settings, error) {
 		return nil, err
 	}
 	for _, path := range o.files {
-		if err := s.AddFile(path); err != nil {
+		if err := s.addFile(path); err != nil {
 			return nil, err
 		}
 	}

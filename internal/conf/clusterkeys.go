@@ -7,12 +7,12 @@ import (
 	"strings"
 )
 
-// DefaultPort is where resource managers take calls.
-const DefaultPort = 8032
+// defaultPort is where resource managers take calls.
+const defaultPort = 8032
 
 // The settings of a job on a cluster, and of its client.
 var (
-	ResourceManagers = declare("yarn.resourcemanager.address", addresses(DefaultPort), "",
+	ResourceManagers = declare("yarn.resourcemanager.address", addresses(defaultPort), "",
 		"The resource managers, any of which will do. With none, a client uses the cluster that `bobbin cluster start` makes.")
 	CredentialsDir = declare("bobbin.credentials.dir", word, "",
 		"The folder that holds a bundle's keys and token. Loading site files sets it to their folder.")

@@ -91,7 +91,7 @@ func TestVariables(t *testing.T) {
 		s.Set("k", Entry{Value: value})
 		testkit.Equal(t, s.Shown("k"), want)
 	}
-	s.Set(TempDir.Name, Entry{Value: "${mapred.local.dir}"})
+	s.Set("hadoop.tmp.dir", Entry{Value: "${mapred.local.dir}"})
 	testkit.Fails(t, s.Check(), "cycle")
 }
 

@@ -120,8 +120,8 @@ func (s *Settings) addSiteFiles(dir string) error {
 	return nil
 }
 
-// AddFile applies a file in Hadoop's XML format.
-func (s *Settings) AddFile(path string) error { return (&loader{settings: s}).file(path) }
+// addFile applies a file in Hadoop's XML format.
+func (s *Settings) addFile(path string) error { return (&loader{settings: s}).file(path) }
 
 // An element is a configuration, property, include or fallback.
 type element struct {

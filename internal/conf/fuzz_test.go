@@ -53,7 +53,7 @@ func FuzzSiteFileInAnyEncoding(f *testing.F) {
 			}
 			testkit.Files{filepath.Base(path): content}.Write(t, filepath.Dir(path))
 			s := new(Settings)
-			err := s.AddFile(path)
+			err := s.addFile(path)
 			return s.entries, err
 		}
 		if entries, _ := load(text); entries[""] != (Entry{}) {

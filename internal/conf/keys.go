@@ -36,7 +36,7 @@ var (
 		"The cores that a local job maps on. auto is all that the process may use.")
 	LocalReduces = declare("mapreduce.local.reduce.tasks.maximum", orAuto(integer(1, 4096)), "auto",
 		"The cores that a local job reduces on. auto is all that the process may use.")
-	TempDir = declare("hadoop.tmp.dir", word, "${java.io.tmpdir}",
+	_ = declare("hadoop.tmp.dir", word, "${java.io.tmpdir}",
 		"The base of other folders. `${java.io.tmpdir}` is the system's temporary folder.")
 	ScratchDirs = declare("mapreduce.cluster.local.dir", list, "${hadoop.tmp.dir}",
 		"The folders that a local job spills to, used in turn.", "mapred.local.dir")

@@ -14,7 +14,7 @@ const QueuePrefix = "yarn.scheduler.capacity."
 
 // The scheduler's settings that are not in that file.
 var (
-	QueuesFile = declare("bobbin.scheduler.file", word, "",
+	queuesFile = declare("bobbin.scheduler.file", word, "",
 		"The file that describes the queues. By default, capacity-scheduler.xml in a resource manager's config folder, if it is there.")
 	Preemption = declare("yarn.resourcemanager.scheduler.monitor.enable", boolean, "true",
 		"Whether containers are ended to give a queue its guarantee back.")
@@ -43,7 +43,7 @@ func (s *Settings) Queues() (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	named := QueuesFile.Get(s)
+	named := queuesFile.Get(s)
 	file, err := ReadQueues(cmp.Or(named, filepath.Join(CredentialsDir.Get(s), "capacity-scheduler.xml")))
 	if missing, ok := errors.AsType[*fs.PathError](err); ok && named == "" && errors.Is(err, fs.ErrNotExist) && filepath.Base(missing.Path) == "capacity-scheduler.xml" {
 		return properties, nil

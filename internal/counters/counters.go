@@ -14,59 +14,59 @@ type Key struct{ Group, Name string }
 
 // The groups of the built-in counters.
 const (
-	FileSystemGroup = "org.apache.hadoop.mapreduce.FileSystemCounter"
-	JobGroup        = "org.apache.hadoop.mapreduce.JobCounter"
-	TaskGroup       = "org.apache.hadoop.mapreduce.TaskCounter"
-	InputGroup      = "org.apache.hadoop.mapreduce.lib.input.FileInputFormatCounter"
-	OutputGroup     = "org.apache.hadoop.mapreduce.lib.output.FileOutputFormatCounter"
+	fileSystemGroup = "org.apache.hadoop.mapreduce.FileSystemCounter"
+	jobGroup        = "org.apache.hadoop.mapreduce.JobCounter"
+	taskGroup       = "org.apache.hadoop.mapreduce.TaskCounter"
+	inputGroup      = "org.apache.hadoop.mapreduce.lib.input.FileInputFormatCounter"
+	outputGroup     = "org.apache.hadoop.mapreduce.lib.output.FileOutputFormatCounter"
 )
 
 var groupTitles = map[string]string{
-	FileSystemGroup: "File System Counters",
-	JobGroup:        "Job Counters ",
-	TaskGroup:       "Map-Reduce Framework",
-	InputGroup:      "File Input Format Counters ",
-	OutputGroup:     "File Output Format Counters ",
+	fileSystemGroup: "File System Counters",
+	jobGroup:        "Job Counters ",
+	taskGroup:       "Map-Reduce Framework",
+	inputGroup:      "File Input Format Counters ",
+	outputGroup:     "File Output Format Counters ",
 }
 
 // The built-in counters, in the order in which they print. Their numbers are stored, and so never change.
 var (
-	FileBytesRead    = builtIn(0, FileSystemGroup, "FILE_BYTES_READ", "FILE: Number of bytes read")
-	FileBytesWritten = builtIn(1, FileSystemGroup, "FILE_BYTES_WRITTEN", "FILE: Number of bytes written")
-	hdfsBytesRead    = builtIn(30, FileSystemGroup, "HDFS_BYTES_READ", "HDFS: Number of bytes read")
-	hdfsBytesWritten = builtIn(31, FileSystemGroup, "HDFS_BYTES_WRITTEN", "HDFS: Number of bytes written")
-	s3BytesRead      = builtIn(32, FileSystemGroup, "S3A_BYTES_READ", "S3A: Number of bytes read")
-	s3BytesWritten   = builtIn(33, FileSystemGroup, "S3A_BYTES_WRITTEN", "S3A: Number of bytes written")
+	FileBytesRead    = builtIn(0, fileSystemGroup, "FILE_BYTES_READ", "FILE: Number of bytes read")
+	FileBytesWritten = builtIn(1, fileSystemGroup, "FILE_BYTES_WRITTEN", "FILE: Number of bytes written")
+	hdfsBytesRead    = builtIn(30, fileSystemGroup, "HDFS_BYTES_READ", "HDFS: Number of bytes read")
+	hdfsBytesWritten = builtIn(31, fileSystemGroup, "HDFS_BYTES_WRITTEN", "HDFS: Number of bytes written")
+	s3BytesRead      = builtIn(32, fileSystemGroup, "S3A_BYTES_READ", "S3A: Number of bytes read")
+	s3BytesWritten   = builtIn(33, fileSystemGroup, "S3A_BYTES_WRITTEN", "S3A: Number of bytes written")
 
-	FailedMaps      = builtIn(2, JobGroup, "NUM_FAILED_MAPS", "Failed map tasks")
-	FailedReduces   = builtIn(3, JobGroup, "NUM_FAILED_REDUCES", "Failed reduce tasks")
-	KilledMaps      = builtIn(4, JobGroup, "NUM_KILLED_MAPS", "Killed map tasks")
-	KilledReduces   = builtIn(5, JobGroup, "NUM_KILLED_REDUCES", "Killed reduce tasks")
-	LaunchedMaps    = builtIn(6, JobGroup, "TOTAL_LAUNCHED_MAPS", "Launched map tasks")
-	LaunchedReduces = builtIn(7, JobGroup, "TOTAL_LAUNCHED_REDUCES", "Launched reduce tasks")
-	OtherLocalMaps  = builtIn(40, JobGroup, "OTHER_LOCAL_MAPS", "Other local map tasks")
-	DataLocalMaps   = builtIn(41, JobGroup, "DATA_LOCAL_MAPS", "Data-local map tasks")
-	RackLocalMaps   = builtIn(42, JobGroup, "RACK_LOCAL_MAPS", "Rack-local map tasks")
+	FailedMaps      = builtIn(2, jobGroup, "NUM_FAILED_MAPS", "Failed map tasks")
+	FailedReduces   = builtIn(3, jobGroup, "NUM_FAILED_REDUCES", "Failed reduce tasks")
+	KilledMaps      = builtIn(4, jobGroup, "NUM_KILLED_MAPS", "Killed map tasks")
+	KilledReduces   = builtIn(5, jobGroup, "NUM_KILLED_REDUCES", "Killed reduce tasks")
+	LaunchedMaps    = builtIn(6, jobGroup, "TOTAL_LAUNCHED_MAPS", "Launched map tasks")
+	LaunchedReduces = builtIn(7, jobGroup, "TOTAL_LAUNCHED_REDUCES", "Launched reduce tasks")
+	OtherLocalMaps  = builtIn(40, jobGroup, "OTHER_LOCAL_MAPS", "Other local map tasks")
+	DataLocalMaps   = builtIn(41, jobGroup, "DATA_LOCAL_MAPS", "Data-local map tasks")
+	RackLocalMaps   = builtIn(42, jobGroup, "RACK_LOCAL_MAPS", "Rack-local map tasks")
 
-	MapInputRecords      = builtIn(8, TaskGroup, "MAP_INPUT_RECORDS", "Map input records")
-	MapOutputRecords     = builtIn(9, TaskGroup, "MAP_OUTPUT_RECORDS", "Map output records")
-	MapOutputBytes       = builtIn(10, TaskGroup, "MAP_OUTPUT_BYTES", "Map output bytes")
-	MaterializedBytes    = builtIn(11, TaskGroup, "MAP_OUTPUT_MATERIALIZED_BYTES", "Map output materialized bytes")
-	CombineInputRecords  = builtIn(12, TaskGroup, "COMBINE_INPUT_RECORDS", "Combine input records")
-	CombineOutputRecords = builtIn(13, TaskGroup, "COMBINE_OUTPUT_RECORDS", "Combine output records")
-	ReduceInputGroups    = builtIn(14, TaskGroup, "REDUCE_INPUT_GROUPS", "Reduce input groups")
-	ShuffleBytes         = builtIn(15, TaskGroup, "REDUCE_SHUFFLE_BYTES", "Reduce shuffle bytes")
-	ReduceInputRecords   = builtIn(16, TaskGroup, "REDUCE_INPUT_RECORDS", "Reduce input records")
-	ReduceOutputRecords  = builtIn(17, TaskGroup, "REDUCE_OUTPUT_RECORDS", "Reduce output records")
-	SpilledRecords       = builtIn(18, TaskGroup, "SPILLED_RECORDS", "Spilled Records")
-	ShuffledMaps         = builtIn(19, TaskGroup, "SHUFFLED_MAPS", "Shuffled Maps ")
-	MergedMapOutputs     = builtIn(20, TaskGroup, "MERGED_MAP_OUTPUTS", "Merged Map outputs")
+	MapInputRecords      = builtIn(8, taskGroup, "MAP_INPUT_RECORDS", "Map input records")
+	MapOutputRecords     = builtIn(9, taskGroup, "MAP_OUTPUT_RECORDS", "Map output records")
+	MapOutputBytes       = builtIn(10, taskGroup, "MAP_OUTPUT_BYTES", "Map output bytes")
+	MaterializedBytes    = builtIn(11, taskGroup, "MAP_OUTPUT_MATERIALIZED_BYTES", "Map output materialized bytes")
+	CombineInputRecords  = builtIn(12, taskGroup, "COMBINE_INPUT_RECORDS", "Combine input records")
+	CombineOutputRecords = builtIn(13, taskGroup, "COMBINE_OUTPUT_RECORDS", "Combine output records")
+	ReduceInputGroups    = builtIn(14, taskGroup, "REDUCE_INPUT_GROUPS", "Reduce input groups")
+	ShuffleBytes         = builtIn(15, taskGroup, "REDUCE_SHUFFLE_BYTES", "Reduce shuffle bytes")
+	ReduceInputRecords   = builtIn(16, taskGroup, "REDUCE_INPUT_RECORDS", "Reduce input records")
+	ReduceOutputRecords  = builtIn(17, taskGroup, "REDUCE_OUTPUT_RECORDS", "Reduce output records")
+	SpilledRecords       = builtIn(18, taskGroup, "SPILLED_RECORDS", "Spilled Records")
+	ShuffledMaps         = builtIn(19, taskGroup, "SHUFFLED_MAPS", "Shuffled Maps ")
+	MergedMapOutputs     = builtIn(20, taskGroup, "MERGED_MAP_OUTPUTS", "Merged Map outputs")
 
-	BytesRead     = builtIn(21, InputGroup, "BYTES_READ", "Bytes Read")
-	HiddenSkipped = builtIn(22, InputGroup, "HIDDEN_FILES_SKIPPED", "Hidden Files Skipped")
-	BadRecords    = builtIn(24, InputGroup, "BAD_RECORDS_SKIPPED", "Bad Records Skipped")
-	BadFiles      = builtIn(25, InputGroup, "BAD_FILES_SKIPPED", "Bad Files Skipped")
-	BytesWritten  = builtIn(23, OutputGroup, "BYTES_WRITTEN", "Bytes Written")
+	BytesRead     = builtIn(21, inputGroup, "BYTES_READ", "Bytes Read")
+	HiddenSkipped = builtIn(22, inputGroup, "HIDDEN_FILES_SKIPPED", "Hidden Files Skipped")
+	BadRecords    = builtIn(24, inputGroup, "BAD_RECORDS_SKIPPED", "Bad Records Skipped")
+	BadFiles      = builtIn(25, inputGroup, "BAD_FILES_SKIPPED", "Bad Files Skipped")
+	BytesWritten  = builtIn(23, outputGroup, "BYTES_WRITTEN", "Bytes Written")
 )
 
 // OfScheme returns the counters of the bytes that are read from and written to a file system.
@@ -130,7 +130,7 @@ func (s Set) Find(group, name string) (int64, bool) {
 
 // Keys returns the counters in the order in which they print.
 func (s Set) Keys() []Key {
-	leading := map[string]int{FileSystemGroup: -3, JobGroup: -2, TaskGroup: -1}
+	leading := map[string]int{fileSystemGroup: -3, jobGroup: -2, taskGroup: -1}
 	return slices.SortedFunc(maps.Keys(s), func(a, b Key) int {
 		return cmp.Or(
 			cmp.Compare(leading[a.Group], leading[b.Group]), cmp.Compare(a.Group, b.Group),

@@ -18,8 +18,8 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/storage"
 )
 
-// FormatVersion is that of everything in a daemon's data folder.
-const FormatVersion = 1
+// formatVersion is that of everything in a daemon's data folder.
+const formatVersion = 1
 
 const (
 	lockFile     = "lock" // holds the process's ID
@@ -91,7 +91,7 @@ func (d *Daemon) checkIsOurs() error {
 func (d *Daemon) identify() error {
 	path := filepath.Join(d.Dir, identityFile)
 	fresh := identity{
-		Version: FormatVersion, Role: d.kind.Role, ID: strings.ToLower(rand.Text()[:16]),
+		Version: formatVersion, Role: d.kind.Role, ID: strings.ToLower(rand.Text()[:16]),
 		Cluster: d.Bundle.Cluster, Machine: d.machine(),
 	}
 	var stored identity
@@ -103,8 +103,8 @@ func (d *Daemon) identify() error {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		return fmt.Errorf("%s: %w", identityFile, err)
-	case stored.Version != FormatVersion:
-		return fmt.Errorf("its format is version %d, and this build reads version %d; run the build that wrote it, or a later one", stored.Version, FormatVersion)
+	case stored.Version != formatVersion:
+		return fmt.Errorf("its format is version %d, and this build reads version %d; run the build that wrote it, or a later one", stored.Version, formatVersion)
 	case stored.Role != fresh.Role:
 		return fmt.Errorf("it is a %s's", stored.Role)
 	case stored.Cluster != fresh.Cluster:

@@ -13,9 +13,9 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
-// MaxSize is the most bytes in a journal, which is room for some 300,000 attempts.
+// maxSize is the most bytes in a journal, which is room for some 300,000 attempts.
 // Those past it are not shown, and a next master runs their tasks again.
-const MaxSize = wire.MaxReport - 2*wire.MaxMessage - 8<<20
+const maxSize = wire.MaxReport - 2*wire.MaxMessage - 8<<20
 
 // A Journal is safe for concurrent use. Its zero value is empty. The attempts in it never change.
 type Journal struct {
@@ -46,7 +46,7 @@ func (j *Journal) Add(attempts ...*wire.TaskAttempt) (room bool) {
 			size -= proto.Size(j.attempts[i]) + overhead
 		}
 		switch {
-		case j.size+size > MaxSize:
+		case j.size+size > maxSize:
 			room = false
 			continue
 		case known:

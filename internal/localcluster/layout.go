@@ -52,14 +52,14 @@ type member struct {
 	Web    int        `json:"webPort"`
 }
 
-// ErrNoCluster is wrapped by the error for a folder that holds no cluster.
-var ErrNoCluster = errors.New("holds no cluster")
+// errNoCluster is wrapped by the error for a folder that holds no cluster.
+var errNoCluster = errors.New("holds no cluster")
 
 func load(dir string) (*layout, error) {
 	l := &layout{dir: dir}
 	text, err := os.ReadFile(l.path(layoutFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s %w; \"bobbin cluster start\" makes one", dir, ErrNoCluster)
+		return nil, fmt.Errorf("%s %w; \"bobbin cluster start\" makes one", dir, errNoCluster)
 	}
 	if err == nil {
 		err = json.Unmarshal(text, l)

@@ -95,7 +95,7 @@ func open(ctx context.Context, o Options) (l *layout, unlock func(), err error) 
 	if unlock, err = lock(ctx, dir); err != nil {
 		return nil, nil, err
 	}
-	if l, err = load(dir); errors.Is(err, ErrNoCluster) {
+	if l, err = load(dir); errors.Is(err, errNoCluster) {
 		l, o.Nodes = &layout{Version: layoutVersion, dir: dir, Settings: map[string]string{}}, cmp.Or(o.Nodes, 1)
 		l.grow(creds.ResourceManager, "rm", cmp.Or(o.Managers, 1), managerWebPort)
 		err = errors.Join(os.Chmod(dir, perm), writeBundles(dir, []string{loopback}, []string{loopback}, len(l.Daemons)))

@@ -36,8 +36,8 @@ const Magic = "SEQ\x06"
 const (
 	escape     = "\xff\xff\xff\xff"
 	markerSize = 16
-	// MaxRecord is the most bytes in a record, or in a section of a block, packed or not.
-	MaxRecord = 1 << 30
+	// maxRecord is the most bytes in a record, or in a section of a block, packed or not.
+	maxRecord = 1 << 30
 	maxHeader = 16 << 20
 	maxClass  = 1 << 10
 )

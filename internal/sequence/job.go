@@ -56,5 +56,5 @@ func ForOutput(to io.Writer, settings conf.Values, key, value *Writable) *Writer
 	if mode := conf.CompressionType.Get(settings); mode != "none" {
 		header.Codec, header.Blocks = compress.ForOutput(settings), mode == "block"
 	}
-	return NewWriter(to, header, conf.SequenceBlock.Get(settings))
+	return newWriter(to, header, conf.SequenceBlock.Get(settings))
 }

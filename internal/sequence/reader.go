@@ -81,7 +81,7 @@ func (r *Reader) Next() bool {
 		case r.header.Blocks:
 			r.in.fail(errors.New("the file is damaged: a block does not start with a sync marker"))
 		default:
-			r.readRecord(r.in.check(int64(length), MaxRecord))
+			r.readRecord(r.in.check(int64(length), maxRecord))
 			return r.in.err == nil
 		}
 	}
@@ -99,9 +99,9 @@ func (r *Reader) readSync() {
 	if r.done = r.Offset >= r.end; r.done || !r.header.Blocks {
 		return
 	}
-	records := r.in.length(MaxRecord)
+	records := r.in.length(maxRecord)
 	for i := range r.sections {
-		r.unpack(&r.sections[i], r.in.take(r.in.length(MaxRecord)))
+		r.unpack(&r.sections[i], r.in.take(r.in.length(maxRecord)))
 	}
 	if r.in.err == nil {
 		if r.inBlock = records; records == 0 {
@@ -126,11 +126,11 @@ func (r *Reader) unpack(into *bytes.Buffer, packed []byte) {
 	into.Reset()
 	r.packed.Reset(packed)
 	r.unpacker.Reset(&r.packed)
-	r.limited = io.LimitedReader{R: r.unpacker, N: MaxRecord + 1}
+	r.limited = io.LimitedReader{R: r.unpacker, N: maxRecord + 1}
 	if n, err := into.ReadFrom(&r.limited); err != nil {
 		r.in.fail(err)
-	} else if n > MaxRecord {
-		r.in.fail(fmt.Errorf("a value or block unpacks to over %d bytes, which is the most", MaxRecord))
+	} else if n > maxRecord {
+		r.in.fail(fmt.Errorf("a value or block unpacks to over %d bytes, which is the most", maxRecord))
 	}
 }
 

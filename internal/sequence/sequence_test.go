@@ -21,7 +21,7 @@ func file(t testkit.T, mode, codec string, blockSize int, records [][2]string) [
 		h.Codec, _ = compress.Named(codec)
 	}
 	var out bytes.Buffer
-	w := NewWriter(&out, h, blockSize)
+	w := newWriter(&out, h, blockSize)
 	for _, r := range records {
 		testkit.Must(t, w.Write([]byte(r[0]), []byte(r[1])))
 	}
@@ -123,7 +123,7 @@ func TestAFileWithinAFile(t *testing.T) {
 	testkit.Must(t, err)
 	testkit.Equal(t, len(records), 0)
 
-	w := NewWriter(new(bytes.Buffer), Header{}, 0)
+	w := newWriter(new(bytes.Buffer), Header{}, 0)
 	testkit.Must(t, w.Write([]byte(big[0]), []byte(big[1])))
 	testkit.Fails(t, w.Write(nil, []byte(inner[1])), "holds a SequenceFile")
 }

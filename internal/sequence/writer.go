@@ -33,8 +33,8 @@ type Writer struct {
 	inBlock  int
 }
 
-// NewWriter returns a Writer, whose blocks, if it has any, hold about blockSize bytes unpacked.
-func NewWriter(to io.Writer, h Header, blockSize int) *Writer {
+// newWriter returns a Writer, whose blocks, if it has any, hold about blockSize bytes unpacked.
+func newWriter(to io.Writer, h Header, blockSize int) *Writer {
 	w := &Writer{to: to, header: h, blockSize: blockSize}
 	if h.Codec == nil {
 		w.header.Blocks = false
@@ -47,8 +47,8 @@ func NewWriter(to io.Writer, h Header, blockSize int) *Writer {
 // Write adds a record.
 func (w *Writer) Write(key, value []byte) (err error) {
 	// The margin is for the rest of a block, and for what does not compress.
-	if size := len(key) + len(value); size > MaxRecord/2 {
-		return fmt.Errorf("a record of %d bytes is too large for a SequenceFile, which takes %d", size, MaxRecord/2)
+	if size := len(key) + len(value); size > maxRecord/2 {
+		return fmt.Errorf("a record of %d bytes is too large for a SequenceFile, which takes %d", size, maxRecord/2)
 	}
 	if w.header.Blocks {
 		s := &w.sections

@@ -51,7 +51,7 @@ func openHDFS(settings *conf.Settings, authority string) (*HDFS, error) {
 	if !strings.EqualFold(conf.Authentication.Get(settings), "simple") {
 		return nil, settings.Invalid(conf.Authentication.Name, errKerberos)
 	}
-	namenodes, err := Namenodes(settings, authority)
+	namenodes, err := namenodesOf(settings, authority)
 	if err != nil {
 		return nil, err
 	}
@@ -62,8 +62,8 @@ func openHDFS(settings *conf.Settings, authority string) (*HDFS, error) {
 	return shared(config, func() (*HDFS, error) { return &HDFS{config: config, link: link{limits: config.limits}}, nil })
 }
 
-// Namenodes returns the addresses that the authority of an hdfs:// URI stands for.
-func Namenodes(settings *conf.Settings, authority string) (addresses []string, err error) {
+// namenodesOf returns the addresses that the authority of an hdfs:// URI stands for.
+func namenodesOf(settings *conf.Settings, authority string) (addresses []string, err error) {
 	lookUp := func(key string) []string {
 		value, _ := settings.Lookup(key)
 		return strings.Fields(strings.ReplaceAll(value, ",", " "))

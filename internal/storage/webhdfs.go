@@ -52,7 +52,7 @@ func NewLocator(settings *conf.Settings, root string) (*Locator, error) {
 
 // webSites returns the start of a URL at each namenode that has a known web address.
 func webSites(settings *conf.Settings, authority string) (sites []string, err error) {
-	namenodes, err := Namenodes(settings, authority)
+	namenodes, err := namenodesOf(settings, authority)
 	if err != nil {
 		return nil, err
 	}
