@@ -192,17 +192,21 @@ func (c *replicatedContent) write(user string, data []byte) (state.Item, error) 
 	item, err := c.Put(state.Item{User: user}, bytes.NewReader(data))
 	if err != nil {
 		go c.m.replica.StepDown()
-		err = connect.NewError(connect.CodeUnavailable, errors.Unwrap(c.explain(err)))
+		err = c.diskFailure(connect.CodeUnavailable, err)
 	}
 	return item, err
 }
 
-// explain says whose disk has failed.
+// explain takes an error that has no code for a failure of the disk.
 func (c *replicatedContent) explain(err error) error {
 	if _, coded := errors.AsType[*connect.Error](err); err == nil || coded {
 		return err
 	}
-	return connect.NewError(connect.CodeResourceExhausted, fmt.Errorf("the resource manager at %s cannot store a file: %w", c.m.Address, err))
+	return c.diskFailure(connect.CodeResourceExhausted, err)
+}
+
+func (c *replicatedContent) diskFailure(code connect.Code, err error) error {
+	return connect.NewError(code, fmt.Errorf("the resource manager at %s cannot store a file: %w", c.m.Address, err))
 }
 
 func (c *replicatedContent) open(ctx context.Context, item state.Item) (*os.File, error) {
