@@ -65,6 +65,10 @@ func TestAnErrorNamesItsKey(t *testing.T) {
 		"root.a.acl_submit_applications=\n  alice\n":   "one line",
 		"root.a.acl_administer_queue=al/ice":           "cannot be a user's",
 		"root.a.acl_application_max_priority=[user=a]": "want rules",
+		"root.a.acl_submit_aplications=alice":          "did you mean acl_submit_applications",
+		"root.a.acl-submit-apps=alice":                 "could leave a queue open",
+		"root.a.submit_applications=alice":             "could leave a queue open",
+		"root.c.acl_submit_applications=alice":         "that its parent lists",
 		"queue-mappings=u:alice":                       "is not u:USER:QUEUE",
 		"queue-mappings=u:alice:b":                     "is a parent",
 		"queue-mappings=g:ops:absent":                  "no queue",
@@ -95,6 +99,7 @@ func TestAKeyThatDoesNothingIsReported(t *testing.T) {
 		"resource-calculator=DefaultResourceCalculator": "both count",
 		"node-locality-delay=40":                        conf.LocalityWait.Name,
 		"root.a.acl_administer_queue=*":                 "every user",
+		"root.a.acl_submit_reservations=alice":          "does not know",
 		"something=else":                                "does not know",
 	} {
 		key, _, _ := strings.Cut(change, "=")

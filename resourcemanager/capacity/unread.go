@@ -41,10 +41,10 @@ var (
 	leafKeys = []string{
 		"minimum-user-limit-percent", "user-limit-factor", "maximum-am-resource-percent", "default-application-priority", "acl_application_max_priority", "ordering-policy",
 	}
-	queueKeys = append([]string{
-		"queues", "capacity", "maximum-capacity", "state", "disable_preemption", "acl_submit_applications", "acl_administer_queue", "acl_view_applications",
+	queueKeys = slices.Concat([]string{
+		"queues", "capacity", "maximum-capacity", "state", "disable_preemption",
 		"maximum-applications", "max-parallel-apps", "maximum-allocation-mb", "maximum-allocation-vcores", "maximum-application-lifetime", "default-application-lifetime",
-	}, leafKeys...)
+	}, accessKeys, leafKeys)
 )
 
 func (p *parser) reportUnread(tree *state.Tree) {
@@ -56,10 +56,32 @@ func (p *parser) reportUnread(tree *state.Tree) {
 		if strings.HasPrefix(key, "root.") {
 			name = strings.TrimPrefix(key, tree.Nearest(key[:strings.LastIndexByte(key, '.')]).Path+".")
 		}
-		if why := whyUnread(name, strings.TrimSpace(p.values[key])); why != "" {
+		switch why := whyUnread(name, strings.TrimSpace(p.values[key])); {
+		case why == "":
+		case meantAsAccessList(name):
+			p.fail(key, "this access list would have no effect, and could leave a queue open: %s", why)
+		default:
 			p.warn(key, "has no effect: %s", why)
 		}
 	}
+}
+
+var accessKeys = []string{"acl_submit_applications", "acl_administer_queue", "acl_view_applications"}
+
+// meantAsAccessList reports whether a key ends in something like an access list's name.
+func meantAsAccessList(name string) bool {
+	last := strings.ToLower(name[strings.LastIndexByte(name, '.')+1:])
+	if slices.ContainsFunc(otherAccessKeys, func(key string) bool { return resembles(last, key) }) {
+		return false
+	}
+	return strings.HasPrefix(last, "acl") || slices.ContainsFunc(accessKeys, func(key string) bool { return resembles(last, key) || strings.HasSuffix(last, key[len("acl_"):]) })
+}
+
+// otherAccessKeys are Hadoop's too. Without them no one gains a right.
+var otherAccessKeys = []string{"acl_application_max_priority", "acl_administer_reservations", "acl_list_reservations", "acl_submit_reservations"}
+
+func resembles(name, known string) bool {
+	return len(name) < 64 && levenshtein.ComputeDistance(strings.ToLower(name), known) <= 2
 }
 
 // whyUnread explains a key that follows a queue's path, or gives "" if it asks for what is so anyway.
@@ -80,7 +102,7 @@ func whyUnread(name, value string) string {
 		return "it does not follow the whole path of a queue that its parent lists"
 	}
 	for _, known := range append([]string{"queue-mappings", "queue-mappings-override.enable"}, queueKeys...) {
-		if len(name) < 64 && levenshtein.ComputeDistance(strings.ToLower(name), known) <= 2 {
+		if resembles(name, known) {
 			return "did you mean " + known + "?"
 		}
 	}
