@@ -86,7 +86,10 @@ func (s *Scheduler) expire() {
 		r := s.mortal.items[0].record
 		s.mortal.set(s.mortal.items[0], false)
 		reason := fmt.Sprintf("killed by the cluster: it outlived its lifetime of %d seconds", (r.Expires-r.Submitted)/1000)
-		s.commands = append(s.commands, &state.Command{Kind: &state.Command_Kill{Kill: &state.Kill{Application: r.Id, Reason: reason}}})
+		s.commands = append(s.commands, &state.Command{
+			Kind:  &state.Command_Kill{Kill: &state.Kill{Application: r.Id, Reason: reason}},
+			Audit: &wire.AuditRecord{Action: "kill", Target: r.Id, Outcome: "done", Reason: reason, Details: map[string]string{"owner": r.User, "was": r.State.Name()}},
+		})
 	}
 }
 

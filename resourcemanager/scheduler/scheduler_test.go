@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"testing"
@@ -268,6 +269,10 @@ func TestMovesRefreshesAndLifetimes(t *testing.T) {
 	testkit.Equal(t, held(j), []int{4})
 	w.run(1000)
 	testkit.Equal(t, j.Diagnostics, "killed by the cluster: it outlived its lifetime of 60 seconds")
+	var record wire.AuditRecord
+	testkit.Equal(t, len(w.state.Audit.GetLines()), 1)
+	testkit.Must(t, json.Unmarshal(w.state.Audit.Lines[0], &record))
+	testkit.Equal(t, []string{record.Action, record.Target, record.Reason, record.Details["owner"]}, []string{"kill", j.Id, j.Diagnostics, "u"})
 }
 
 func TestAGrantThatTheStateRefusesIsMadeAgain(t *testing.T) {
