@@ -44,6 +44,11 @@ func TestMixedSizesComeToRest(t *testing.T) {
 				{"c.b", "u", 0, size(1280, 2), 5, false}, {"b", "w", 1, size(1280, 3), 9, false}, {"c.b", "w", 1, size(512, 2), 1, false},
 			},
 		},
+		"a reservation whose progress leaves its queue owed": {
+			"root.queues=a,b,c root.a.capacity=2w root.b.capacity=4w root.b.ordering-policy=fair root.c.capacity=5w",
+			[]Size{size(5376, 4), size(2560, 3)},
+			[]entry{{"b", "v", 1, size(3072, 2), 4, false}, {"b", "u", 0, size(2304, 3), 7, false}, {"a", "u", 1, size(1664, 3), 1, true}, {"a", "w", 0, size(768, 2), 1, true}},
+		},
 		"a first worker against a last": {
 			single + limited, []Size{size(6656, 3), size(4736, 4), size(256, 7)},
 			[]entry{{"a", "v", 0, size(2048, 2), 7, true}, {"a", "u", 1, size(1408, 3), 12, true}},

@@ -61,11 +61,15 @@ func (s *Scheduler) round(plan *Plan, exhausted bool) {
 	if exhausted && s.Preempt && len(r.owed) > 0 {
 		r.sweep(r.preempt)
 	}
-	s.dropClaims(func(c *claim) bool { return !c.preempting && !r.wanted(c) })
+	// A reservation whose container is being preempted for keeps what it has gathered. Were that
+	// to go back to a job in the same queue, the queue would be owed nothing, and all would start again.
+	s.dropClaims(func(c *claim) bool { return !c.preempting && !r.wanted(c) && (c.app.claimed == 0 || c.node == nil) })
 	for _, c := range s.claims {
 		if !c.preempting && c.queue == nil {
 			r.reservations++
-			r.gather(c)
+			if c.victims = nil; c.app.claimed == 0 || r.wanted(c) {
+				r.gather(c)
+			}
 		}
 	}
 	if exhausted {
