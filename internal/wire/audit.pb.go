@@ -32,7 +32,7 @@ type AuditRecord struct {
 	Number uint64 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
 	// As in RFC 3339, in UTC.
 	Time string `protobuf:"bytes,2,opt,name=time,proto3" json:"time,omitempty"`
-	// The user is empty if the caller showed no token that is in force.
+	// The user is empty if the caller showed no token that is in force, or the cluster itself acted.
 	User string `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
 	// The ID of the token, or of the driver that acted for the user.
 	Token  string `protobuf:"bytes,4,opt,name=token,proto3" json:"token,omitempty"`
