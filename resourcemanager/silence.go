@@ -68,6 +68,14 @@ func (r *roll) inherit() {
 	}
 }
 
+// pardon counts everyone's silence afresh. Those who have yet to find this leader are still awaited.
+func (r *roll) pardon() {
+	r.arrived = time.Now()
+	for _, element := range r.entries {
+		element.Value.(*rollEntry).heard = r.arrived
+	}
+}
+
 // onItsWay reports whether one who is silent may just be among those who are still arriving.
 func (r *roll) onItsWay(entry rollEntry) bool {
 	return entry.awaited && time.Since(r.arrived) < arrivalGap && time.Since(entry.heard) < allLost
@@ -106,9 +114,7 @@ func (l *leader) watchSilence() {
 		l.mu.Lock()
 		if time.Since(last) > 4*silenceTick { // it was we who were not listening
 			for _, r := range []*roll{l.silence.nodes, l.silence.masters, l.silence.starting} {
-				for id := range r.entries {
-					r.hear(id)
-				}
+				r.pardon()
 			}
 		}
 		if l.loseSilentNodes() {

@@ -26,6 +26,9 @@ func TestANewLeaderWaitsWhileNodesAreStillArriving(t *testing.T) {
 		}
 		for second := 1; second <= 28; second++ {
 			time.Sleep(time.Second)
+			if second == 3 { // the leader has stalled
+				nodes.pardon()
+			}
 			for i := range min(second, 19) { // one more comes each second, and the last never does
 				nodes.hear(strconv.Itoa(i))
 			}
