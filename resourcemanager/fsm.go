@@ -24,6 +24,7 @@ func (f fsm) Apply(log *raft.Log) any {
 		return nil
 	}
 	changes := f.state.Apply(log.Index, entry)
+	f.containers.Store(uint64(len(f.state.Containers)))
 	f.remember()
 	f.content.note(changes.Added, changes.Dropped)
 	if changes.Audit {
@@ -42,6 +43,12 @@ func (f fsm) remember() {
 		f.Bundle.MarkUsed()
 	}
 }
+
+// Bulk implements replica.FSM. Only containers make a state large while its log's entries stay small.
+func (f fsm) Bulk() uint64 { return f.containers.Load() * containerBytes }
+
+// containerBytes is about what one takes in a snapshot.
+const containerBytes = 150
 
 func (f fsm) Snapshot() (raft.FSMSnapshot, error) {
 	f.mu.Lock()
@@ -75,11 +82,7 @@ func (f fsm) Restore(from io.ReadCloser) error {
 type snapshot struct{ *state.Frozen }
 
 func (s snapshot) Persist(sink raft.SnapshotSink) error {
-	data, err := s.Marshal()
-	if err == nil {
-		_, err = sink.Write(data)
-	}
-	if err != nil {
+	if err := s.Write(sink); err != nil {
 		return errors.Join(err, sink.Cancel())
 	}
 	return sink.Close()

@@ -51,6 +51,7 @@ type manager struct {
 	agents      *rpc.Client // calls node managers
 	fail        context.CancelCauseFunc
 	term        atomic.Uint64 // in which it leads, or 0
+	containers  atomic.Uint64 // how many the state has
 
 	mu       sync.Mutex // guards what follows, and all of the leader's fields that change
 	state    *state.State

@@ -40,8 +40,15 @@ type Replica struct {
 	transport *raft.NetworkTransport
 }
 
+// An FSM is the state that is replicated.
+type FSM interface {
+	raft.FSM
+	// Bulk returns a low estimate of a snapshot's bytes. It must not block.
+	Bulk() uint64
+}
+
 // Open starts the member. The caller must Close it.
-func Open(d *daemon.Daemon, fsm raft.FSM) (_ *Replica, err error) {
+func Open(d *daemon.Daemon, fsm FSM) (_ *Replica, err error) {
 	if err := checkStore(d); err != nil {
 		return nil, err
 	}
@@ -54,7 +61,7 @@ func Open(d *daemon.Daemon, fsm raft.FSM) (_ *Replica, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", storeDir(d), err)
 	}
-	cached, _ := raft.NewLogCache(64, r.store) // which fails only for a size of 0
+	cached, _ := raft.NewLogCache(16, r.store) // which fails only for a size of 0
 	r.streams = newStreams(d)
 	r.transport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{Stream: r.streams, MaxPool: 3, Timeout: 5 * time.Second, Logger: logger})
 
@@ -63,7 +70,7 @@ func Open(d *daemon.Daemon, fsm raft.FSM) (_ *Replica, err error) {
 	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = timeout, timeout, timeout
 	config.CommitTimeout = 500 * time.Millisecond // how late an idle follower learns of a commit
 	entries := uint64(conf.SnapshotEvery.Get(d.Settings))
-	r.log = &sizedLog{LogStore: cached, most: entries}
+	r.log = &sizedLog{LogStore: cached, most: entries, bulk: fsm.Bulk}
 	config.SnapshotInterval, config.SnapshotThreshold, config.TrailingLogs = 2*time.Second, entries, entries
 	if r.Raft, err = raft.NewRaft(config, fsm, r.log, r.store, snapshots, r.transport); err != nil {
 		return nil, errors.Join(err, r.transport.Close(), r.store.Close())

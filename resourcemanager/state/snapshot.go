@@ -1,10 +1,12 @@
 package state
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"maps"
 	"slices"
 
@@ -15,12 +17,17 @@ import (
 )
 
 // Marshal returns the whole state. Equal states give equal bytes.
-func (s *State) Marshal() ([]byte, error) { return s.Freeze().Marshal() }
+func (s *State) Marshal() ([]byte, error) {
+	var data bytes.Buffer
+	err := s.Freeze().Write(&data)
+	return data.Bytes(), err
+}
 
 // A Frozen is a state that can be marshalled while later entries are applied.
 type Frozen struct {
-	snapshot   *Snapshot
-	containers []frozenContainer
+	snapshot     *Snapshot // without what follows
+	applications []*wire.Application
+	containers   []frozenContainer
 }
 
 // A frozenContainer has the fields that can still change.
@@ -40,7 +47,7 @@ func (s *State) Freeze() *Frozen {
 		f.containers = append(f.containers, frozenContainer{c, c.Stop, c.Preempted, c.Exit})
 	}
 	for _, app := range slices.Concat(s.finished, byID(s.Active)) {
-		f.snapshot.Applications = append(f.snapshot.Applications, app.freeze())
+		f.applications = append(f.applications, app.freeze())
 	}
 	for _, node := range slices.Concat(s.departed, slices.DeleteFunc(byID(s.Nodes), func(n *Node) bool { return !n.Active() })) {
 		f.snapshot.Nodes = append(f.snapshot.Nodes, node.Node)
@@ -61,16 +68,38 @@ func (a *App) freeze() *wire.Application {
 	return record
 }
 
-// Marshal returns the state as it was when it was frozen.
-func (f *Frozen) Marshal() ([]byte, error) {
-	slices.SortFunc(f.containers, func(a, b frozenContainer) int { return byContainerID(a.Container, b.Container) })
-	f.snapshot.Containers = make([]*wire.Container, len(f.containers))
-	for i, c := range f.containers {
-		f.snapshot.Containers[i] = &wire.Container{
-			Id: c.Id, Application: c.Application, Node: c.Node, Ask: c.Ask, Size: c.Size, Started: c.Started, Stop: c.stop, Preempted: c.preempted, Exit: c.exit,
+// piece is how many applications, or containers, Write marshals at once.
+const piece = 256
+
+// Write writes the state as it was when it was frozen. Messages that follow each
+// other are read as one, so it goes in pieces, and is never in memory twice.
+func (f *Frozen) Write(w io.Writer) (err error) {
+	var data []byte
+	write := func(part *Snapshot) {
+		if err == nil {
+			data, err = proto.MarshalOptions{Deterministic: true}.MarshalAppend(data[:0], part)
+		}
+		if err == nil {
+			_, err = w.Write(data)
 		}
 	}
-	return proto.MarshalOptions{Deterministic: true}.Marshal(f.snapshot)
+	write(f.snapshot)
+	for applications := range slices.Chunk(f.applications, piece) {
+		write(&Snapshot{Applications: applications})
+	}
+	slices.SortFunc(f.containers, func(a, b frozenContainer) int { return byContainerID(a.Container, b.Container) })
+	part, records := new(Snapshot), make([]wire.Container, piece)
+	for containers := range slices.Chunk(f.containers, piece) {
+		part.Containers = part.Containers[:0]
+		for i, c := range containers {
+			records[i] = wire.Container{
+				Id: c.Id, Application: c.Application, Node: c.Node, Ask: c.Ask, Size: c.Size, Started: c.Started, Stop: c.stop, Preempted: c.preempted, Exit: c.exit,
+			}
+			part.Containers = append(part.Containers, &records[i])
+		}
+		write(part)
+	}
+	return err
 }
 
 func byID[V any](m map[string]V) (values []V) {
