@@ -7,14 +7,13 @@ import (
 	"crypto/rand"
 	"fmt"
 	"log"
+	"maps"
 	"net"
 	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"connectrpc.com/connect"
 
 	"github.com/bobbin-mr/bobbin/internal/amclient"
 	"github.com/bobbin-mr/bobbin/internal/creds"
@@ -66,15 +65,13 @@ func (f *fleet) addRack() {
 		_, _ = rpc.Stub(wire.NewPeerServiceClient, r.client, address).Describe(f.ctx, &wire.Empty{}) // which is refused
 	}
 	for range perRack {
-		n := &simulatedNode{fleet: f, changed: rpc.NewBell(), exits: map[string]*wire.Exit{}, self: &wire.Node{
+		n := &simulatedNode{fleet: f, changed: rpc.NewBell(), known: map[string]bool{}, exits: map[string]*wire.Exit{}, self: &wire.Node{
 			Id: fmt.Sprintf("node%012d", len(f.nodes)), Incarnation: r.incarnation, Address: r.address, Platform: simulated,
 			Capacity: &wire.Size{MemoryMb: 128 << 10, Vcores: perNode + 1}, // so that there is room to ask for
 		}}
 		f.nodes = append(f.nodes, n)
 		f.attend(func() error {
-			return rpc.Attend(f.ctx, rpc.NewCluster(r.client, f.members), func(ctx context.Context, t *rpc.Try) (*connect.BidiStreamForClientSimple[wire.NodeReport, wire.Assignment], error) {
-				return rpc.On(t, wire.NewNodeServiceClient).Attend(ctx)
-			}, n.changed, n.report, n.apply)
+			return rpc.AttendAsNode(f.ctx, rpc.NewCluster(r.client, f.members), n.changed, n.report, n.apply)
 		})
 	}
 }
@@ -96,7 +93,8 @@ type simulatedNode struct {
 
 	mu      sync.Mutex // guards what follows
 	settled bool
-	// exits has nil for a container that runs, and workers has those that are workers, the oldest first.
+	// Of the containers that are known, exits has those that have ended, and workers the workers that run, the oldest first.
+	known   map[string]bool
 	exits   map[string]*wire.Exit
 	workers []string
 }
@@ -104,13 +102,7 @@ type simulatedNode struct {
 func (n *simulatedNode) report() *wire.NodeReport {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	r := &wire.NodeReport{Node: n.self, Settled: n.settled, Ended: map[string]*wire.Exit{}}
-	for id, exit := range n.exits {
-		if exit != nil {
-			r.Ended[id] = exit
-		}
-	}
-	return r
+	return &wire.NodeReport{Node: n.self, Settled: n.settled, Ended: maps.Clone(n.exits)}
 }
 
 func (n *simulatedNode) apply(a *wire.Assignment) error {
@@ -121,26 +113,31 @@ func (n *simulatedNode) apply(a *wire.Assignment) error {
 		n.joined.Add(1)
 		n.changed.Ring()
 	}
-	for id := range n.exits {
-		if !a.Partial && !slices.ContainsFunc(a.Containers, func(c *wire.Container) bool { return c.Id == id }) {
-			delete(n.exits, id)
-		}
+	gone := a.GoneContainers
+	if !a.Partial {
+		gone = slices.DeleteFunc(slices.Collect(maps.Keys(n.known)), func(id string) bool {
+			return slices.ContainsFunc(a.Containers, func(c *wire.Container) bool { return c.Id == id })
+		})
 	}
-	for _, id := range a.GoneContainers {
+	for _, id := range gone {
+		if n.exits[id] == nil && n.troubles.Add(1) == 1 {
+			log.Print("A simulated container was revoked as it ran: ", id)
+		}
+		delete(n.known, id)
 		delete(n.exits, id)
 	}
 	for _, c := range a.Containers {
-		switch exit, known := n.exits[c.Id]; {
-		case c.Stop && exit == nil:
+		switch {
+		case c.Stop && n.exits[c.Id] == nil:
 			n.exits[c.Id] = &wire.Exit{Status: wire.ExitAborted}
 			n.changed.Ring()
-		case known:
+		case n.known[c.Id] || c.Stop:
 		case c.Ask != nil:
-			n.exits[c.Id], n.workers = nil, append(n.workers, c.Id)
+			n.workers = append(n.workers, c.Id)
 		default:
-			n.exits[c.Id] = nil
 			n.startMaster(a.Tenants[slices.IndexFunc(a.Tenants, func(t *wire.Tenant) bool { return t.Id == c.Application })])
 		}
+		n.known[c.Id] = true
 	}
 	return nil
 }

@@ -31,6 +31,7 @@ type launch struct {
 	*wire.Container
 	node     *node
 	app      *wire.Tenant
+	appSpec  wire.ApplicationSpec // read from app as the launch begins
 	tenant   *tenant
 	managers []string
 	// localDirs are its folders on the node's other disks.
@@ -44,9 +45,9 @@ func (l *launch) dir() string { return l.node.path("apps", l.app.Id, filepath.Ba
 
 func (l *launch) spec() (spec *wire.Launch, label string) {
 	if l.Ask == nil {
-		return l.app.Spec.GetMaster(), masterLabel
+		return l.appSpec.GetMaster(), masterLabel
 	}
-	return l.app.Spec.GetWorker(), l.Ask.Label
+	return l.appSpec.GetWorker(), l.Ask.Label
 }
 
 func (l *launch) run(ctx context.Context) *wire.Exit {
@@ -79,6 +80,9 @@ func (l *launch) run(ctx context.Context) *wire.Exit {
 }
 
 func (l *launch) prepare(ctx context.Context) (*keeper.Process, error) {
+	if err := proto.Unmarshal(l.app.Spec, &l.appSpec); err != nil {
+		return nil, err
+	}
 	spec, label := l.spec()
 	if app, _, _ := ids.ParseContainer(l.Id); app != l.app.Id || !wire.IsWord(label) || len(spec.GetCommand()) == 0 {
 		return nil, errors.New("the container is malformed")
@@ -98,7 +102,7 @@ func (l *launch) prepare(ctx context.Context) (*keeper.Process, error) {
 			l.localDirs = append(l.localDirs, local)
 		}
 	}
-	for _, file := range l.app.Spec.Files {
+	for _, file := range l.appSpec.Files {
 		if file.MasterOnly && l.Ask != nil {
 			continue
 		}
@@ -111,7 +115,7 @@ func (l *launch) prepare(ctx context.Context) (*keeper.Process, error) {
 	}
 	return &keeper.Process{
 		Limits: l.node.limitsOf(l.Size), Cgroups: l.node.cgroups.Tree, Name: l.Id,
-		Abrupt: l.app.Spec.IsDriver(), // which takes SIGTERM for its user's wish to kill its job
+		Abrupt: l.appSpec.IsDriver(), // which takes SIGTERM for its user's wish to kill its job
 		Dir:    dir, Args: spec.Command, Env: l.environment(spec), Marker: "CONTAINER_ID=" + l.Id, UID: user.uid, GID: user.gid,
 		Stdout: filepath.Join(logs, "stdout"), Stderr: filepath.Join(logs, "stderr"), MaxLogBytes: conf.ContainerLogSize.Get(l.node.Settings) << 20,
 	}, user.give(dir)
@@ -130,7 +134,7 @@ func (l *launch) writeInfo(user account) error {
 
 // writeClient gives a driver a client's folder, whose token reaches only what the driver submits.
 func (l *launch) writeClient(user account) error {
-	if !l.app.Spec.IsDriver() {
+	if !l.appSpec.IsDriver() {
 		return nil
 	}
 	dir := filepath.Join(l.dir(), wire.ClientDir)
@@ -173,7 +177,7 @@ func (l *launch) environment(spec *wire.Launch) (env []string) {
 		maps.Copy(variables, l.Ask.Env)
 		variables[wire.AskVariable] = strconv.FormatInt(l.Ask.Id, 10)
 	}
-	if l.app.Spec.IsDriver() {
+	if l.appSpec.IsDriver() {
 		variables[wire.DriverVariable], variables[conf.DirVariable] = l.app.Id, wire.ClientDir
 	}
 	host, port, _ := net.SplitHostPort(l.node.Address)

@@ -16,7 +16,6 @@ import (
 	"syscall"
 	"time"
 
-	"connectrpc.com/connect"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 
@@ -156,11 +155,8 @@ func (n *node) routes() http.Handler {
 // attend holds the session with the leader. A node that is refused as it first
 // joins is wrongly set up, and stops; later, it tries again.
 func (n *node) attend(ctx context.Context) error {
-	open := func(ctx context.Context, t *rpc.Try) (*connect.BidiStreamForClientSimple[wire.NodeReport, wire.Assignment], error) {
-		return rpc.On(t, wire.NewNodeServiceClient).Attend(ctx)
-	}
 	for {
-		err := rpc.Attend(ctx, n.cluster, open, n.changed, n.report, n.apply)
+		err := rpc.AttendAsNode(ctx, n.cluster, n.changed, n.report, n.apply)
 		n.mu.Lock()
 		joined, leaving := n.assigned != nil, n.leaving
 		n.mu.Unlock()

@@ -49,6 +49,8 @@ type caller struct {
 	driver *state.App
 	// deed is set if the audit log may record the call.
 	deed *deed
+	// end ends the call, even while it waits for more of the request.
+	end context.CancelCauseFunc
 }
 
 type callerKey struct{}
@@ -127,12 +129,15 @@ func (m *manager) admitAdmin(r *http.Request) (context.Context, func(), error) {
 	return ctx, done, err
 }
 
+// crowdKey marks the context of a call from a node or a master, of which there may be thousands.
+type crowdKey struct{}
+
 // admitAnyone takes whatever this cluster has ever issued, on any member.
 func (m *manager) admitAnyone(r *http.Request) (context.Context, func(), error) {
-	var err error
-	if _, _, job := m.keys.VerifyJob(rpc.Token(r)); !job && !creds.HasRole(r.TLS, creds.NodeManager) {
-		_, err = m.verify(rpc.Token(r))
+	if _, _, job := m.keys.VerifyJob(rpc.Token(r)); job || creds.HasRole(r.TLS, creds.NodeManager) {
+		return context.WithValue(r.Context(), crowdKey{}, true), func() {}, nil
 	}
+	_, err := m.verify(rpc.Token(r))
 	return r.Context(), func() {}, err
 }
 
@@ -158,7 +163,8 @@ func (m *manager) admitToLeader(r *http.Request, identify func(*caller) error) (
 	if err := identify(&c); err != nil {
 		return nil, nil, err
 	}
-	ctx, cancel := context.WithCancelCause(context.WithValue(r.Context(), callerKey{}, c))
+	ctx, cancel := context.WithCancelCause(r.Context())
+	c.end = cancel
 	// Closing the body frees a handler that waits for more of the request.
 	stopReading := context.AfterFunc(ctx, func() { _ = r.Body.Close() })
 	stopTerm := context.AfterFunc(c.ctx, func() { cancel(rpc.NotLeader("")) })
@@ -169,7 +175,7 @@ func (m *manager) admitToLeader(r *http.Request, identify func(*caller) error) (
 			cancel(rpc.Errorf(connect.CodeUnauthenticated, "the token has expired; ask an admin for a new one"))
 		})
 	}
-	return ctx, func() {
+	return context.WithValue(ctx, callerKey{}, c), func() {
 		stopReading()
 		stopTerm()
 		cancel(nil)

@@ -3,6 +3,8 @@ package resourcemanager
 import (
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 	"github.com/bobbin-mr/bobbin/resourcemanager/state"
@@ -100,7 +102,7 @@ func (l *leader) assignment(session *nodeSession) (*wire.Assignment, error) {
 		if told.Ask = c.Ask; !described[c.Application] { // an ask, like a spec, never changes
 			app := l.state.Apps[c.Application]
 			tenant := l.tenant(app, node)
-			tenant.Spec, tenant.WorkerEnv, described[app.Id], a.Tenants = app.Spec, app.WorkerEnv, true, append(a.Tenants, tenant)
+			tenant.Spec, tenant.WorkerEnv, described[app.Id], a.Tenants = l.briefingOf(app).spec, app.WorkerEnv, true, append(a.Tenants, tenant)
 		}
 	}
 	for _, id := range untold.tenants {
@@ -118,14 +120,7 @@ func (l *leader) assignment(session *nodeSession) (*wire.Assignment, error) {
 
 func (l *leader) tenant(app *state.App, node *state.Node) *wire.Tenant {
 	t := &wire.Tenant{Id: app.Id, User: app.User, Admin: app.Admin, Account: app.Account, Attempt: app.Attempt(), HasSecrets: app.Secrets != ""}
-	if app.Attending() {
-		known := l.jobTokens[app.Id]
-		if known.attempt != t.Attempt {
-			known = jobToken{t.Attempt, l.keys.JobToken(app.Id, t.Attempt)}
-			l.jobTokens[app.Id] = known
-		}
-		t.Token = known.secret
-	}
+	t.Token = l.briefingOf(app).token
 	if heir, named := app.Heirs[node.Id]; l.state.Nodes[heir] != nil {
 		t.HeirAddress = l.state.Nodes[heir].Address
 	} else {
@@ -134,8 +129,23 @@ func (l *leader) tenant(app *state.App, node *state.Node) *wire.Tenant {
 	return t
 }
 
-// A jobToken is kept since each of an application's grants needs it.
-type jobToken struct {
+// A briefing is kept since each of an attempt's grants needs it.
+type briefing struct {
 	attempt int32
-	secret  string
+	token   string
+	spec    []byte
+}
+
+// briefingOf returns an empty one if the application's attempt has ended, so that none of its containers may start.
+func (l *leader) briefingOf(app *state.App) briefing {
+	if !app.Attending() {
+		return briefing{}
+	}
+	known := l.briefings[app.Id]
+	if known.attempt != app.Attempt() {
+		spec, _ := proto.Marshal(app.Spec) // which has been through the log
+		known = briefing{app.Attempt(), l.keys.JobToken(app.Id, app.Attempt()), spec}
+		l.briefings[app.Id] = known
+	}
+	return known
 }

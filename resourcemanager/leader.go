@@ -30,9 +30,9 @@ type leader struct {
 
 	proposals []proposal
 	scheduler *scheduler.Scheduler
-	alarm     *time.Timer // for the scheduler's next pass
-	addresses []string    // of the members, this one first
-	jobTokens map[string]jobToken
+	alarm     *time.Timer         // for the scheduler's next pass
+	addresses []string            // of the members, this one first
+	briefings map[string]briefing // by application
 
 	nodes    map[string]*nodeSession
 	masters  map[string]*masterSession           // by application
@@ -73,7 +73,7 @@ func (m *manager) lead(ctx context.Context) error {
 	defer end(rpc.NotLeader(""))
 	l := &leader{
 		manager: m, ctx: ctx, term: m.replica.CurrentTerm(), work: rpc.NewBell(),
-		addresses: append([]string{m.Address}, m.Gossip.ManagerAddresses()...), jobTokens: map[string]jobToken{}, silence: newSilences(),
+		addresses: append([]string{m.Address}, m.Gossip.ManagerAddresses()...), briefings: map[string]briefing{}, silence: newSilences(),
 		nodes: map[string]*nodeSession{}, masters: map[string]*masterSession{},
 		watchers: listeners[rpc.Bell]{}, calls: listeners[*context.CancelCauseFunc]{},
 		ledgers: map[string]*ledger{}, archive: newArchive(), probes: listeners[*probe]{},
@@ -115,30 +115,12 @@ func (m *manager) wishes() replica.Wishes {
 	return replica.Wishes{Size: cmp.Or(int(m.state.Membership.GetSize()), size), Removed: m.state.Membership.GetRemoved(), Index: m.state.Index, Epoch: m.state.Cluster}
 }
 
-type leaderService struct{ *manager }
-
-func (s leaderService) AwaitLeading(ctx context.Context, after *wire.Term) (*wire.Term, error) {
-	for {
-		s.mu.Lock()
-		term, elected := s.term.Load(), s.elected
-		if s.mu.Unlock(); term > after.Term {
-			return &wire.Term{Term: term}, nil
-		}
-		select {
-		case <-elected:
-		case <-ctx.Done():
-			return nil, rpc.Ended(ctx)
-		}
-	}
-}
-
 func (l *leader) takeOffice() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.leader, l.scheduler = l, l.newScheduler()
 	l.manager.term.Store(l.term)
-	close(l.elected)
-	l.elected = make(chan struct{})
+	l.announce()
 	l.metrics.elections.Inc()
 	for id := range l.state.Nodes {
 		l.observeNode(id)
@@ -275,7 +257,7 @@ func (l *leader) observe(changes *state.Changes) {
 	}
 	for _, app := range changes.Concluded {
 		l.metrics.concluded(app)
-		delete(l.jobTokens, app.Id)
+		delete(l.briefings, app.Id)
 		for cancel := range l.calls[app.Id] { // a driver's
 			(*cancel)(errRevoked)
 		}

@@ -55,8 +55,8 @@ type manager struct {
 
 	mu       sync.Mutex // guards what follows, and all of the leader's fields that change
 	state    *state.State
-	leader   *leader       // nil unless this member leads, and has applied its whole log
-	elected  chan struct{} // closed, and replaced, when it takes the lead
+	leader   *leader // nil unless this member leads, and has applied its whole log
+	waiters  map[*waiter]bool
 	refusals refusals
 	stuck    bool // an entry could not be applied
 }
@@ -68,7 +68,7 @@ func Run(ctx context.Context, settings *conf.Settings, logger *slog.Logger, buil
 		return err
 	}
 	defer d.Close()
-	m := &manager{Daemon: d, builtIns: builtIns, state: state.New(), elected: make(chan struct{}), audited: rpc.NewBell(), agents: rpc.NewClient(d.Bundle.Dialing(creds.NodeManager), "")}
+	m := &manager{Daemon: d, builtIns: builtIns, state: state.New(), waiters: map[*waiter]bool{}, audited: rpc.NewBell(), agents: rpc.NewClient(d.Bundle.Dialing(creds.NodeManager), "")}
 	running, fail := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer fail(nil)
 	m.fail = fail

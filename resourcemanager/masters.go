@@ -17,7 +17,7 @@ type masterService struct{}
 
 type masterSession struct {
 	*state.MasterRef
-	changed rpc.Bell
+	changed rpc.Outbox
 	end     context.CancelCauseFunc
 	ledger  *ledger
 	// The last messages each way, and the containers that have changed since.
@@ -49,14 +49,12 @@ func (l *leader) tellMaster(c *wire.Container) {
 
 func (masterService) Attend(ctx context.Context, stream *connect.BidiStream[wire.MasterReport, wire.Allocation]) error {
 	c := callerOf(ctx)
-	l, session := c.leader, &masterSession{MasterRef: c.master, changed: rpc.NewBell()}
-	ctx, session.end = context.WithCancelCause(ctx)
-	defer session.end(nil)
+	l, session := c.leader, &masterSession{MasterRef: c.master, end: c.end}
 	if err := l.openMaster(session); err != nil {
 		return err
 	}
 	defer l.closeMaster(session)
-	return rpc.Host(ctx, stream, session.changed, func() (*wire.Allocation, error) { return l.allocation(session) },
+	return rpc.Host(ctx, session.end, stream, &session.changed, func() (*wire.Allocation, error) { return l.allocation(session) },
 		func(said *wire.MasterReport) error { return l.hearMaster(session, said) })
 }
 

@@ -18,7 +18,7 @@ type nodeService struct{}
 type nodeSession struct {
 	id, incarnation string
 	settled         bool
-	changed         rpc.Bell
+	changed         rpc.Outbox
 	end             context.CancelCauseFunc
 	ended           map[string]*wire.Exit // in its last report
 	news
@@ -49,9 +49,7 @@ func (nodeService) Attend(ctx context.Context, stream *connect.BidiStream[wire.N
 		l.Logger.Warn("Refused a node: " + rpc.Message(err))
 		return err
 	}
-	session := &nodeSession{id: first.Node.Id, incarnation: first.Node.Incarnation, changed: rpc.NewBell()}
-	ctx, session.end = context.WithCancelCause(ctx)
-	defer session.end(nil)
+	session := &nodeSession{id: first.Node.Id, incarnation: first.Node.Incarnation, end: callerOf(ctx).end}
 	l.mu.Lock()
 	if old := l.nodes[session.id]; old != nil {
 		old.end(nil)
@@ -71,7 +69,7 @@ func (nodeService) Attend(ctx context.Context, stream *connect.BidiStream[wire.N
 	if err := receive(first); err != nil {
 		return err
 	}
-	return rpc.Host(ctx, stream, session.changed, func() (*wire.Assignment, error) { return l.assignment(session) }, receive)
+	return rpc.Host(ctx, session.end, stream, &session.changed, func() (*wire.Assignment, error) { return l.assignment(session) }, receive)
 }
 
 // checkLineage refuses a node of another cluster that has the same bundles, or of a later epoch of this one.

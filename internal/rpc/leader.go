@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -13,8 +14,6 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
-
-	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
 const leaderHeader = "Bobbin-Leader"
@@ -54,8 +53,11 @@ var ErrUnreachable = errors.New("cannot reach the cluster's leader")
 type Try struct {
 	Address string
 	ctx     context.Context
+	end     context.CancelCauseFunc
 	cluster *Cluster
 	heard   bool
+	// body, if set, takes the place of the request's.
+	body io.ReadCloser
 }
 
 // Heard says that the leader has answered, which renews the patience of a call
@@ -71,19 +73,22 @@ func On[S any](t *Try, newStub func(connect.HTTPClient, string, ...connect.Clien
 // safe to repeat. It gives up once no leader has answered for patience, or at
 // once if no member is even there.
 func (c *Cluster) Call(ctx context.Context, patience time.Duration, call func(*Try) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	lookout := newLookout(ctx, c)
 	failures, established := map[string]string{}, false
 	since, pause, lasting := time.Now(), 10*time.Millisecond, patience > time.Minute
 	for {
 		c.mu.Lock()
 		queue := append([]string{c.leader}, c.members()...)
 		c.mu.Unlock()
-		tried, alive := map[string]bool{"": true}, false
+		tried, alive, lost := map[string]bool{"": true}, false, ""
 		for ; len(queue) > 0; queue = queue[1:] {
 			try := &Try{Address: queue[0], cluster: c}
 			if tried[try.Address] {
 				continue
 			}
-			err := c.attempt(ctx, try, call)
+			err := lookout.attempt(try, call)
 			if ctx.Err() != nil && err != nil {
 				return context.Cause(ctx)
 			}
@@ -98,6 +103,11 @@ func (c *Cluster) Call(ctx context.Context, patience time.Duration, call func(*T
 			tried[try.Address], failures[try.Address], alive = true, explain(failure), alive || connect.IsWireError(err)
 			if hint := failure.Meta().Get(leaderHeader); hint != "" {
 				queue = slices.Insert(queue, 1, hint)
+			} else if try.heard && lasting && lookout.awaiting() {
+				if !alive {
+					lost = try.Address
+				}
+				break
 			}
 		}
 		if waited := time.Since(since); waited > patience || !alive && !lasting && waited > time.Second {
@@ -109,26 +119,10 @@ func (c *Cluster) Call(ctx context.Context, patience time.Duration, call func(*T
 		case <-time.After(pause):
 			pause = min(2*pause, 100*time.Millisecond+time.Since(since)/20, 2*time.Second)
 		}
-		if established && lasting && alive {
-			c.awaitLeader(ctx)
+		if established && lasting && (alive || lookout.awaiting()) {
+			lookout.await(lost)
 		}
 	}
-}
-
-// awaitLeader returns once a member leads, or after a second. Thousands of sessions
-// lose their leader together, and their asking again and again would hold up the election.
-func (c *Cluster) awaitLeader(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	for _, address := range slices.Compact(slices.Sorted(slices.Values(c.members()))) {
-		go func() {
-			if _, err := Stub(wire.NewLeaderServiceClient, c.Client, address).AwaitLeading(ctx, &wire.Term{}); err == nil {
-				c.remember(address)
-				cancel()
-			}
-		}()
-	}
-	<-ctx.Done()
 }
 
 func (c *Cluster) remember(leader string) {

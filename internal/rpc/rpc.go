@@ -88,8 +88,11 @@ func Token(r *http.Request) string {
 
 // Serve serves until ctx ends, over TLS unless config is nil. Calls in progress end with it.
 func Serve(ctx context.Context, listener net.Listener, config *tls.Config, handler http.Handler) error {
+	// A caller keeps a buffer of this size for each stream that it has open.
+	http2 := liveness
+	http2.MaxReadFrameSize = 16 << 10
 	server := &http.Server{
-		Handler: handler, TLSConfig: config, HTTP2: &liveness,
+		Handler: handler, TLSConfig: config, HTTP2: &http2,
 		ReadHeaderTimeout: 15 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 32 << 10,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ErrorLog:    log.New(quietHandshakes{}, "", 0),

@@ -122,7 +122,8 @@ func (x *AuthorizeRequest) GetApplication() string {
 
 type NodeReport struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Node  *Node                  `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
+	// After a stream's first message only its state and health count, and the rest may be left out, as may the lineage.
+	Node *Node `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
 	// The assigned containers that have ended.
 	Ended map[string]*Exit `protobuf:"bytes,2,rep,name=ended,proto3" json:"ended,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// It has ended every container that its first assignment did not list.
@@ -370,8 +371,9 @@ type Tenant struct {
 	User    string                 `protobuf:"bytes,2,opt,name=user,proto3" json:"user,omitempty"`
 	Admin   bool                   `protobuf:"varint,3,opt,name=admin,proto3" json:"admin,omitempty"`
 	Account int32                  `protobuf:"varint,4,opt,name=account,proto3" json:"account,omitempty"`
-	Spec    *ApplicationSpec       `protobuf:"bytes,5,opt,name=spec,proto3" json:"spec,omitempty"`
-	Attempt int32                  `protobuf:"varint,6,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	// An ApplicationSpec. The leader marshals it once for all grants, and a node reads it only to start a container.
+	Spec    []byte `protobuf:"bytes,5,opt,name=spec,proto3" json:"spec,omitempty"`
+	Attempt int32  `protobuf:"varint,6,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	// Empty once the attempt has ended.
 	Token      string `protobuf:"bytes,7,opt,name=token,proto3" json:"token,omitempty"`
 	HasSecrets bool   `protobuf:"varint,8,opt,name=has_secrets,json=hasSecrets,proto3" json:"has_secrets,omitempty"`
@@ -442,7 +444,7 @@ func (x *Tenant) GetAccount() int32 {
 	return 0
 }
 
-func (x *Tenant) GetSpec() *ApplicationSpec {
+func (x *Tenant) GetSpec() []byte {
 	if x != nil {
 		return x.Spec
 	}
@@ -1377,13 +1379,13 @@ const file_bobbin_v1_cluster_proto_rawDesc = "" +
 	"\x11resource_managers\x18\x05 \x03(\tR\x10resourceManagers\x12\x18\n" +
 	"\apartial\x18\x06 \x01(\bR\apartial\x12'\n" +
 	"\x0fgone_containers\x18\a \x03(\tR\x0egoneContainers\x12!\n" +
-	"\fgone_tenants\x18\b \x03(\tR\vgoneTenants\"\xb7\x02\n" +
+	"\fgone_tenants\x18\b \x03(\tR\vgoneTenants\"\x9b\x02\n" +
 	"\x06Tenant\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04user\x18\x02 \x01(\tR\x04user\x12\x14\n" +
 	"\x05admin\x18\x03 \x01(\bR\x05admin\x12\x18\n" +
-	"\aaccount\x18\x04 \x01(\x05R\aaccount\x12.\n" +
-	"\x04spec\x18\x05 \x01(\v2\x1a.bobbin.v1.ApplicationSpecR\x04spec\x12\x18\n" +
+	"\aaccount\x18\x04 \x01(\x05R\aaccount\x12\x12\n" +
+	"\x04spec\x18\x05 \x01(\fR\x04spec\x12\x18\n" +
 	"\aattempt\x18\x06 \x01(\x05R\aattempt\x12\x14\n" +
 	"\x05token\x18\a \x01(\tR\x05token\x12\x1f\n" +
 	"\vhas_secrets\x18\b \x01(\bR\n" +
@@ -1529,26 +1531,25 @@ var file_bobbin_v1_cluster_proto_goTypes = []any{
 	nil,                      // 18: bobbin.v1.NodeReport.HandedEntry
 	(*Node)(nil),             // 19: bobbin.v1.Node
 	(*Container)(nil),        // 20: bobbin.v1.Container
-	(*ApplicationSpec)(nil),  // 21: bobbin.v1.ApplicationSpec
-	(*Size)(nil),             // 22: bobbin.v1.Size
-	(*Account)(nil),          // 23: bobbin.v1.Account
-	(*Departure)(nil),        // 24: bobbin.v1.Departure
-	(*Ask)(nil),              // 25: bobbin.v1.Ask
-	(*Report)(nil),           // 26: bobbin.v1.Report
-	(*TaskAttempt)(nil),      // 27: bobbin.v1.TaskAttempt
-	(*Probe)(nil),            // 28: bobbin.v1.Probe
-	(*Exit)(nil),             // 29: bobbin.v1.Exit
-	(FinalStatus)(0),         // 30: bobbin.v1.FinalStatus
-	(*Item)(nil),             // 31: bobbin.v1.Item
-	(*ApplicationRef)(nil),   // 32: bobbin.v1.ApplicationRef
-	(*Empty)(nil),            // 33: bobbin.v1.Empty
-	(*LogsRequest)(nil),      // 34: bobbin.v1.LogsRequest
-	(*DrainRequest)(nil),     // 35: bobbin.v1.DrainRequest
-	(*Findings)(nil),         // 36: bobbin.v1.Findings
-	(*Secrets)(nil),          // 37: bobbin.v1.Secrets
-	(*Token)(nil),            // 38: bobbin.v1.Token
-	(*LogChunk)(nil),         // 39: bobbin.v1.LogChunk
-	(*Chunk)(nil),            // 40: bobbin.v1.Chunk
+	(*Size)(nil),             // 21: bobbin.v1.Size
+	(*Account)(nil),          // 22: bobbin.v1.Account
+	(*Departure)(nil),        // 23: bobbin.v1.Departure
+	(*Ask)(nil),              // 24: bobbin.v1.Ask
+	(*Report)(nil),           // 25: bobbin.v1.Report
+	(*TaskAttempt)(nil),      // 26: bobbin.v1.TaskAttempt
+	(*Probe)(nil),            // 27: bobbin.v1.Probe
+	(*Exit)(nil),             // 28: bobbin.v1.Exit
+	(FinalStatus)(0),         // 29: bobbin.v1.FinalStatus
+	(*Item)(nil),             // 30: bobbin.v1.Item
+	(*ApplicationRef)(nil),   // 31: bobbin.v1.ApplicationRef
+	(*Empty)(nil),            // 32: bobbin.v1.Empty
+	(*LogsRequest)(nil),      // 33: bobbin.v1.LogsRequest
+	(*DrainRequest)(nil),     // 34: bobbin.v1.DrainRequest
+	(*Findings)(nil),         // 35: bobbin.v1.Findings
+	(*Secrets)(nil),          // 36: bobbin.v1.Secrets
+	(*Token)(nil),            // 37: bobbin.v1.Token
+	(*LogChunk)(nil),         // 38: bobbin.v1.LogChunk
+	(*Chunk)(nil),            // 39: bobbin.v1.Chunk
 }
 var file_bobbin_v1_cluster_proto_depIdxs = []int32{
 	19, // 0: bobbin.v1.NodeReport.node:type_name -> bobbin.v1.Node
@@ -1558,65 +1559,64 @@ var file_bobbin_v1_cluster_proto_depIdxs = []int32{
 	3,  // 4: bobbin.v1.Assignment.lineage:type_name -> bobbin.v1.Lineage
 	20, // 5: bobbin.v1.Assignment.containers:type_name -> bobbin.v1.Container
 	5,  // 6: bobbin.v1.Assignment.tenants:type_name -> bobbin.v1.Tenant
-	21, // 7: bobbin.v1.Tenant.spec:type_name -> bobbin.v1.ApplicationSpec
-	22, // 8: bobbin.v1.ContainerInfo.size:type_name -> bobbin.v1.Size
-	23, // 9: bobbin.v1.Recovery.account:type_name -> bobbin.v1.Account
-	24, // 10: bobbin.v1.Recovery.departures:type_name -> bobbin.v1.Departure
-	25, // 11: bobbin.v1.MasterReport.asks:type_name -> bobbin.v1.Ask
-	26, // 12: bobbin.v1.MasterReport.report:type_name -> bobbin.v1.Report
-	27, // 13: bobbin.v1.MasterReport.attempts:type_name -> bobbin.v1.TaskAttempt
-	12, // 14: bobbin.v1.Allocation.grants:type_name -> bobbin.v1.Grant
-	24, // 15: bobbin.v1.Allocation.departures:type_name -> bobbin.v1.Departure
-	28, // 16: bobbin.v1.Allocation.probes:type_name -> bobbin.v1.Probe
-	29, // 17: bobbin.v1.Grant.exit:type_name -> bobbin.v1.Exit
-	30, // 18: bobbin.v1.Outcome.final_status:type_name -> bobbin.v1.FinalStatus
-	23, // 19: bobbin.v1.Outcome.account:type_name -> bobbin.v1.Account
-	3,  // 20: bobbin.v1.Peer.lineage:type_name -> bobbin.v1.Lineage
-	31, // 21: bobbin.v1.HoldRequest.items:type_name -> bobbin.v1.Item
-	29, // 22: bobbin.v1.NodeReport.EndedEntry.value:type_name -> bobbin.v1.Exit
-	0,  // 23: bobbin.v1.LeaderService.AwaitLeading:input_type -> bobbin.v1.Term
-	2,  // 24: bobbin.v1.NodeService.Attend:input_type -> bobbin.v1.NodeReport
-	32, // 25: bobbin.v1.NodeService.GetSecrets:input_type -> bobbin.v1.ApplicationRef
-	1,  // 26: bobbin.v1.NodeService.Authorize:input_type -> bobbin.v1.AuthorizeRequest
-	33, // 27: bobbin.v1.AgentService.Identify:input_type -> bobbin.v1.Empty
-	34, // 28: bobbin.v1.AgentService.Logs:input_type -> bobbin.v1.LogsRequest
-	7,  // 29: bobbin.v1.AgentService.Fetch:input_type -> bobbin.v1.FetchRequest
-	35, // 30: bobbin.v1.AgentService.Drain:input_type -> bobbin.v1.DrainRequest
-	6,  // 31: bobbin.v1.HeirService.Inherit:input_type -> bobbin.v1.Bequest
-	7,  // 32: bobbin.v1.ShuffleService.Fetch:input_type -> bobbin.v1.FetchRequest
-	33, // 33: bobbin.v1.ShuffleService.Retain:input_type -> bobbin.v1.Empty
-	10, // 34: bobbin.v1.MasterService.Attend:input_type -> bobbin.v1.MasterReport
-	33, // 35: bobbin.v1.MasterService.Recover:input_type -> bobbin.v1.Empty
-	23, // 36: bobbin.v1.MasterService.BeginCommit:input_type -> bobbin.v1.Account
-	23, // 37: bobbin.v1.MasterService.Yield:input_type -> bobbin.v1.Account
-	13, // 38: bobbin.v1.MasterService.Finish:input_type -> bobbin.v1.Outcome
-	36, // 39: bobbin.v1.MasterService.Answer:input_type -> bobbin.v1.Findings
-	33, // 40: bobbin.v1.PeerService.Describe:input_type -> bobbin.v1.Empty
-	15, // 41: bobbin.v1.PeerService.Hold:input_type -> bobbin.v1.HoldRequest
-	0,  // 42: bobbin.v1.LeaderService.AwaitLeading:output_type -> bobbin.v1.Term
-	4,  // 43: bobbin.v1.NodeService.Attend:output_type -> bobbin.v1.Assignment
-	37, // 44: bobbin.v1.NodeService.GetSecrets:output_type -> bobbin.v1.Secrets
-	38, // 45: bobbin.v1.NodeService.Authorize:output_type -> bobbin.v1.Token
-	19, // 46: bobbin.v1.AgentService.Identify:output_type -> bobbin.v1.Node
-	39, // 47: bobbin.v1.AgentService.Logs:output_type -> bobbin.v1.LogChunk
-	40, // 48: bobbin.v1.AgentService.Fetch:output_type -> bobbin.v1.Chunk
-	33, // 49: bobbin.v1.AgentService.Drain:output_type -> bobbin.v1.Empty
-	33, // 50: bobbin.v1.HeirService.Inherit:output_type -> bobbin.v1.Empty
-	40, // 51: bobbin.v1.ShuffleService.Fetch:output_type -> bobbin.v1.Chunk
-	33, // 52: bobbin.v1.ShuffleService.Retain:output_type -> bobbin.v1.Empty
-	11, // 53: bobbin.v1.MasterService.Attend:output_type -> bobbin.v1.Allocation
-	9,  // 54: bobbin.v1.MasterService.Recover:output_type -> bobbin.v1.Recovery
-	33, // 55: bobbin.v1.MasterService.BeginCommit:output_type -> bobbin.v1.Empty
-	33, // 56: bobbin.v1.MasterService.Yield:output_type -> bobbin.v1.Empty
-	33, // 57: bobbin.v1.MasterService.Finish:output_type -> bobbin.v1.Empty
-	33, // 58: bobbin.v1.MasterService.Answer:output_type -> bobbin.v1.Empty
-	14, // 59: bobbin.v1.PeerService.Describe:output_type -> bobbin.v1.Peer
-	33, // 60: bobbin.v1.PeerService.Hold:output_type -> bobbin.v1.Empty
-	42, // [42:61] is the sub-list for method output_type
-	23, // [23:42] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	21, // 7: bobbin.v1.ContainerInfo.size:type_name -> bobbin.v1.Size
+	22, // 8: bobbin.v1.Recovery.account:type_name -> bobbin.v1.Account
+	23, // 9: bobbin.v1.Recovery.departures:type_name -> bobbin.v1.Departure
+	24, // 10: bobbin.v1.MasterReport.asks:type_name -> bobbin.v1.Ask
+	25, // 11: bobbin.v1.MasterReport.report:type_name -> bobbin.v1.Report
+	26, // 12: bobbin.v1.MasterReport.attempts:type_name -> bobbin.v1.TaskAttempt
+	12, // 13: bobbin.v1.Allocation.grants:type_name -> bobbin.v1.Grant
+	23, // 14: bobbin.v1.Allocation.departures:type_name -> bobbin.v1.Departure
+	27, // 15: bobbin.v1.Allocation.probes:type_name -> bobbin.v1.Probe
+	28, // 16: bobbin.v1.Grant.exit:type_name -> bobbin.v1.Exit
+	29, // 17: bobbin.v1.Outcome.final_status:type_name -> bobbin.v1.FinalStatus
+	22, // 18: bobbin.v1.Outcome.account:type_name -> bobbin.v1.Account
+	3,  // 19: bobbin.v1.Peer.lineage:type_name -> bobbin.v1.Lineage
+	30, // 20: bobbin.v1.HoldRequest.items:type_name -> bobbin.v1.Item
+	28, // 21: bobbin.v1.NodeReport.EndedEntry.value:type_name -> bobbin.v1.Exit
+	0,  // 22: bobbin.v1.LeaderService.AwaitLeading:input_type -> bobbin.v1.Term
+	2,  // 23: bobbin.v1.NodeService.Attend:input_type -> bobbin.v1.NodeReport
+	31, // 24: bobbin.v1.NodeService.GetSecrets:input_type -> bobbin.v1.ApplicationRef
+	1,  // 25: bobbin.v1.NodeService.Authorize:input_type -> bobbin.v1.AuthorizeRequest
+	32, // 26: bobbin.v1.AgentService.Identify:input_type -> bobbin.v1.Empty
+	33, // 27: bobbin.v1.AgentService.Logs:input_type -> bobbin.v1.LogsRequest
+	7,  // 28: bobbin.v1.AgentService.Fetch:input_type -> bobbin.v1.FetchRequest
+	34, // 29: bobbin.v1.AgentService.Drain:input_type -> bobbin.v1.DrainRequest
+	6,  // 30: bobbin.v1.HeirService.Inherit:input_type -> bobbin.v1.Bequest
+	7,  // 31: bobbin.v1.ShuffleService.Fetch:input_type -> bobbin.v1.FetchRequest
+	32, // 32: bobbin.v1.ShuffleService.Retain:input_type -> bobbin.v1.Empty
+	10, // 33: bobbin.v1.MasterService.Attend:input_type -> bobbin.v1.MasterReport
+	32, // 34: bobbin.v1.MasterService.Recover:input_type -> bobbin.v1.Empty
+	22, // 35: bobbin.v1.MasterService.BeginCommit:input_type -> bobbin.v1.Account
+	22, // 36: bobbin.v1.MasterService.Yield:input_type -> bobbin.v1.Account
+	13, // 37: bobbin.v1.MasterService.Finish:input_type -> bobbin.v1.Outcome
+	35, // 38: bobbin.v1.MasterService.Answer:input_type -> bobbin.v1.Findings
+	32, // 39: bobbin.v1.PeerService.Describe:input_type -> bobbin.v1.Empty
+	15, // 40: bobbin.v1.PeerService.Hold:input_type -> bobbin.v1.HoldRequest
+	0,  // 41: bobbin.v1.LeaderService.AwaitLeading:output_type -> bobbin.v1.Term
+	4,  // 42: bobbin.v1.NodeService.Attend:output_type -> bobbin.v1.Assignment
+	36, // 43: bobbin.v1.NodeService.GetSecrets:output_type -> bobbin.v1.Secrets
+	37, // 44: bobbin.v1.NodeService.Authorize:output_type -> bobbin.v1.Token
+	19, // 45: bobbin.v1.AgentService.Identify:output_type -> bobbin.v1.Node
+	38, // 46: bobbin.v1.AgentService.Logs:output_type -> bobbin.v1.LogChunk
+	39, // 47: bobbin.v1.AgentService.Fetch:output_type -> bobbin.v1.Chunk
+	32, // 48: bobbin.v1.AgentService.Drain:output_type -> bobbin.v1.Empty
+	32, // 49: bobbin.v1.HeirService.Inherit:output_type -> bobbin.v1.Empty
+	39, // 50: bobbin.v1.ShuffleService.Fetch:output_type -> bobbin.v1.Chunk
+	32, // 51: bobbin.v1.ShuffleService.Retain:output_type -> bobbin.v1.Empty
+	11, // 52: bobbin.v1.MasterService.Attend:output_type -> bobbin.v1.Allocation
+	9,  // 53: bobbin.v1.MasterService.Recover:output_type -> bobbin.v1.Recovery
+	32, // 54: bobbin.v1.MasterService.BeginCommit:output_type -> bobbin.v1.Empty
+	32, // 55: bobbin.v1.MasterService.Yield:output_type -> bobbin.v1.Empty
+	32, // 56: bobbin.v1.MasterService.Finish:output_type -> bobbin.v1.Empty
+	32, // 57: bobbin.v1.MasterService.Answer:output_type -> bobbin.v1.Empty
+	14, // 58: bobbin.v1.PeerService.Describe:output_type -> bobbin.v1.Peer
+	32, // 59: bobbin.v1.PeerService.Hold:output_type -> bobbin.v1.Empty
+	41, // [41:60] is the sub-list for method output_type
+	22, // [22:41] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_bobbin_v1_cluster_proto_init() }
