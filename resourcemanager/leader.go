@@ -19,7 +19,7 @@ import (
 )
 
 // maxCommands is how many proposals, and again how many grants, one entry takes.
-const maxCommands = 1024
+const maxCommands = 4096
 
 // A leader is the soft state of one term of leadership.
 type leader struct {
@@ -29,6 +29,7 @@ type leader struct {
 	work rpc.Bell
 
 	proposals []proposal
+	pace      pace // only the goroutine that takes turns touches it
 	scheduler *scheduler.Scheduler
 	alarm     *time.Timer         // for the scheduler's next pass
 	addresses []string            // of the members, this one first
@@ -100,10 +101,12 @@ func (m *manager) lead(ctx context.Context) error {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-l.work:
-			if err := l.turn(); err != nil {
-				return err
-			}
 		}
+		rest, err := l.turn()
+		if err != nil {
+			return err
+		}
+		time.Sleep(rest)
 	}
 }
 
@@ -143,10 +146,10 @@ func (l *leader) leaveOffice() {
 
 // turn commits, as one entry, what has been proposed and a pass of the scheduler.
 // Only one entry is on its way at a time, so each pass sees all earlier grants,
-// and whatever arrives meanwhile shares the next one's sync.
-func (l *leader) turn() error {
+// and whatever arrives meanwhile shares the next one's sync. It returns how long to let that gather.
+func (l *leader) turn() (time.Duration, error) {
 	l.mu.Lock()
-	grants := l.schedule()
+	start, grants, masters := time.Now(), l.schedule(), len(l.masters)
 	batch := l.proposals[:min(len(l.proposals), maxCommands)]
 	if l.proposals = l.proposals[len(batch):]; len(l.proposals) > 0 {
 		l.work.Ring()
@@ -158,18 +161,22 @@ func (l *leader) turn() error {
 		commands = append(commands, p.command)
 	}
 	if commands = append(commands, grants...); len(commands) == 0 {
-		return nil
+		return 0, nil
 	}
 	changes, err := l.commit(commands)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	for i, p := range batch {
 		if p.result != nil {
 			p.result <- changes.Results[i]
 		}
 	}
-	return nil
+	interval := l.pace.interval(start, len(commands), masters)
+	if max(len(batch), len(grants)) >= maxCommands { // more is waiting
+		return 0, nil
+	}
+	return interval - time.Since(start), nil
 }
 
 func (l *leader) commit(commands []*state.Command) (*state.Changes, error) {
