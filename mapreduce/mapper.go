@@ -3,6 +3,7 @@ package mapreduce
 import (
 	"unsafe"
 
+	"github.com/bobbin-mr/bobbin/internal/codec"
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/counters"
 	"github.com/bobbin-mr/bobbin/internal/engine"
@@ -71,7 +72,7 @@ func (p *typed[K, V]) MapToSorter(s *engine.Scope, to *shuffle.Sorter, size int6
 	if p.usesTable(s) {
 		m = p.mapToTable(s, to, size)
 	} else {
-		m = p.mapEach(s, to)
+		m = p.mapToCollator(s, to, size)
 	}
 	if sink := m.out.sink; s.Trace != nil {
 		m.out.sink = func(keys []K, values []V) error {
@@ -84,25 +85,74 @@ func (p *typed[K, V]) MapToSorter(s *engine.Scope, to *shuffle.Sorter, size int6
 	return m
 }
 
-func (p *typed[K, V]) mapEach(s *engine.Scope, to *shuffle.Sorter) *mapper[K, V] {
-	often := p.combine != nil && conf.Combining.Get(s.Settings) == "often"
-	var key, value []byte
-	var bytes int64
+func (p *typed[K, V]) mapToCollator(s *engine.Scope, to *shuffle.Sorter, size int64) *mapper[K, V] {
+	collator, often := shuffle.NewCollator(to, size), p.combine != nil && conf.Combining.Get(s.Settings) == "often"
+	batch := p.batch()
+	if often {
+		batch = 1
+	}
+	keyEncoder, valueEncoder := newEncoder[K](p.key.Codec, batch), newEncoder[V](p.value, batch)
 	m := &mapper[K, V]{sources: p.sources}
-	m.out = newEmitter(&Task{scope: s}, 1, func(keys []K, values []V) error {
-		key = p.key.Append(key[:0], unsafe.Pointer(&keys[0]))
-		value = p.value.Append(value[:0], unsafe.Pointer(&values[0]))
-		bytes += int64(p.key.WritableSize(len(key)) + p.value.WritableSize(len(value)))
-		if err := to.Add(view(key), value); err != nil || !often || m.out.count%3 != 0 {
-			return err
+	m.out = newEmitter(&Task{scope: s}, batch, func(keys []K, values []V) error {
+		s.Behind = batch > 1
+		err := collator.Add(keyEncoder.encode(keys), valueEncoder.encode(values))
+		if err == nil && often && m.out.count%3 == 0 {
+			err = collator.Flush()
 		}
-		return to.Flush()
+		s.Behind = false
+		return err
 	})
 	m.close = func() error {
-		s.Counters.Add(counters.Set{counters.MapOutputBytes: bytes, counters.CombineInputRecords: 0, counters.CombineOutputRecords: 0})
-		return to.Flush()
+		s.Counters.Add(counters.Set{
+			counters.MapOutputBytes: keyEncoder.counted + valueEncoder.counted, counters.CombineInputRecords: 0, counters.CombineOutputRecords: 0,
+		})
+		return collator.Close()
 	}
 	return m
+}
+
+// batch returns how many records may wait to be encoded. Those that could change
+// meanwhile may not, nor values that could hold much memory.
+func (p *typed[K, V]) batch() int {
+	if p.key.Mutable || !p.smallValues() {
+		return 1
+	}
+	return shuffle.Batch
+}
+
+func (p *typed[K, V]) smallValues() bool {
+	var value V
+	return p.value.FlatSize >= 0 && unsafe.Sizeof(value) <= shuffle.MaxTableValue
+}
+
+// An encoder encodes batches of keys, or of values.
+type encoder[T any] struct {
+	codec   *codec.Codec
+	scratch []byte
+	views   []string
+	counted int64 // bytes, as Hadoop counts them
+}
+
+func newEncoder[T any](c *codec.Codec, batch int) *encoder[T] {
+	return &encoder[T]{codec: c, views: make([]string, batch)}
+}
+
+// encode returns encodings that are valid until its next call.
+func (e *encoder[T]) encode(batch []T) []string {
+	encoded := e.views[:len(batch)]
+	if e.codec.IsString {
+		encoded = unsafe.Slice((*string)(unsafe.Pointer(&batch[0])), len(batch))
+	} else {
+		scratch := e.scratch[:0]
+		for i := range batch {
+			start := len(scratch)
+			scratch = e.codec.Append(scratch, unsafe.Pointer(&batch[i]))
+			encoded[i] = view(scratch[start:])
+		}
+		e.scratch = scratch
+	}
+	e.counted += int64(e.codec.WritableSizes(encoded))
+	return encoded
 }
 
 // view returns b as a string, for a callee that does not keep it.
@@ -119,9 +169,7 @@ func (p *typed[K, V]) combinerFor(s *engine.Scope) func(V, V) V {
 // pointers are combined once sorted instead: in a table they would pin memory
 // that no budget knows of, and change if the mapper reused them.
 func (p *typed[K, V]) usesTable(s *engine.Scope) bool {
-	var value V
-	return p.combine != nil && conf.Combining.Get(s.Settings) == "normal" &&
-		p.value.FlatSize >= 0 && unsafe.Sizeof(value) <= shuffle.MaxTableValue
+	return p.combine != nil && conf.Combining.Get(s.Settings) == "normal" && p.smallValues()
 }
 
 func (p *typed[K, V]) mapToTable(s *engine.Scope, to *shuffle.Sorter, size int64) *mapper[K, V] {
@@ -129,35 +177,17 @@ func (p *typed[K, V]) mapToTable(s *engine.Scope, to *shuffle.Sorter, size int64
 		Combine: p.combine, MaxEncoded: p.value.FlatSize, InputSize: size,
 		Encode: func(b []byte, value *V) []byte { return p.value.Append(b, unsafe.Pointer(value)) },
 	})
-	batch := shuffle.Batch
-	if p.key.Mutable {
-		batch = 1
-	}
-	var scratch []byte
-	var keyBytes int64
-	views := make([]string, batch)
-	out := newEmitter(&Task{scope: s}, batch, func(keys []K, values []V) error {
-		encoded := views[:len(keys)]
-		if p.key.IsString {
-			encoded = unsafe.Slice((*string)(unsafe.Pointer(&keys[0])), len(keys))
-		} else {
-			scratch = scratch[:0]
-			for i := range keys {
-				start := len(scratch)
-				scratch = p.key.Append(scratch, unsafe.Pointer(&keys[i]))
-				encoded[i] = view(scratch[start:])
-			}
-		}
-		keyBytes += int64(p.key.WritableSizes(encoded))
+	keyEncoder := newEncoder[K](p.key.Codec, p.batch())
+	out := newEmitter(&Task{scope: s}, p.batch(), func(keys []K, values []V) error {
 		s.Behind = true
-		err := table.Add(encoded, values)
+		err := table.Add(keyEncoder.encode(keys), values)
 		s.Behind = false
 		return err
 	})
 	return &mapper[K, V]{p.sources, out, func() error {
 		err := table.Close()
 		s.Counters.Add(counters.Set{
-			counters.MapOutputBytes:      keyBytes + out.count*int64(p.value.WritableSize(0)),
+			counters.MapOutputBytes:      keyEncoder.counted + out.count*int64(p.value.WritableSize(0)),
 			counters.CombineInputRecords: out.count, counters.CombineOutputRecords: table.Drained,
 		})
 		return err

@@ -66,6 +66,9 @@ func (c *Codec) WritableSize(length int) int {
 
 // WritableSizes returns the sum of WritableSize over encodings.
 func (c *Codec) WritableSizes(encodings []string) (sum int) {
+	if c.writable.fixed >= 0 {
+		return c.writable.fixed * len(encodings)
+	}
 	if c.IsString { // the usual case, without a choice for each
 		for _, s := range encodings {
 			sum += textSize(len(s))

@@ -52,11 +52,27 @@ func (c *cursor) next() (bool, error) {
 	}
 	b = b[header:]
 	// A right checksum does not vouch for the process that wrote an imported block.
-	if keyLen > uint64(len(b)) || valueLen > uint64(len(b))-keyLen {
+	if keyLen > 0 {
+		if keyLen--; keyLen > uint64(len(b)) {
+			return false, c.spool.store.explain(ErrDamaged)
+		}
+		c.key, b = b[:keyLen], b[keyLen:]
+	}
+	if valueLen > uint64(len(b)) {
 		return false, c.spool.store.explain(ErrDamaged)
 	}
-	c.key, c.value, c.records = b[:keyLen], b[keyLen:keyLen+valueLen], b[keyLen+valueLen:]
+	c.value, c.records = b[:valueLen], b[valueLen:]
 	return true, nil
+}
+
+// repeat is next for a short record with the current key, and reports whether that is what follows.
+func (c *cursor) repeat() bool {
+	b := c.records
+	if len(b) < 2 || b[0] != 0 || int(b[1]) > min(len(b)-2, 0x7f) {
+		return false
+	}
+	c.value, c.records = b[2:2+b[1]], b[2+b[1]:]
+	return true
 }
 
 func (c *cursor) nextBlock() error {
@@ -72,7 +88,7 @@ func (c *cursor) nextBlock() error {
 		return err
 	}
 	sum := binary.LittleEndian.Uint32(c.ahead[5:])
-	c.records, c.ahead = c.ahead[blockHeader:size], c.ahead[size:]
+	c.key, c.records, c.ahead = nil, c.ahead[blockHeader:size], c.ahead[size:]
 	if crc32.Checksum(c.records, castagnoli) != sum {
 		return c.spool.store.explain(ErrDamaged)
 	}

@@ -14,9 +14,9 @@ func TestExportedPartitionsImportWholeOrNotAtAll(t *testing.T) {
 	const partitions = 3
 	output, memory := newOutput(t.TempDir(), 1<<30), make([]byte, MinMemory)
 	defer output.Release()
-	sorter := NewSorter(t.Context(), SorterConfig{Memory: memory, Output: output, Partitions: partitions, Partition: partitioner(2)})
+	sorter := NewCollator(NewSorter(t.Context(), SorterConfig{Memory: memory, Output: output, Partitions: partitions, Partition: partitioner(2)}), 0)
 	for i := range 30_000 {
-		testkit.Must(t, sorter.Add(strconv.Itoa(i), nil))
+		testkit.Must(t, sorter.Add([]string{strconv.Itoa(i)}, []string{""}))
 	}
 	testkit.Must(t, sorter.Flush())
 	var file bytes.Buffer

@@ -83,14 +83,14 @@ func FuzzOpenPartition(f *testing.F) {
 func FuzzImport(f *testing.F) {
 	dir, memory := f.TempDir(), make([]byte, MinMemory)
 	f.Add(partitionOf(nil))
-	f.Add(partitionOf([]mark{{"a", 0}, {"b", 3}}, []byte("\x01\x01av"), []byte("\x01\x00b")))
+	f.Add(partitionOf([]mark{{"a", 0}, {"b", 3}}, []byte("\x02\x01av\x00\x01w"), []byte("\x02\x00b")))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		// With a sum that is right, damage to the headers reaches the merge.
 		body := slices.Clip(data[:max(len(data)-4, 0)])
 		for _, partition := range [][]byte{data, appendSum(body, body)} {
 			records, _ := importAndMerge(t, dir, partition, memory)
 			for _, r := range records {
-				if !bytes.Contains(partition, []byte(r.Key+r.Value)) {
+				if !bytes.Contains(partition, []byte(r.Key)) || !bytes.Contains(partition, []byte(r.Value)) {
 					t.Fatalf("%q is not in the partition", r)
 				}
 			}
@@ -99,23 +99,28 @@ func FuzzImport(f *testing.F) {
 }
 
 func parseRecords(b []byte) (records []record, ok bool) {
+	var last string
 	for r := bytes.NewBuffer(b); r.Len() > 0; {
-		key, keyErr := binary.ReadUvarint(r)
+		tag, keyErr := binary.ReadUvarint(r)
 		value, valueErr := binary.ReadUvarint(r)
+		key := max(tag, 1) - 1
 		if left := uint64(r.Len()); keyErr != nil || valueErr != nil || key > left || value > left-key {
 			return nil, false
 		}
-		records = append(records, record{string(r.Next(int(key))), string(r.Next(int(value)))})
+		if tag > 0 {
+			last = string(r.Next(int(key)))
+		}
+		records = append(records, record{last, string(r.Next(int(value)))})
 	}
 	return records, len(b) > 0
 }
 
 func FuzzRecordsBehindRightChecksums(f *testing.F) {
 	dir, memory := f.TempDir(), make([]byte, MinMemory)
-	f.Add([]byte("\x01\x01a1\x01\x00c"), []byte("\x00\x00\x01\x01a2"))
-	f.Add(append([]byte{0x80, 1, 0}, make([]byte, 128)...), []byte("\x01\x00b\x01\x00a"))
+	f.Add([]byte("\x02\x01a1\x00\x013\x02\x00c"), []byte("\x00\x00\x02\x01a2\x00\x00"))
+	f.Add(append([]byte{0x81, 1, 0}, make([]byte, 128)...), []byte("\x02\x00b\x02\x00a"))
 	for _, bad := range []string{"0", "00", "\x80\x80", "\x00\x80", strings.Repeat("\xff", 11), strings.Repeat("\xff", 9) + "\x01\x01"} {
-		f.Add([]byte("\x01\x00a"), []byte(bad))
+		f.Add([]byte("\x02\x00a"), []byte(bad))
 	}
 	f.Fuzz(func(t *testing.T, a, b []byte) {
 		got, err := importAndMerge(t, dir, partitionOf(nil, a, b), memory)

@@ -23,6 +23,25 @@ type probe struct {
 	home   unsafe.Pointer // the slot where the search starts
 }
 
+// A slot holds a key of up to maxInline bytes as a probe does. For a longer
+// one, hi is as in a probe, and lo has the key's offset in the sorter's arena
+// above its length. A free slot's hi is zero.
+type slot[V any] struct {
+	lo, hi uint64
+	value  V
+}
+
+func (s *slot[V]) holds(p *probe, key string, arena []byte) bool {
+	return s.hi == p.hi && (s.lo == p.lo || len(key) > maxInline && string(arena[s.lo>>32:][:uint32(s.lo)]) == key)
+}
+
+// take gives the slot to a key. A long one must be put at offset in the arena.
+func (s *slot[V]) take(p *probe, key string, offset int) {
+	if s.lo, s.hi = p.lo, p.hi; len(key) > maxInline {
+		s.lo = uint64(offset)<<32 | uint64(len(key))
+	}
+}
+
 // layout is what locate needs to know of a table.
 type layout struct {
 	base            unsafe.Pointer
@@ -30,11 +49,15 @@ type layout struct {
 	seeds           [2]uint64
 }
 
+func layoutOf[V any](slots []slot[V], seeds [2]uint64) layout {
+	return layout{unsafe.Pointer(&slots[0]), uint64(len(slots)), uint64(unsafe.Sizeof(slots[0])), seeds}
+}
+
 // locateGeneric makes a probe of each key. It is the portable twin of locate,
 // which also prefetches each home slot.
 func locateGeneric(l *layout, keys []string, probes []probe) {
 	for i, s := range keys {
-		key, p := unsafe.Slice(unsafe.StringData(s), len(s)), &probes[i]
+		key, p := bytesOf(s), &probes[i]
 		var hash uint64
 		if len(key) <= maxInline {
 			var padded [16]byte

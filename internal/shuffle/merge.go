@@ -106,6 +106,11 @@ func (m *Merge) Next() (key, value []byte, ok bool) {
 	var winner contender
 	switch {
 	case m.started:
+		// Equal keys of other segments wait for this one's, so nothing is replayed.
+		if c := &m.cursors[m.tree[0].cursor]; m.unsaid < tickBytes && m.err == nil && c.repeat() {
+			m.unsaid += 2 + len(c.value)
+			return c.key, c.value, true
+		}
 		winner = m.advance(m.tree[0].cursor)
 		for node := (winner.cursor + len(m.tree)) / 2; node > 0; node /= 2 {
 			if other := m.tree[node]; other.head < winner.head || other.head == winner.head && m.before(other.cursor, winner.cursor) {

@@ -1,6 +1,7 @@
 package shuffle
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"hash/crc32"
@@ -13,7 +14,8 @@ import (
 // order of the partitions. A segment is a sequence of blocks:
 //
 //	block:  version (1 byte) | length (4) | CRC-32C of the records (4) | record...
-//	record: key length (uvarint) | value length (uvarint) | key | value
+//	record: key length plus one (uvarint) | value length (uvarint) | key | value
+//	        or, with the key of the record before it in the block: 0 | value length | value
 //
 // Fixed-width numbers are little-endian. A block is closed by the record that
 // takes it to blockSize, so one large record makes one large block. If the version has
@@ -121,6 +123,7 @@ type runWriter struct {
 	pending []byte // blocks that the spool has not got yet, normally in memory
 	records int64  // records in pending
 	block   int    // where the open block starts in pending, or -1
+	key     []byte // the open block's last
 
 	// The open segment.
 	start  int64
@@ -144,12 +147,16 @@ func newRunWriter(to *spool, memory []byte, expected int64, stats *Stats) *runWr
 func (w *runWriter) offset() int64 { return w.spool.size + int64(len(w.pending)) }
 
 func (w *runWriter) add(key, value []byte) {
-	if w.block < 0 {
-		w.openBlock(key)
+	if w.block >= 0 && bytes.Equal(key, w.key) {
+		w.pending = append(binary.AppendUvarint(append(w.pending, 0), uint64(len(value))), value...)
+	} else {
+		if w.block < 0 {
+			w.openBlock(key)
+		}
+		b := binary.AppendUvarint(w.pending, uint64(len(key)+1))
+		b = append(binary.AppendUvarint(b, uint64(len(value))), key...)
+		w.key, w.pending = b[len(b)-len(key):], append(b, value...)
 	}
-	b := binary.AppendUvarint(w.pending, uint64(len(key)))
-	b = binary.AppendUvarint(b, uint64(len(value)))
-	w.pending = append(append(b, key...), value...)
 	w.records++
 	if len(w.pending)-w.block >= blockSize {
 		w.closeBlock()

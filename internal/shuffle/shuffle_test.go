@@ -74,13 +74,22 @@ func TestSorterIsAStableSort(t *testing.T) {
 		output := newOutput(dir, rapid.SampledFrom([]int64{0, chunkSize, 1 << 30}).Draw(t, "memory for runs"))
 		defer output.Release()
 		partitions, flushEvery := rapid.IntRange(1, 3).Draw(t, "partitions"), rapid.SampledFrom([]int{41, 700, 1 << 30}).Draw(t, "flush every")
-		sorter := NewSorter(t.Context(), SorterConfig{Memory: memory, Output: output, Partitions: partitions, Partition: partitioner(partitions)})
+		sorter := NewCollator(NewSorter(t.Context(), SorterConfig{Memory: memory, Output: output, Partitions: partitions, Partition: partitioner(partitions)}),
+			rapid.Int64Range(0, 1<<20).Draw(t, "size"))
+		longest := rapid.SampledFrom([]int{0, 3, 140, 3 * maxGrant}).Draw(t, "longest padding")
 		want := make([][]record, partitions)
-		for i, key := range drawKeys(t) {
-			p := partitioner(partitions)([]byte(key))
-			want[p] = append(want[p], record{key, strconv.Itoa(i)})
-			testkit.Must(t, sorter.Add(key, []byte(strconv.Itoa(i))))
-			if i%flushEvery == flushEvery-1 {
+		i := 0
+		for keys := range slices.Chunk(drawKeys(t), rapid.IntRange(1, Batch).Draw(t, "batch")) {
+			var values []string
+			for _, key := range keys {
+				value := strconv.Itoa(i)
+				if i++; i%7 == 0 { // which makes some empty
+					value = strings.Repeat("v", i*i%(longest+1))
+				}
+				p := partitioner(partitions)([]byte(key))
+				want[p], values = append(want[p], record{key, value}), append(values, value)
+			}
+			if testkit.Must(t, sorter.Add(keys, values)); i%flushEvery < len(keys) {
 				testkit.Must(t, sorter.Flush())
 			}
 		}
@@ -92,6 +101,20 @@ func TestSorterIsAStableSort(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestRepeatedKeyIsStoredOnce(t *testing.T) {
+	output := newOutput(t.TempDir(), 1<<30)
+	defer output.Release()
+	collator := NewCollator(NewSorter(t.Context(), SorterConfig{Memory: make([]byte, MinMemory), Output: output, Partitions: 1}), 0)
+	const records = 100_000 // whose keys would fill the memory many times
+	for i := range records {
+		testkit.Must(t, collator.Add([]string{strings.Repeat("k", 100+i%3)}, []string{"v"}))
+	}
+	testkit.Must(t, collator.Close())
+	if runs := len(output.Segments(0)); runs != 1 || output.Size() > 4*records {
+		t.Errorf("%d runs of %d bytes in all", runs, output.Size())
+	}
 }
 
 func TestTableSumsAsAMapDoes(t *testing.T) {
@@ -133,9 +156,9 @@ func TestTableSumsAsAMapDoes(t *testing.T) {
 func spilledRun(t *testing.T) (*Output, []byte) {
 	output, memory := newOutput(t.TempDir(), 0), make([]byte, MinMemory)
 	t.Cleanup(output.Release)
-	sorter := NewSorter(t.Context(), SorterConfig{Memory: memory, Output: output, Partitions: 1})
+	sorter := NewCollator(NewSorter(t.Context(), SorterConfig{Memory: memory, Output: output, Partitions: 1}), 0)
 	for i := range 5000 {
-		testkit.Must(t, sorter.Add(strconv.Itoa(i), make([]byte, 100)))
+		testkit.Must(t, sorter.Add([]string{strconv.Itoa(i)}, []string{strings.Repeat("v", 100)}))
 	}
 	testkit.Must(t, sorter.Flush())
 	testkit.Equal(t, output.SpilledRecords, 5000)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"math/bits"
+	"unsafe"
 
 	"github.com/bobbin-mr/bobbin/internal/offheap"
 )
@@ -27,12 +29,15 @@ type SorterConfig struct {
 	Turn func() error
 }
 
-// A Sorter collects records in memory. Each time that fills, it writes them to
-// an Output as a run.
+// A Sorter collects the records of a Table or a Collator in memory, and writes
+// them to an Output as a run.
 //
-// Records fill the memory from the bottom, each as its key, the length of its
-// value (a uvarint) and the value. Their entries fill it from the top, so any
+// Records fill the memory from the bottom, and their entries from the top, so any
 // mix of sizes uses all of it. A flush needs as many entries again to sort in.
+//
+//	record: key | values
+//	values: value... | valuesEnd, or valuesGoOn and the offset of more (4 bytes)
+//	value:  firstLength plus its length (uvarint) | bytes
 type Sorter struct {
 	config  SorterConfig
 	ctx     context.Context
@@ -43,49 +48,50 @@ type Sorter struct {
 }
 
 const (
+	valuesEnd = iota
+	valuesGoOn
+	firstLength
+)
+
+const (
+	linkSize = 5
 	// recordOverhead is what a record takes beside its key and value, at most.
-	recordOverhead = 2*entrySize + binary.MaxVarintLen32
+	recordOverhead = 2*entrySize + binary.MaxVarintLen32 + 1
 	// arenaSlack follows the last record, so that any key can be read eight bytes at a time.
 	arenaSlack = 8
 )
 
 // NewSorter returns a sorter whose long merges stop when ctx ends.
 func NewSorter(ctx context.Context, config SorterConfig) *Sorter {
-	s := &Sorter{ctx: ctx, config: config}
-	s.useMemory(config.Memory)
-	return s
+	return &Sorter{ctx: ctx, config: config}
 }
 
-func (s *Sorter) useMemory(memory []byte) {
+// lend gives away up to size bytes of the memory, and readies the rest for records.
+func (s *Sorter) lend(size int) []byte {
+	size &^= 63
+	lent, memory := s.config.Memory[:size], s.config.Memory[size:]
 	s.config.Memory = memory
 	s.arena = memory[writeBuffer:writeBuffer:len(memory)]
 	s.entries = offheap.As[entry](memory[writeBuffer:])
+	return lent
 }
 
 // room returns the bytes left for records and their overhead.
 func (s *Sorter) room() int { return cap(s.arena) - len(s.arena) - 2*entrySize*s.count - arenaSlack }
 
-// Add copies a record.
-func (s *Sorter) Add(key string, value []byte) error {
-	if size := len(key) + len(value); size+recordOverhead > s.room() {
-		if size > MaxRecord {
-			return fmt.Errorf("a key and value of %d bytes are over the limit of %d", size, MaxRecord)
-		}
-		if err := s.Flush(); err != nil {
-			return err
-		}
-		if size+recordOverhead > s.room() {
-			return s.addAlone([]byte(key), value)
-		}
-	}
+// add copies a record for which there is room.
+func (s *Sorter) add(key, value string) {
 	s.index(len(s.arena), len(key))
 	s.arena = appendValue(append(s.arena, key...), value)
-	return nil
 }
 
-func appendValue(b, value []byte) []byte {
-	return append(binary.AppendUvarint(b, uint64(len(value))), value...)
+// appendValue appends what is for now the last of a record's values.
+func appendValue(b []byte, value string) []byte {
+	return append(append(binary.AppendUvarint(b, uint64(firstLength+len(value))), value...), valuesEnd)
 }
+
+// valueSize returns what a value takes among others.
+func valueSize(value string) int { return (bits.Len(uint(firstLength+len(value)))+6)/7 + len(value) }
 
 // index enters the record whose key starts at offset in the arena.
 func (s *Sorter) index(offset, keyLen int) {
@@ -94,11 +100,17 @@ func (s *Sorter) index(offset, keyLen int) {
 }
 
 // addAlone makes a run of a record that is too large for the memory.
-func (s *Sorter) addAlone(key, value []byte) error {
-	return s.writeRun(0, func(w *runWriter) error {
-		return w.addSegment(s.partition(key), &oneRecord{key, value, true}, nil)
-	})
+func (s *Sorter) addAlone(key, value string) error {
+	if size := len(key) + len(value); size > MaxRecord {
+		return fmt.Errorf("a key and value of %d bytes are over the limit of %d", size, MaxRecord)
+	}
+	record := &oneRecord{bytesOf(key), bytesOf(value), true}
+	return s.writeRun(0, func(w *runWriter) error { return w.addSegment(s.partition(record.key), record, nil) })
 }
+
+// bytesOf and stringOf share memory with their argument, for a callee that neither writes nor keeps it.
+func bytesOf(s string) []byte  { return unsafe.Slice(unsafe.StringData(s), len(s)) }
+func stringOf(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 func (s *Sorter) partition(key []byte) int {
 	if s.config.Partitions == 1 {
@@ -107,8 +119,8 @@ func (s *Sorter) partition(key []byte) int {
 	return s.config.Partition(key)
 }
 
-// Flush writes what has been added as a run.
-func (s *Sorter) Flush() error {
+// flush writes what has been added as a run.
+func (s *Sorter) flush() error {
 	if s.count == 0 {
 		return nil
 	}
@@ -161,20 +173,32 @@ type sortedRecords struct {
 	arena     []byte
 	entries   []entry
 	next      int
+	key       []byte
+	at        int // where the key's values go on, or 0 if they have ended
 }
 
 func (r *sortedRecords) Next() (key, value []byte, ok bool) {
-	if r.next == len(r.entries) {
-		return nil, nil, false
+	arena, at := r.arena, r.at
+	if at == 0 {
+		if r.next == len(r.entries) {
+			return nil, nil, false
+		}
+		if ahead := r.next + prefetchBatch; r.next%prefetchBatch == 0 && ahead < len(r.entries) {
+			prefetchKeys(arena, r.entries[ahead:min(ahead+prefetchBatch, len(r.entries))])
+		}
+		e := r.entries[r.next]
+		r.next++
+		r.key, at = e.key(arena), int(e.offset+e.keyLen)
 	}
-	if ahead := r.next + prefetchBatch; r.next%prefetchBatch == 0 && ahead < len(r.entries) {
-		prefetchKeys(r.arena, r.entries[ahead:min(ahead+prefetchBatch, len(r.entries))])
+	length, n := binary.Uvarint(arena[at:])
+	end := at + n + int(length-firstLength)
+	switch r.at = end; arena[end] {
+	case valuesEnd:
+		r.at = 0
+	case valuesGoOn:
+		r.at = int(binary.LittleEndian.Uint32(arena[end+1:]))
 	}
-	e := r.entries[r.next]
-	r.next++
-	rest := r.arena[e.offset+e.keyLen:]
-	length, n := binary.Uvarint(rest)
-	return e.key(r.arena), rest[n:][:length], true
+	return r.key, arena[at+n : end], true
 }
 
 // prefetchBatch is how many records are fetched together, one batch ahead of their use.

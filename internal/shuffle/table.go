@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// Batch is the most records that a Table takes at once. Their slots are all
+	// Batch is the most records that a Table or Collator takes at once. Their slots are all
 	// prefetched before the first is used, so the cache misses overlap.
 	Batch = 128
 
@@ -52,22 +52,10 @@ type Table[V any] struct {
 	stored [Batch]entry
 }
 
-// A slot holds a key of up to maxInline bytes as a probe does. For a longer
-// one, hi is as in a probe, and lo has the key's offset in the sorter's arena
-// above its length. A free slot's hi is zero.
-type slot[V any] struct {
-	lo, hi uint64
-	value  V
-}
-
 // NewTable takes part of the memory of an empty sorter, to which nothing else
 // may then add.
 func NewTable[V any](sorter *Sorter, config TableConfig[V]) *Table[V] {
-	memory := sorter.config.Memory
-	share := len(memory) * 3 / 8 &^ 63
-	sorter.useMemory(memory[share:])
-	t := &Table[V]{config: config, sorter: sorter, memory: offheap.As[slot[V]](memory[:share])}
-	t.layout = layout{slotSize: uint64(unsafe.Sizeof(t.memory[0])), seeds: [2]uint64{rand.Uint64(), rand.Uint64()}}
+	t := &Table[V]{config: config, sorter: sorter, memory: offheap.As[slot[V]](sorter.lend(len(sorter.config.Memory) * 3 / 8))}
 	t.reset(max(config.InputSize/16, minSlots))
 	return t
 }
@@ -75,7 +63,7 @@ func NewTable[V any](sorter *Sorter, config TableConfig[V]) *Table[V] {
 func (t *Table[V]) reset(slots int64) {
 	t.slots = t.memory[:min(slots, int64(len(t.memory)))]
 	clear(t.slots)
-	t.layout.base, t.layout.slots = unsafe.Pointer(&t.slots[0]), uint64(len(t.slots))
+	t.layout = layoutOf(t.slots, [2]uint64{rand.Uint64(), rand.Uint64()})
 	t.used, t.owed = 0, 0
 }
 
@@ -89,7 +77,7 @@ func (t *Table[V]) Add(keys []string, values []V) error {
 		if t.used == 0 { // the key is larger than the memory
 			t.Drained++
 			t.value = t.config.Encode(t.value[:0], &values[n])
-			if err := t.sorter.Add(keys[n], t.value); err != nil {
+			if err := t.sorter.addAlone(keys[n], stringOf(t.value)); err != nil {
 				return err
 			}
 			n++
@@ -143,7 +131,7 @@ func (t *Table[V]) prefetchLongKeys(probes []probe) {
 func (t *Table[V]) search(p *probe, key string, value *V) bool {
 	s, last := (*slot[V])(p.home), &t.slots[len(t.slots)-1]
 	for s.hi != 0 {
-		if s.hi == p.hi && (s.lo == p.lo || len(key) > maxInline && string(t.sorter.arena[s.lo>>32:][:uint32(s.lo)]) == key) {
+		if s.holds(p, key, t.sorter.arena) {
 			s.value = t.config.Combine(s.value, *value)
 			return true
 		}
@@ -153,17 +141,17 @@ func (t *Table[V]) search(p *probe, key string, value *V) bool {
 			s = (*slot[V])(unsafe.Add(unsafe.Pointer(s), unsafe.Sizeof(*s)))
 		}
 	}
-	sorter, valueRoom := t.sorter, binary.MaxVarintLen16+t.config.MaxEncoded
+	sorter, valueRoom := t.sorter, binary.MaxVarintLen16+t.config.MaxEncoded+1
 	need := len(key) + t.config.MaxEncoded + recordOverhead
 	if t.used >= len(t.slots)/2 || t.owed+need > sorter.room() {
 		return false
 	}
 	t.used++
 	t.owed += need
-	s.lo, s.hi, s.value = p.lo, p.hi, *value
+	s.take(p, key, len(sorter.arena))
+	s.value = *value
 	if len(key) > maxInline {
 		// The key goes where the sorter will want it, with room for its value.
-		s.lo = uint64(len(sorter.arena))<<32 | uint64(len(key))
 		sorter.arena = append(sorter.arena, key...)
 		sorter.arena = sorter.arena[:len(sorter.arena)+valueRoom]
 		t.owed -= len(key) + valueRoom
@@ -175,13 +163,13 @@ func (t *Table[V]) search(p *probe, key string, value *V) bool {
 func (t *Table[V]) Flush() error {
 	t.drain()
 	t.reset(4 * int64(len(t.slots)))
-	return t.sorter.Flush()
+	return t.sorter.flush()
 }
 
 // Close writes what has been added as a run. The table is of no use afterwards.
 func (t *Table[V]) Close() error {
 	t.drain()
-	return t.sorter.Flush()
+	return t.sorter.flush()
 }
 
 func (t *Table[V]) drain() {
@@ -195,12 +183,12 @@ func (t *Table[V]) drain() {
 		if tag := s.hi >> tagShift; tag == longTag {
 			offset, keyLen := int(s.lo>>32), int(uint32(s.lo))
 			sorter.index(offset, keyLen)
-			appendValue(sorter.arena[:offset+keyLen], t.value)
+			appendValue(sorter.arena[:offset+keyLen], stringOf(t.value))
 		} else {
 			offset, keyLen := len(sorter.arena), int(tag-1)
 			sorter.index(offset, keyLen)
 			b := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(sorter.arena, s.lo), s.hi)
-			sorter.arena = appendValue(b[:offset+keyLen], t.value)
+			sorter.arena = appendValue(b[:offset+keyLen], stringOf(t.value))
 		}
 	}
 	t.Drained += int64(t.used)

@@ -104,20 +104,20 @@ func (p *Program) MapToOutput(s *engine.Scope) engine.Mapper {
 }
 
 // MapToSorter implements engine.Program.
-func (p *Program) MapToSorter(s *engine.Scope, to *shuffle.Sorter, _ int64) engine.Mapper {
+func (p *Program) MapToSorter(s *engine.Scope, to *shuffle.Sorter, size int64) engine.Mapper {
 	var records, bytes int64
-	coder := p.keys.newCoder(s.Reduces())
+	coder, collator := p.keys.newCoder(s.Reduces()), shuffle.NewCollator(to, size)
 	emit := func(key, value string) error {
 		records, bytes = records+1, bytes+int64(textCodec.WritableSize(len(key))+textCodec.WritableSize(len(value)))
 		key, value = coder.encode(key, value)
 		if s.Trace != nil {
 			s.Trace([]byte(key), []byte(value))
 		}
-		return to.Add(key, bytesOf(value))
+		return collator.Add([]string{key}, []string{value})
 	}
 	return &mapper{p.newTask(s), func() (sink, func() error, error) { return emit, nothing, nil }, func() error {
 		s.Counters.Add(counters.Set{counters.MapOutputRecords: records, counters.MapOutputBytes: bytes, counters.CombineInputRecords: 0, counters.CombineOutputRecords: 0})
-		return to.Flush()
+		return collator.Close()
 	}}
 }
 
