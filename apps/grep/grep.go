@@ -4,9 +4,9 @@ package grep
 import (
 	"fmt"
 	"iter"
-	"regexp"
 
 	"github.com/bobbin-mr/bobbin/mapreduce"
+	"github.com/bobbin-mr/bobbin/mapreduce/text"
 )
 
 var (
@@ -26,13 +26,13 @@ var search = mapreduce.Define("grep-search",
 		return err
 	}))
 
-func compile(settings *mapreduce.Settings) (*regexp.Regexp, int, error) {
-	pattern, err := regexp.Compile(regex.Get(settings))
+func compile(settings *mapreduce.Settings) (*text.Pattern, int, error) {
+	pattern, err := text.Compile(regex.Get(settings))
 	if err != nil {
 		return nil, 0, fmt.Errorf("%w; Go's expressions have no look-around and no back-references", err)
 	}
 	n := group.Get(settings)
-	if n < 0 || n > pattern.NumSubexp() {
+	if n < 0 || n > pattern.Groups() {
 		return nil, 0, fmt.Errorf("the expression has no group %d", n)
 	}
 	return pattern, n, nil
@@ -44,10 +44,8 @@ func find(task *mapreduce.Task, lines iter.Seq[mapreduce.Line], out *mapreduce.E
 		return err
 	}
 	for line := range lines {
-		for _, at := range pattern.FindAllStringSubmatchIndex(line.Text, -1) {
-			if start, end := at[2*n], at[2*n+1]; start >= 0 {
-				out.Emit(line.Text[start:end], 1)
-			}
+		for match := range pattern.Matches(line.Text, n) {
+			out.Emit(match, 1)
 		}
 	}
 	return nil

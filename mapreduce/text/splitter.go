@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
-	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strconv"
@@ -17,9 +16,9 @@ import (
 // A Splitter knows what separates words. It is safe for concurrent use.
 type Splitter struct {
 	ascii   scan.Set
-	wide    []rune         // other separators, as sorted pairs of first and last
-	pattern *regexp.Regexp // if set, it replaces the two above
-	batch   int            // how many matches are found at a time, or -1 for all
+	wide    []rune   // other separators, as sorted pairs of first and last
+	pattern *Pattern // if set, it replaces the two above
+	batch   int      // how many matches package regexp finds at a time, or -1 for all
 }
 
 // Whitespace is the splitter that [Words] uses.
@@ -55,10 +54,11 @@ func Delimiters(chars string) (*Splitter, error) {
 // package regexp, separates words. An expression that is one character class,
 // repeated or not, such as \W+, runs as fast as [Delimiters].
 func Regexp(expr string) (*Splitter, error) {
-	tree, err := syntax.Parse(expr, syntax.Perl)
+	pattern, err := Compile(expr)
 	if err != nil {
 		return nil, err
 	}
+	tree := pattern.tree
 	// Empty words are dropped, so a run of separators equals a single one.
 	for tree.Op == syntax.OpPlus || tree.Op == syntax.OpCapture {
 		tree = tree.Sub[0]
@@ -68,10 +68,6 @@ func Regexp(expr string) (*Splitter, error) {
 		return ofRanges(tree.Rune), nil
 	case tree.Op == syntax.OpLiteral && len(tree.Rune) == 1 && tree.Flags&syntax.FoldCase == 0:
 		return ofRanges([]rune{tree.Rune[0], tree.Rune[0]}), nil
-	}
-	pattern, err := regexp.Compile(expr)
-	if err != nil {
-		return nil, err
 	}
 	if looksBack(tree) {
 		return &Splitter{pattern: pattern, batch: -1}, nil

@@ -78,8 +78,20 @@ func (sp *Splitter) endOfWord(s string, at int) int {
 
 // advanceToMatch makes a window of the text before the next match.
 func (w *window) advanceToMatch(sp *Splitter, s string) (starts, ends uint64) {
+	if w.from = w.next; sp.pattern.fast != nil {
+		w.to, w.next = sp.pattern.fast.find(s, w.next)
+	} else {
+		w.to, w.next = w.nextMatch(sp, s)
+	}
+	if w.from == w.to {
+		return 0, 0
+	}
+	return 1, 1
+}
+
+func (w *window) nextMatch(sp *Splitter, s string) (start, end int) {
 	if len(w.matches) == 0 {
-		w.matches = sp.pattern.FindAllStringIndex(s[w.next:], sp.batch)
+		w.matches = sp.pattern.re.FindAllStringIndex(s[w.next:], sp.batch)
 		for _, match := range w.matches {
 			match[0], match[1] = match[0]+w.next, match[1]+w.next
 		}
@@ -87,10 +99,7 @@ func (w *window) advanceToMatch(sp *Splitter, s string) (starts, ends uint64) {
 			w.matches = append(w.matches, []int{len(s), len(s)})
 		}
 	}
-	w.from, w.to, w.next = w.next, w.matches[0][0], w.matches[0][1]
+	match := w.matches[0]
 	w.matches = w.matches[1:]
-	if w.from == w.to {
-		return 0, 0
-	}
-	return 1, 1
+	return match[0], match[1]
 }
