@@ -173,6 +173,7 @@ func TestRESTAnswersEveryOperationOfItsDocument(t *testing.T) {
 		}
 	}
 	getAll(func(template string) bool { return strings.HasSuffix(template, "/events") })
+	s.answers(http.MethodPut, appsPath+"/"+id+"/timeout", `{"timeout":{"type":"LIFETIME","expiryTime":"2080-01-02T11:00:00.000+0000"}}`, 200)
 	resume()
 	s.get("/ws/v1/bobbin/apps/"+driver+"/events", 200)
 	getAll(func(template string) bool { // what is only of the present
@@ -185,7 +186,7 @@ func TestRESTAnswersEveryOperationOfItsDocument(t *testing.T) {
 	for template, item := range contract.Paths.Map() {
 		if body := map[string]string{"queue": `{"queue":"default"}`, "priority": `{"priority":0}`}[path.Base(template)]; body != "" {
 			s.answers(http.MethodPut, variables.Replace(template), body, 200, body)
-		} else if item.Put != nil {
+		} else if item.Put != nil && path.Base(template) == "state" {
 			s.kill(strings.TrimSuffix(variables.Replace(template), "/state"), 200)
 		}
 		for method := range item.Operations() {
