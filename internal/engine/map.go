@@ -34,6 +34,7 @@ func (a *attempt) runMap(ctx context.Context) error {
 	a.progress.enter(counters.Mapping)
 	m := a.newMapping(a.newScope(ctx, a.result.Counters))
 	m.reader.Ahead = a.task.Cores > 1
+	defer m.reader.Expect(a.task.Splits, a.heap.budget.Heap/4/int64(a.Cores()))()
 	for _, split := range a.task.Splits {
 		a.progress.Total.Add(split.Length)
 	}

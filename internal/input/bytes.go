@@ -46,7 +46,7 @@ func (r *Reader) openFile() error {
 	if h.file != nil {
 		return nil
 	}
-	file, err := r.split.Open()
+	file, err := r.small.open(r.split)
 	if err == nil {
 		h.file = file
 	}

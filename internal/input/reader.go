@@ -62,7 +62,8 @@ type Reader struct {
 
 	split     Split
 	handle    *handle
-	piece     *Piece // if that is all of the split that is to be read
+	small     *smallFiles // or nil
+	piece     *Piece      // if that is all of the split that is to be read
 	source    opened
 	buffer    []byte // read and not yet returned; its spare capacity is unused
 	position  int64  // of the buffer's start
