@@ -20,7 +20,7 @@ var (
 	ManagerWeb = declare("yarn.resourcemanager.webapp.address", listenAddress, "0.0.0.0:8088",
 		"A resource manager's web port: HTTP on loopback, and HTTPS anywhere else.")
 	SnapshotEvery = declare("bobbin.resourcemanager.snapshot.entries", integer[int64](1, 1<<30), "8192",
-		"How many entries of Raft's log pass between snapshots, and how many are kept behind one. Fewer do if they are large.")
+		"How many entries of Raft's log pass between snapshots, and how many are kept behind one. Fewer do if they are large, and more pass if thousands of containers run.")
 	History = declare("yarn.resourcemanager.max-completed-applications", integer(1, 1_000_000), "1000",
 		"How many finished applications are kept, with their reports, counters and settings.")
 
