@@ -33,6 +33,8 @@ const (
 	// victimVariable makes this program one member, so that it can be killed with no goodbye.
 	victimVariable = "BOBBIN_BENCH_VICTIM"
 	udpHeaders     = 28
+	// With no news to pass on, a member only probes and answers, which is fewer packets a second than this.
+	idlePackets = 3.5
 )
 
 func init() {
@@ -129,6 +131,10 @@ func gossiping(*bench) {
 			fmt.Printf("| %d | did not fit in the time | | | |\n", size)
 			break
 		}
+		if m.idle.packets >= idlePackets {
+			fmt.Printf("| %d | did not stay idle, as when members that lack CPU suspect each other | | | |\n", size)
+			break
+		}
 		all = append(all, m)
 		fmt.Printf("| %d | %.1f packets and %.0f B/s by UDP, %.0f B/s by TCP | %.3f%% | %s | %s, %s |\n",
 			size, m.idle.packets, m.idle.udp, m.idle.tcp, 100*m.cores, seconds(m.settled), seconds(m.first), seconds(m.most))
@@ -165,10 +171,9 @@ func (s *swarm) sound(size int) (m sounding, ok bool) {
 		}
 		return n
 	}
-	// With no news to pass on, a member only probes and answers, which is under three packets a second.
 	each := float64(len(s.members))
 	s.until(func() bool {
-		return s.sink.over(time.Second).packets/each < 3.5 && believers() >= len(s.members)*99/100
+		return s.sink.over(time.Second).packets/each < idlePackets && believers() >= len(s.members)*99/100
 	})
 	if m.settled = time.Since(start); s.ctx.Err() != nil {
 		return m, false
