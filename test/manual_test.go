@@ -27,6 +27,7 @@ bobbin() {
 	command bobbin "$@" || return
 	[ "$1" != new ] || command go -C "$2" mod edit -replace "github.com/bobbin-mr/bobbin=$ROOT"
 }
+site() { echo "<configuration><property><name>$2</name><value>$3</value></property></configuration>" >"$1/bobbin-site.xml"; }
 program() { printf '#!/bin/sh\n%s\n' "$2" >"$1"; }
 `
 
@@ -45,19 +46,21 @@ var scenes = map[string]string{
 	"docs/streaming.md": `program m.py cat; program r.py cat`,
 	"docs/storage.md": `mkdir books conf; cp in books/a.txt; cp in b.txt
 		bobbin fs -mkdir -p hdfs://namenode:8020/; bobbin fs -put books hdfs://namenode:8020/books
-		export BOBBIN_CONF_DIR=$PWD/conf
-		echo "<configuration><property><name>fs.defaultFS</name><value>file://$PWD/dfs</value></property></configuration>" >conf/core-site.xml`,
+		site conf fs.defaultFS "file://$PWD/dfs"; BOBBIN_CONF_DIR=$PWD/conf`,
 	"docs/queues.md": `cluster; program convert.sh true
 		sed -n '/^<configuration>/,/^<\/configuration>/p' "$ROOT/docs/scheduler.md" >capacity-scheduler.xml
 		bobbin rmadmin -refreshQueues capacity-scheduler.xml`,
-	"docs/security.md": `cluster; finished wordcount; id=$(bobbin token create -user ada -json | jq -r .id)`,
+	"docs/security.md": `cluster; finished wordcount; id=$(bobbin token create -user ada -json | jq -r .id)
+		ln -s "$XDG_STATE_HOME/bobbin/cluster" keys`,
 	"docs/rest.md": `cluster; myjob; finished wordcount; program run.sh true
 		app=application_${job#job_} container=container_${job#job_}_01_000001`,
 }
 
 // cues holds what must happen just before a block that has some text.
 var cues = map[string]string{
-	"-drain $node": `bobbin cluster start; node=$(bobbin node -list | awk '/RUNNING/ { id = $1 } END { print id }')`,
+	"-recover":         `bobbin cluster stop; ln -s "$XDG_STATE_HOME/bobbin/cluster" keys; site keys/resourcemanager bobbin.data.dir "$PWD/keys/rm1"`,
+	"-restoreSnapshot": `site keys/resourcemanager bobbin.data.dir "$PWD/empty"`,
+	"-drain $node":     `bobbin cluster start; node=$(bobbin node -list | awk '/RUNNING/ { id = $1 } END { print id }')`,
 }
 
 var tutorialStep = regexp.MustCompile(`^from (examples/tutorial/step\d/main.go)$`)
