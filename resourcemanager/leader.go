@@ -18,8 +18,9 @@ import (
 	"github.com/bobbin-mr/bobbin/resourcemanager/state"
 )
 
-// maxCommands is how many proposals, and again how many grants, one entry takes.
-const maxCommands = 4096
+// maxCommands is how many proposals, and again how many grants, one entry takes. Each
+// may wake a goroutine, and Raft's heartbeats wait behind those.
+const maxCommands = 2048
 
 // A leader is the soft state of one term of leadership.
 type leader struct {

@@ -11,7 +11,7 @@ const (
 	// The time between turns grows from nothing at busy commands a second to its most at flatOut. A container takes three commands.
 	busy, flatOut = 10_000, 30_000
 	// The most is perMaster for each, up to longestInterval.
-	perMaster, longestInterval = 150 * time.Microsecond, 150 * time.Millisecond
+	perMaster, longestInterval = 100 * time.Microsecond, 100 * time.Millisecond
 )
 
 // A pace is how busy the leader has been.
