@@ -192,7 +192,7 @@ func (s *Scheduler) detach(a *app) {
 		s.classes = without(s.classes, a.class)
 	}
 	if leaf.apps, a.leaf = without(leaf.apps, a), nil; len(leaf.apps) == 0 {
-		leaf.recent = nil
+		leaf.recent, leaf.weeded = nil, 0
 	}
 }
 

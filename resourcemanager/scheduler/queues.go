@@ -78,6 +78,7 @@ type queue struct {
 	apps    []*app  // the oldest first
 	// recent has its workers' containers, the newest last unless it is mixed, and some that have ended or moved.
 	recent []*wire.Container
+	weeded int // how many were left when the ended ones last went
 	mixed  bool
 }
 
@@ -209,8 +210,9 @@ func (s *Scheduler) ease(q *queue) {
 
 // remember adds a worker's container to those that could be preempted.
 func (s *Scheduler) remember(leaf *queue, c *wire.Container) {
-	if len(leaf.recent) > 2*leaf.workers+1024 {
+	if len(leaf.recent) > leaf.weeded*5/4+16 { // nothing else keeps the ended ones in memory
 		leaf.recent = slices.DeleteFunc(leaf.recent, func(c *wire.Container) bool { return c.Exit != nil })
+		leaf.weeded = len(leaf.recent)
 	}
 	if s.Preempt && !leaf.NoPreemption {
 		leaf.recent = append(leaf.recent, c)

@@ -275,6 +275,18 @@ func TestMovesRefreshesAndLifetimes(t *testing.T) {
 	testkit.Equal(t, []string{record.Action, record.Target, record.Reason, record.Details["owner"]}, []string{"kill", j.Id, j.Diagnostics, "u"})
 }
 
+func TestFewEndedContainersAreKept(t *testing.T) {
+	w := newWorld(t, "", roomy(20))
+	j := w.submit("default", "u", slots(1), 20)
+	for range 200 {
+		w.settle()
+		w.end(j.workers()[0])
+	}
+	if kept := len(w.queues["root.default"].recent); kept > 50 {
+		t.Errorf("%d containers are kept, for 20 that run", kept)
+	}
+}
+
 func TestAGrantThatTheStateRefusesIsMadeAgain(t *testing.T) {
 	w := newWorld(t, "", roomy(2), roomy(1))
 	j := w.submit("default", "u", slots(1), 0)
