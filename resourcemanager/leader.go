@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
+	"runtime/debug"
 	"strconv"
 	"sync"
 	"time"
@@ -91,6 +93,9 @@ func (m *manager) lead(ctx context.Context) error {
 	defer l.alarm.Stop()
 	m.replica.SetLeading(true)
 	defer m.replica.SetLeading(false)
+	if os.Getenv("GOGC") == "" { // a large cluster's leader holds hundreds of MB, which the default would double
+		defer debug.SetGCPercent(debug.SetGCPercent(50))
+	}
 	l.takeOffice()
 	defer l.leaveOffice()
 	helpers.Go(l.watchSilence)

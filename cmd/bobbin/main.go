@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 
 	"github.com/urfave/cli/v3"
 
@@ -81,9 +80,6 @@ func rootCommand() *cli.Command {
 			runCommand(), jobCommand(), applicationCommand(), logsCommand(), nodeCommand(), queueCommand(),
 			clusterCommand(), initCommand(), renewCommand(), doctorCommand(), tokenCommand(), rmadminCommand(), auditCommand(),
 			daemonCommand("resourcemanager", "run a resource manager", func(ctx context.Context, settings *conf.Settings, logger *slog.Logger) error {
-				if os.Getenv("GOGC") == "" { // a large cluster's state is hundreds of MB, which the default would double
-					debug.SetGCPercent(50)
-				}
 				return resourcemanager.Run(ctx, settings, logger, builtInNames())
 			}),
 			daemonCommand("nodemanager", "run a node manager", nodemanager.Run),
