@@ -179,3 +179,19 @@ func TestRESTDriversLeaveRoomForTheirJobs(t *testing.T) {
 		testkit.Equal(t, testkit.Read(t, filepath.Join(c.work, strconv.Itoa(i))), weftOutput)
 	}
 }
+
+func TestRESTKeepsScriptsCredentialsOutOfTheStore(t *testing.T) {
+	c := startCluster(t, 1, 1)
+	s := c.site(named("rm"))
+	testkit.Files{"in": "weft\n"}.Write(t, c.work)
+	end := lastEvent(t, s.with("Accept", eventStream).post(200, "job=streaming", "arg=-Dmapreduce.map.env=DB_PASSWORD=heddle-1",
+		"arg=-cmdenv", "arg=API_TOKEN=heddle-2", "arg=--cmdenv=API_KEY=heddle-3", "arg=-mapper", "arg=printenv DB_PASSWORD API_TOKEN API_KEY",
+		"arg=-input", c.arg("in"), "arg=-output", c.arg("out")))
+	testkit.Equal(t, fields(t, end, "app", "finalStatus"), "SUCCEEDED")
+	testkit.Equal(t, testkit.Read(t, filepath.Join(c.work, "out"))["part-00000"], "heddle-1\t\nheddle-2\t\nheddle-3\t\n")
+	for name, content := range testkit.Read(t, filepath.Join(c.dir, "rm1")) {
+		if strings.Contains(content, "heddle-") {
+			t.Errorf("%s holds a credential", name)
+		}
+	}
+}

@@ -42,6 +42,13 @@ func listsCredential(key, value string) bool {
 		slices.ContainsFunc(assignment.FindAllStringSubmatch(value, -1), func(match []string) bool { return SensitiveVariable(match[1]) })
 }
 
+// HoldsSecret is IsSecret for a setting that stands alone.
+func HoldsSecret(key, value string) bool {
+	var s Settings
+	s.Set(key, Entry{Value: value})
+	return s.IsSecret(key)
+}
+
 // IsSecret reports whether a setting's value may hold a credential: by its key, by
 // a variable that it refers to or sets, or by a URI in it.
 func (s *Settings) IsSecret(key string) bool {

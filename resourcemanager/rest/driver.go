@@ -80,8 +80,8 @@ func (a api) startDriver(r *http.Request) (string, error) {
 	return a.start(r, &wire.SubmitRequest{Application: prepared.Application, Spec: f.spec, Secrets: secrets})
 }
 
-// define matches the start of each way to write a -D option.
-var define = regexp.MustCompile(`^(--?D$|--?D=|-D)`)
+// define matches the start of each way to give a setting: -D, and Streaming's own two.
+var define = regexp.MustCompile(`^(--?(D|jobconf|cmdenv)($|=)|-D)`)
 
 // hideSecrets takes settings that are secret out of the command line, which is
 // stored and shown, and has the driver read each from a secret file.
@@ -95,8 +95,11 @@ func (f *driverForm) hideSecrets() (*wire.Secrets, error) {
 		}
 		text := strings.Join(words, "")
 		key, value, _ := strings.Cut(text[len(option):], "=")
-		switch key = strings.TrimSpace(key); {
-		case options && option != "" && (conf.Sensitive(key) || conf.HasLogin(value)):
+		if key = strings.TrimSpace(key); strings.Contains(option, "cmdenv") {
+			key = conf.StreamEnv + key
+		}
+		switch {
+		case options && option != "" && conf.HoldsSecret(key, value):
 			name := "setting-" + strconv.Itoa(i)
 			secrets.Values[name], words = conf.SiteFile(key, value), []string{"-conf", wire.SecretsDir + "/" + name}
 		case conf.HasLogin(text):
