@@ -68,9 +68,7 @@ func (m *mapping) traceEmitted() func(output *shuffle.Output, memory []byte) err
 		defer m.show("combine", &combined)
 		for p := 0; p < m.job.Reduces && !combined.cut; p++ {
 			merge := shuffle.NewMerge(m.scope.Context, output.Segments(p), shuffle.Span{}, memory)
-			for key, value, ok := merge.Next(); ok && combined.add("%s to reducer %d", m.record(key, value), p); {
-				key, value, ok = merge.Next()
-			}
+			shuffle.NewGroups(merge, nil).All(func(key, value []byte) bool { return combined.add("%s to reducer %d", m.record(key, value), p) })
 			if merge.Err() != nil {
 				return merge.Err()
 			}

@@ -29,12 +29,12 @@ type Collator struct {
 type list struct {
 	end   uint32 // where the next value goes in the arena
 	room  uint16 // how many bytes of values fit there
-	grant uint16 // about how many it has, up to maxGrant
+	grant uint16 // how many it was last given
 }
 
 const (
-	// maxGrant is the most room that a list is given ahead of its need.
-	maxGrant = 2 << 10
+	// A list that is full is given this much room beyond its need.
+	minGrant, maxGrant = 24, 2 << 10
 	// More slots than maxLists would miss the processor's cache more often than they found a key.
 	maxLists = 1 << 18
 )
@@ -97,7 +97,7 @@ func (c *Collator) Add(keys, values []string) error {
 
 func (l *list) add(s *Sorter, value string) {
 	if need := valueSize(value); need > int(l.room) {
-		l.grant = uint16(min(2*int(l.grant)+need, maxGrant))
+		l.grant = uint16(min(2*int(l.grant)+max(need, minGrant), maxGrant))
 		start := len(s.arena)
 		binary.LittleEndian.AppendUint32(append(s.arena[:l.end], valuesGoOn), uint32(start))
 		s.arena = s.arena[:start+need+int(l.grant)+linkSize]
@@ -105,7 +105,7 @@ func (l *list) add(s *Sorter, value string) {
 	} else {
 		l.room -= uint16(need)
 	}
-	l.end = uint32(len(appendValue(s.arena[:l.end], value)) - 1)
+	l.end = uint32(len(appendLast(s.arena[:l.end], value)) - 1)
 }
 
 // Flush writes what has been added as a run.

@@ -13,7 +13,9 @@ var ErrDamaged = errors.New("spilled records fail their checksum")
 
 // A cursor reads the records of one segment.
 type cursor struct {
-	key, value []byte
+	key, values []byte
+	// repeats says that the record is known to have the key of the one before.
+	repeats bool
 
 	records  []byte // what remains of the current block
 	ahead    []byte // read, and not yet checked
@@ -52,7 +54,7 @@ func (c *cursor) next() (bool, error) {
 	}
 	b = b[header:]
 	// A right checksum does not vouch for the process that wrote an imported block.
-	if keyLen > 0 {
+	if c.repeats = keyLen == 0 && c.key != nil; keyLen > 0 {
 		if keyLen--; keyLen > uint64(len(b)) {
 			return false, c.spool.store.explain(ErrDamaged)
 		}
@@ -61,18 +63,11 @@ func (c *cursor) next() (bool, error) {
 	if valueLen > uint64(len(b)) {
 		return false, c.spool.store.explain(ErrDamaged)
 	}
-	c.value, c.records = b[:valueLen], b[valueLen:]
-	return true, nil
-}
-
-// repeat is next for a short record with the current key, and reports whether that is what follows.
-func (c *cursor) repeat() bool {
-	b := c.records
-	if len(b) < 2 || b[0] != 0 || int(b[1]) > min(len(b)-2, 0x7f) {
-		return false
+	c.values, c.records = b[:valueLen], b[valueLen:]
+	if size, _ := measure(c.values); size == 0 || size < len(c.values) {
+		return false, c.spool.store.explain(ErrDamaged)
 	}
-	c.value, c.records = b[2:2+b[1]], b[2+b[1]:]
-	return true
+	return true, nil
 }
 
 func (c *cursor) nextBlock() error {

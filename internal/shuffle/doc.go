@@ -16,10 +16,10 @@
 // reader, and every job exercises the checksums that a spilled one relies on.
 package shuffle
 
-// Records is a stream of records in key order.
+// Records is a stream of records in key order, which Groups can walk.
 type Records interface {
-	// Next returns the next record, which is valid until the following call.
-	Next() (key, value []byte, ok bool)
+	// next returns a key with one or more of its values, as a list. They are valid until the following call.
+	next() (key, values []byte, ok bool)
 }
 
 // A CombineFunc passes to emit, in key order, the records that replace in.

@@ -26,7 +26,7 @@ func TestExportedPartitionsImportWholeOrNotAtAll(t *testing.T) {
 	keys := func(segments []Segment) (keys []string) {
 		for _, span := range Spans(segments, 1, nil) {
 			merge := NewMerge(t.Context(), segments, span, memory)
-			for key, _, ok := merge.Next(); ok; key, _, ok = merge.Next() {
+			for key := range NewGroups(merge, nil).All {
 				keys = append(keys, string(key))
 			}
 		}

@@ -49,7 +49,7 @@ func importAndMerge(t *testing.T, dir string, partition, memory []byte) (records
 	for _, span := range append(spans, Span{}) {
 		merge := NewMerge(t.Context(), segments, span, memory)
 		records = nil
-		for key, value, ok := merge.Next(); ok; key, value, ok = merge.Next() {
+		for key, value := range NewGroups(merge, nil).All {
 			records = append(records, record{string(key), string(value)})
 		}
 		if err = merge.Err(); err != nil && !errors.Is(err, ErrDamaged) {
@@ -83,7 +83,7 @@ func FuzzOpenPartition(f *testing.F) {
 func FuzzImport(f *testing.F) {
 	dir, memory := f.TempDir(), make([]byte, MinMemory)
 	f.Add(partitionOf(nil))
-	f.Add(partitionOf([]mark{{"a", 0}, {"b", 3}}, []byte("\x02\x01av\x00\x01w"), []byte("\x02\x00b")))
+	f.Add(partitionOf([]mark{{"a", 0}, {"b", 3}}, []byte("\x02\x02a\x03v\x00\x03\x03w\x02"), []byte("\x02\x01b\x02")))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		// With a sum that is right, damage to the headers reaches the merge.
 		body := slices.Clip(data[:max(len(data)-4, 0)])
@@ -102,25 +102,33 @@ func parseRecords(b []byte) (records []record, ok bool) {
 	var last string
 	for r := bytes.NewBuffer(b); r.Len() > 0; {
 		tag, keyErr := binary.ReadUvarint(r)
-		value, valueErr := binary.ReadUvarint(r)
+		size, sizeErr := binary.ReadUvarint(r)
 		key := max(tag, 1) - 1
-		if left := uint64(r.Len()); keyErr != nil || valueErr != nil || key > left || value > left-key {
+		if left := uint64(r.Len()); keyErr != nil || sizeErr != nil || key > left || size > left-key {
 			return nil, false
 		}
 		if tag > 0 {
 			last = string(r.Next(int(key)))
 		}
-		records = append(records, record{last, string(r.Next(int(value)))})
+		for values := bytes.NewBuffer(r.Next(int(size))); size == 0 || values.Len() > 0; {
+			length, err := binary.ReadUvarint(values)
+			if err != nil || length < firstLength || length-firstLength > uint64(values.Len()) {
+				return nil, false
+			}
+			records = append(records, record{last, string(values.Next(int(length - firstLength)))})
+		}
 	}
 	return records, len(b) > 0
 }
 
 func FuzzRecordsBehindRightChecksums(f *testing.F) {
 	dir, memory := f.TempDir(), make([]byte, MinMemory)
-	f.Add([]byte("\x02\x01a1\x00\x013\x02\x00c"), []byte("\x00\x00\x02\x01a2\x00\x00"))
-	f.Add(append([]byte{0x81, 1, 0}, make([]byte, 128)...), []byte("\x02\x00b\x02\x00a"))
-	for _, bad := range []string{"0", "00", "\x80\x80", "\x00\x80", strings.Repeat("\xff", 11), strings.Repeat("\xff", 9) + "\x01\x01"} {
-		f.Add([]byte("\x02\x00a"), []byte(bad))
+	f.Add([]byte("\x02\x02a\x031\x00\x04\x033\x034\x02\x01c\x02"), []byte("\x00\x01\x02\x02\x02a\x032\x00\x01\x02"))
+	f.Add(append(append([]byte{0x81, 1, 1}, make([]byte, 128)...), 2), []byte("\x02\x01b\x02\x02\x01a\x02"))
+	for _, bad := range []string{
+		"0", "00", "\x80\x80", "\x00\x80", strings.Repeat("\xff", 11), strings.Repeat("\xff", 9) + "\x01\x01", "\x00\x00", "\x00\x01\x01", "\x00\x02\x02\x03", "\x00\x01\x80",
+	} {
+		f.Add([]byte("\x02\x01a\x02"), []byte(bad))
 	}
 	f.Fuzz(func(t *testing.T, a, b []byte) {
 		got, err := importAndMerge(t, dir, partitionOf(nil, a, b), memory)

@@ -16,13 +16,14 @@ type Groups struct {
 	groupLen func(key []byte) int
 	prefix   []byte
 	more     bool
+	values   []byte // those of Key that follow Value
 }
 
 // NewGroups groups records whose keys agree in their first groupLen(key) bytes,
 // or in all of them if groupLen is nil. No group's prefix may start another's.
 func NewGroups(source Records, groupLen func(key []byte) int) *Groups {
 	g := &Groups{source: source, groupLen: groupLen}
-	g.Key, g.Value, g.more = source.Next()
+	g.nextKey()
 	return g
 }
 
@@ -51,10 +52,24 @@ func (g *Groups) Prefix() []byte { return g.prefix }
 // Advance moves past the current record.
 func (g *Groups) Advance() {
 	g.RecordCount++
-	g.Key, g.Value, g.more = g.source.Next()
-	if g.groupLen == nil {
+	if len(g.values) > 0 {
+		g.Value, g.values = cutValue(g.values)
+	} else if g.nextKey(); g.groupLen == nil {
 		g.InGroup = g.more && bytes.Equal(g.Key, g.prefix)
 	} else {
 		g.InGroup = g.more && bytes.HasPrefix(g.Key, g.prefix)
+	}
+}
+
+func (g *Groups) nextKey() {
+	if g.Key, g.values, g.more = g.source.next(); g.more {
+		g.Value, g.values = cutValue(g.values)
+	}
+}
+
+// All yields the records that are left, whatever their groups.
+func (g *Groups) All(yield func(key, value []byte) bool) {
+	for g.more && yield(g.Key, g.Value) {
+		g.Advance()
 	}
 }

@@ -101,17 +101,15 @@ func NewMerge(ctx context.Context, segments []Segment, span Span, memory []byte)
 	return m
 }
 
-// Next implements Records. When it reports no record, see Err.
-func (m *Merge) Next() (key, value []byte, ok bool) {
+// next implements Records. When it reports no record, see Err.
+func (m *Merge) next() (key, values []byte, ok bool) {
 	var winner contender
 	switch {
 	case m.started:
-		// Equal keys of other segments wait for this one's, so nothing is replayed.
-		if c := &m.cursors[m.tree[0].cursor]; m.unsaid < tickBytes && m.err == nil && c.repeat() {
-			m.unsaid += 2 + len(c.value)
-			return c.key, c.value, true
+		// Equal keys of other segments wait for all of this one's.
+		if winner = m.advance(m.tree[0].cursor); m.cursors[winner.cursor].repeats && !m.ended[winner.cursor] {
+			break
 		}
-		winner = m.advance(m.tree[0].cursor)
 		for node := (winner.cursor + len(m.tree)) / 2; node > 0; node /= 2 {
 			if other := m.tree[node]; other.head < winner.head || other.head == winner.head && m.before(other.cursor, winner.cursor) {
 				m.tree[node], winner = winner, other
@@ -129,10 +127,10 @@ func (m *Merge) Next() (key, value []byte, ok bool) {
 		m.tree, m.started = nil, false
 		return nil, nil, false
 	}
-	if m.unsaid += 2 + len(c.key) + len(c.value); m.unsaid >= tickBytes {
+	if m.unsaid += 2 + len(c.key) + len(c.values); m.unsaid >= tickBytes {
 		m.tick()
 	}
-	return c.key, c.value, true
+	return c.key, c.values, true
 }
 
 // Err returns the reason that the merge ended early, if it did.

@@ -14,8 +14,8 @@ import (
 // order of the partitions. A segment is a sequence of blocks:
 //
 //	block:  version (1 byte) | length (4) | CRC-32C of the records (4) | record...
-//	record: key length plus one (uvarint) | value length (uvarint) | key | value
-//	        or, with the key of the record before it in the block: 0 | value length | value
+//	record: key length plus one (uvarint) | size of its values (uvarint) | key | values
+//	        or, with the key of the record before it in the block: 0 | size of its values | values
 //
 // Fixed-width numbers are little-endian. A block is closed by the record that
 // takes it to blockSize, so one large record makes one large block. If the version has
@@ -120,6 +120,7 @@ type runWriter struct {
 	err   error
 
 	memory  []byte
+	values  []byte // for a combiner's
 	pending []byte // blocks that the spool has not got yet, normally in memory
 	records int64  // records in pending
 	block   int    // where the open block starts in pending, or -1
@@ -146,18 +147,25 @@ func newRunWriter(to *spool, memory []byte, expected int64, stats *Stats) *runWr
 
 func (w *runWriter) offset() int64 { return w.spool.size + int64(len(w.pending)) }
 
-func (w *runWriter) add(key, value []byte) {
+// addValue is add for a combiner.
+func (w *runWriter) addValue(key, value []byte) {
+	w.values = appendValue(w.values[:0], stringOf(value))
+	w.add(key, w.values)
+}
+
+func (w *runWriter) add(key, values []byte) {
 	if w.block >= 0 && bytes.Equal(key, w.key) {
-		w.pending = append(binary.AppendUvarint(append(w.pending, 0), uint64(len(value))), value...)
+		w.pending = append(binary.AppendUvarint(append(w.pending, 0), uint64(len(values))), values...)
 	} else {
 		if w.block < 0 {
 			w.openBlock(key)
 		}
 		b := binary.AppendUvarint(w.pending, uint64(len(key)+1))
-		b = append(binary.AppendUvarint(b, uint64(len(value))), key...)
-		w.key, w.pending = b[len(b)-len(key):], append(b, value...)
+		b = append(binary.AppendUvarint(b, uint64(len(values))), key...)
+		w.key, w.pending = b[len(b)-len(key):], append(b, values...)
 	}
-	w.records++
+	_, count := measure(values)
+	w.records += int64(count)
 	if len(w.pending)-w.block >= blockSize {
 		w.closeBlock()
 	}
@@ -215,10 +223,10 @@ func (w *runWriter) flush() {
 // addSegment writes records, through combine if there is one, as a partition's segment.
 func (w *runWriter) addSegment(partition int, records Records, combine CombineFunc) error {
 	if combine == nil {
-		for key, value, ok := records.Next(); ok && w.err == nil; key, value, ok = records.Next() {
-			w.add(key, value)
+		for key, values, ok := records.next(); ok && w.err == nil; key, values, ok = records.next() {
+			w.add(key, values)
 		}
-	} else if err := combine(records, w.add); err != nil {
+	} else if err := combine(records, w.addValue); err != nil {
 		return err
 	}
 	if w.block >= 0 {

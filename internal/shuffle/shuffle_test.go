@@ -60,7 +60,7 @@ func readAll(t *rapid.T, output *Output, partition int, memory []byte) (records 
 	}
 	for _, span := range Spans(segments, blockSize, nil) {
 		merge := NewMerge(t.Context(), segments, span, memory)
-		for key, value, ok := merge.Next(); ok; key, value, ok = merge.Next() {
+		for key, value := range NewGroups(merge, nil).All {
 			records = append(records, record{string(key), string(value)})
 		}
 		testkit.Must(t, merge.Err())
@@ -166,8 +166,8 @@ func spilledRun(t *testing.T) (*Output, []byte) {
 }
 
 func drain(merge *Merge) error {
-	for _, _, ok := merge.Next(); ok; {
-		_, _, ok = merge.Next()
+	for _, _, ok := merge.next(); ok; {
+		_, _, ok = merge.next()
 	}
 	return merge.Err()
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"math/bits"
 	"unsafe"
 
 	"github.com/bobbin-mr/bobbin/internal/offheap"
@@ -35,9 +34,8 @@ type SorterConfig struct {
 // Records fill the memory from the bottom, and their entries from the top, so any
 // mix of sizes uses all of it. A flush needs as many entries again to sort in.
 //
-//	record: key | values
-//	values: value... | valuesEnd, or valuesGoOn and the offset of more (4 bytes)
-//	value:  firstLength plus its length (uvarint) | bytes
+// A record is its key and a list of values. That ends with valuesEnd, or with
+// valuesGoOn and the offset (4 bytes) of another such list.
 type Sorter struct {
 	config  SorterConfig
 	ctx     context.Context
@@ -46,12 +44,6 @@ type Sorter struct {
 	count   int
 	sorting sorting
 }
-
-const (
-	valuesEnd = iota
-	valuesGoOn
-	firstLength
-)
 
 const (
 	linkSize = 5
@@ -82,16 +74,11 @@ func (s *Sorter) room() int { return cap(s.arena) - len(s.arena) - 2*entrySize*s
 // add copies a record for which there is room.
 func (s *Sorter) add(key, value string) {
 	s.index(len(s.arena), len(key))
-	s.arena = appendValue(append(s.arena, key...), value)
+	s.arena = appendLast(append(s.arena, key...), value)
 }
 
-// appendValue appends what is for now the last of a record's values.
-func appendValue(b []byte, value string) []byte {
-	return append(append(binary.AppendUvarint(b, uint64(firstLength+len(value))), value...), valuesEnd)
-}
-
-// valueSize returns what a value takes among others.
-func valueSize(value string) int { return (bits.Len(uint(firstLength+len(value)))+6)/7 + len(value) }
+// appendLast appends what is for now the last of a record's values.
+func appendLast(b []byte, value string) []byte { return append(appendValue(b, value), valuesEnd) }
 
 // index enters the record whose key starts at offset in the arena.
 func (s *Sorter) index(offset, keyLen int) {
@@ -104,7 +91,7 @@ func (s *Sorter) addAlone(key, value string) error {
 	if size := len(key) + len(value); size > MaxRecord {
 		return fmt.Errorf("a key and value of %d bytes are over the limit of %d", size, MaxRecord)
 	}
-	record := &oneRecord{bytesOf(key), bytesOf(value), true}
+	record := &oneRecord{bytesOf(key), appendValue(nil, value), true}
 	return s.writeRun(0, func(w *runWriter) error { return w.addSegment(s.partition(record.key), record, nil) })
 }
 
@@ -172,44 +159,41 @@ type sortedRecords struct {
 	partition int
 	arena     []byte
 	entries   []entry
-	next      int
+	read      int // entries
 	key       []byte
 	at        int // where the key's values go on, or 0 if they have ended
 }
 
-func (r *sortedRecords) Next() (key, value []byte, ok bool) {
+func (r *sortedRecords) next() (key, values []byte, ok bool) {
 	arena, at := r.arena, r.at
 	if at == 0 {
-		if r.next == len(r.entries) {
+		if r.read == len(r.entries) {
 			return nil, nil, false
 		}
-		if ahead := r.next + prefetchBatch; r.next%prefetchBatch == 0 && ahead < len(r.entries) {
+		if ahead := r.read + prefetchBatch; r.read%prefetchBatch == 0 && ahead < len(r.entries) {
 			prefetchKeys(arena, r.entries[ahead:min(ahead+prefetchBatch, len(r.entries))])
 		}
-		e := r.entries[r.next]
-		r.next++
+		e := r.entries[r.read]
+		r.read++
 		r.key, at = e.key(arena), int(e.offset+e.keyLen)
 	}
-	length, n := binary.Uvarint(arena[at:])
-	end := at + n + int(length-firstLength)
-	switch r.at = end; arena[end] {
-	case valuesEnd:
-		r.at = 0
-	case valuesGoOn:
+	size, _ := measure(arena[at:])
+	end := at + size
+	if r.at = 0; arena[end] == valuesGoOn {
 		r.at = int(binary.LittleEndian.Uint32(arena[end+1:]))
 	}
-	return r.key, arena[at+n : end], true
+	return r.key, arena[at:end], true
 }
 
 // prefetchBatch is how many records are fetched together, one batch ahead of their use.
 const prefetchBatch = 16
 
 type oneRecord struct {
-	key, value []byte
-	unread     bool
+	key, values []byte
+	unread      bool
 }
 
-func (r *oneRecord) Next() (key, value []byte, ok bool) {
+func (r *oneRecord) next() (key, values []byte, ok bool) {
 	ok, r.unread = r.unread, false
-	return r.key, r.value, ok
+	return r.key, r.values, ok
 }

@@ -183,12 +183,12 @@ func (t *Table[V]) drain() {
 		if tag := s.hi >> tagShift; tag == longTag {
 			offset, keyLen := int(s.lo>>32), int(uint32(s.lo))
 			sorter.index(offset, keyLen)
-			appendValue(sorter.arena[:offset+keyLen], stringOf(t.value))
+			appendLast(sorter.arena[:offset+keyLen], stringOf(t.value))
 		} else {
 			offset, keyLen := len(sorter.arena), int(tag-1)
 			sorter.index(offset, keyLen)
 			b := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(sorter.arena, s.lo), s.hi)
-			sorter.arena = appendValue(b[:offset+keyLen], stringOf(t.value))
+			sorter.arena = appendLast(b[:offset+keyLen], stringOf(t.value))
 		}
 	}
 	t.Drained += int64(t.used)

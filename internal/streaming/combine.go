@@ -23,13 +23,15 @@ func (p *Program) Combiner(s *engine.Scope, fresh bool) shuffle.CombineFunc {
 	hold := func(key, value string) error { return held.add(coder.encode(key, value)) }
 	return func(in shuffle.Records, emit func(key, value []byte)) error {
 		held.arena, held.records = held.arena[:0], held.records[:0]
-		key, value, more := in.Next()
-		coder.stayWith(key)
+		records := shuffle.NewGroups(in, nil)
+		coder.stayWith(records.Key)
 		var taken int64
 		err := p.combiner.run(t, func(put sink) (err error) {
-			for ; more && err == nil; key, value, more = in.Next() {
+			for key, value := range records.All {
 				taken++
-				err = put(p.keys.decode(key, value))
+				if err = put(p.keys.decode(key, value)); err != nil {
+					break
+				}
 			}
 			return err
 		}, hold)
