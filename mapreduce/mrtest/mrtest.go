@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
@@ -19,6 +20,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bobbin-mr/bobbin/internal/commit"
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/jobclient"
 	"github.com/bobbin-mr/bobbin/mapreduce"
@@ -35,7 +37,7 @@ type Case struct {
 
 // A Result is what a job made.
 type Result struct {
-	// Parts holds the text of each part file.
+	// Parts holds the text of each part file, in the order of their paths.
 	Parts    []string
 	Counters jobclient.Counters
 }
@@ -98,14 +100,19 @@ func run(ctx context.Context, job *mapreduce.Job, c Case, inputs []string, outpu
 	if result.Counters, err = running.Wait(); err != nil {
 		return result, err
 	}
-	files, err := os.ReadDir(output)
-	for _, file := range files {
-		if err == nil && file.Name() != "_SUCCESS" {
-			var text []byte
-			text, err = os.ReadFile(filepath.Join(output, file.Name()))
-			result.Parts = append(result.Parts, string(text))
+	err = filepath.WalkDir(output, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.Name() == commit.SkippedFolder:
+			return fs.SkipDir
+		case entry.IsDir() || entry.Name() == "_SUCCESS":
+			return nil
 		}
-	}
+		text, err := os.ReadFile(path)
+		result.Parts = append(result.Parts, string(text))
+		return err
+	})
 	return result, err
 }
 

@@ -63,3 +63,17 @@ func TestAJobsFailureIsReturned(t *testing.T) {
 	_, err := mrtest.Try(t.Context(), mr.Define("mean", mr.Reduce(numbers, mean)), mrtest.Case{Inputs: []string{"1\n", "x\n"}})
 	testkit.Fails(t, err, "2.txt at line 1 (byte offset 0)", `parsing "x"`)
 }
+
+func TestPartsAreFoundInFoldersAndBesideSkippedRecords(t *testing.T) {
+	byKey := mr.Map(mr.KeyValueLines(), func(line mr.KeyValue, out *mr.Emitter[string, string]) error {
+		if line.Value == "" {
+			return mr.BadRecord(strconv.ErrSyntax)
+		}
+		out.Emit(line.Key, line.Value)
+		return nil
+	}).To(mr.Text[string, string]().InFolders(func(key, _ string) string { return key }))
+	result, err := mrtest.Try(t.Context(), mr.Define("folders", byKey),
+		mrtest.Case{Inputs: []string{"b\t1\nbad\na\t2\n"}, Settings: map[string]any{"mapreduce.input.skip.bad.records": true}})
+	testkit.Must(t, err)
+	testkit.Equal(t, result.Parts, []string{"a\t2\n", "b\t1\n"})
+}
