@@ -242,10 +242,10 @@ func TestPreemptionDoesNotGoRoundInCircles(t *testing.T) {
 		// A reservation that lapses is meant to change things, and does so ever more seldom.
 		var killed, grants int
 		for range 4 {
-			lapsing := slices.ContainsFunc(w.claims, func(c *claim) bool { return !c.preempting && c.due <= w.time+25_000 })
+			start := w.time
 			w.run(15_000)
 			killed, grants = len(w.killed), w.grants
-			if w.run(10_000); !lapsing || len(w.killed) == killed && w.grants == grants {
+			if w.run(10_000); w.lapsedAt < start || len(w.killed) == killed && w.grants == grants {
 				break
 			}
 		}

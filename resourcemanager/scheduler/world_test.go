@@ -24,6 +24,8 @@ type world struct {
 	// killed has the containers that were preempted, in order.
 	killed []*wire.Container
 	grants int
+	// lapsedAt is when a reservation last ran out of patience.
+	lapsedAt int64
 	// lingering is how long a preempted container takes to end, and doomed when each will.
 	lingering int64
 	doomed    map[string]int64
@@ -175,6 +177,9 @@ func (w *world) settle() {
 			if j.Attending() && !j.Spec.IsDriver() {
 				w.speak(j)
 			}
+		}
+		if slices.ContainsFunc(w.claims, func(c *claim) bool { return !c.preempting && c.due <= w.time }) {
+			w.lapsedAt = w.time
 		}
 		plan := w.Pass(w.time, 1<<20)
 		for _, c := range plan.Commands {
