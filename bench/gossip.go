@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"sync"
@@ -25,7 +26,7 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
-var gossipMembers = flag.Int("gossip.members", 400, "the most gossip members to run; it also runs a quarter and a sixteenth of them")
+var gossipMembers = flag.Int("gossip.members", 256, "the most gossip members to run; it also runs a quarter and a sixteenth of them")
 
 const (
 	gossipTime, gossipWatch = 170 * time.Second, 12 * time.Second
@@ -106,6 +107,15 @@ type swarm struct {
 	members []*gossip.Pool
 	next    int
 	sink    trafficSink
+	bare    float64 // the heap with no members
+}
+
+func liveHeap() float64 {
+	var memory runtime.MemStats
+	runtime.GC()
+	runtime.GC() // which empties the pools
+	runtime.ReadMemStats(&memory)
+	return float64(memory.HeapAlloc)
 }
 
 // A sounding is what was measured at one size. Rates are for one member.
@@ -119,7 +129,10 @@ type sounding struct {
 
 func gossiping(*bench) {
 	ctx, cancel := context.WithTimeout(context.Background(), gossipTime)
-	s := &swarm{ctx: ctx}
+	// Each packet leaves buffers behind. Collected as often as so small a heap would be, they take the cores, and members suspect each other.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(int64(liveHeap()) + 1<<30))
+	s := &swarm{ctx: ctx, bare: liveHeap()}
 	defer s.running.Wait()
 	defer cancel()
 	must(metrics.NewGlobal(&metrics.Config{FilterDefault: true}, &s.sink))
@@ -183,10 +196,7 @@ func (s *swarm) sound(size int) (m sounding, ok bool) {
 	cpu, watch := cpuTime(os.Getpid()), min(gossipWatch, time.Until(deadline))
 	sent := s.sink.over(watch)
 	m.idle, m.cores = traffic{sent.packets / each, sent.udp / each, sent.lists / each, sent.tcp / each}, float64(cpuTime(os.Getpid())-cpu)/float64(watch)/each
-	var memory runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&memory)
-	m.heap = float64(memory.HeapAlloc) / each
+	m.heap = (liveHeap() - s.bare) / each
 
 	before := believers()
 	kill()
