@@ -155,7 +155,7 @@ func unreachable(failures map[string]string) error {
 	for _, address := range slices.Sorted(maps.Keys(failures)) {
 		fmt.Fprintf(&tried, "\n\t%s: %s", address, failures[address])
 	}
-	return fmt.Errorf("%w; tried:%s", ErrUnreachable, &tried)
+	return fmt.Errorf("%w; tried:%s\n\"bobbin doctor\" says what to do, and \"bobbin cluster start\" starts a local cluster that has stopped", ErrUnreachable, &tried)
 }
 
 // A refusal is a server's error, in its own words.
