@@ -46,7 +46,18 @@ func (w *world) commit(commands ...*state.Command) []state.Result {
 	data, encodeErr := (&state.Entry{Version: state.Version, Time: w.clock(), History: 10, Commands: commands}).Encode()
 	entry, err := state.DecodeEntry(data)
 	testkit.Must(seeded{w}, errors.Join(encodeErr, err))
+	stale := map[int]bool{}
+	for i, c := range commands {
+		if ref := c.GetBeginCommit().GetMaster(); ref != nil {
+			stale[i] = ref.Attempt < w.state.Apps[ref.Application].Attempt()
+		}
+	}
 	changes := w.state.Apply(w.state.Index+1, entry)
+	for i, result := range changes.Results {
+		if stale[i] && result.Err == nil {
+			w.broken("a master that has been replaced is let publish: %v", commands[i])
+		}
+	}
 	if w.leader != nil {
 		w.leader.scheduler.Observe(changes)
 	}

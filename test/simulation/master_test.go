@@ -153,6 +153,7 @@ func (m *master) step(event tracker.Event) {
 			}
 		case tracker.Commit:
 			m.manifest = &manifest{e.Parts, m.tracker.Counters()[counters.MapInputRecords]}
+			m.frozen = m.faulty && m.IntN(2) == 0 // which chance alone would seldom do at this, the worst moment
 		case tracker.Finish:
 			m.broken("%s failed by the cluster's fault: %v", m.job.id, e.Cause)
 		}
