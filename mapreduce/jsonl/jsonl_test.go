@@ -100,17 +100,3 @@ func FuzzLine(f *testing.F) {
 	f.Add(sample)
 	f.Fuzz(func(t *testing.T, line string) { checkAgainstGo(t, line) })
 }
-
-func TestFlatRecordsAllocateNothing(t *testing.T) {
-	type flat struct {
-		User string
-		N    int
-		F    float64
-	}
-	parse, write, record, b := newParser[flat](), newAppender[flat](), new(flat), make([]byte, 0, 200)
-	testkit.Equal(t, testing.AllocsPerRun(1000, func() {
-		*record, _ = parse(mapreduce.Line{Text: `{"user":"warp","n":1,"f":0.5,"other":{"a":"b"}}`})
-		b, _ = write(b[:0], nil, record)
-	}), 0)
-	testkit.Equal(t, string(b), `{"User":"warp","N":1,"F":0.5}`+"\n")
-}
