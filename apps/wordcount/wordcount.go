@@ -31,9 +31,13 @@ func split(task *mapreduce.Task, lines iter.Seq[mapreduce.Line], out *mapreduce.
 	if err != nil {
 		return err
 	}
+	lowerLines := toLower && splitter == text.Whitespace // which is faster, and sees no letter as a separator
 	for line := range lines {
+		if lowerLines {
+			line.Text = text.Lower(line.Text)
+		}
 		for word := range splitter.Words(line.Text) {
-			if toLower {
+			if toLower && !lowerLines {
 				word = text.Lower(word)
 			}
 			out.Emit(word, 1)

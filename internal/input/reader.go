@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
+	vectored "github.com/segmentio/asm/utf8"
 	"golang.org/x/text/encoding"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
@@ -270,7 +271,7 @@ func (r *Reader) checkText(block string, offset int64) {
 			r.BadText(fmt.Sprintf("%s has U+FFFD, which stands for bytes that its encoding does not allow; check %s",
 				at(r.split.Name, r.byteAt(offset+int64(i))), conf.InputEncoding.Name))
 		}
-	case !utf8.ValidString(block):
+	case !vectored.Valid(unsafe.Slice(unsafe.StringData(block), len(block))):
 		r.warned = true
 		r.BadText(fmt.Sprintf("%s is not UTF-8, and such bytes pass through unchanged; if it is text in another encoding, name that, as in -D %s=gbk",
 			at(r.split.Name, r.byteAt(offset+int64(validPrefix(block)))), conf.InputEncoding.Name))

@@ -25,9 +25,16 @@ func (set *Set) Add(c byte) { set[c&15] |= 1 << (c >> 4) }
 
 func (set *Set) bit(c byte) uint64 { return uint64(set[c&15]) >> (c >> 4) & 1 }
 
-func outsideGeneric(set *Set, s string) (mask uint64) {
+// Outside returns a mask of the first Width bytes of s, in which bit i is set
+// if s has a byte i and that byte is not in set.
+func Outside(set *Set, s string) uint64 { return outside(set, s, 0) }
+
+// OutsideHigh is Outside for a set whose members each stand for the byte that is 128 greater.
+func OutsideHigh(set *Set, s string) uint64 { return outside(set, s, 0x80) }
+
+func outsideGeneric(set *Set, s string, flip byte) (mask uint64) {
 	for i := min(len(s), Width) - 1; i >= 0; i-- {
-		mask = mask<<1 | set.bit(s[i]) ^ 1
+		mask = mask<<1 | set.bit(s[i]^flip) ^ 1
 	}
 	return mask
 }

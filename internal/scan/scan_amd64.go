@@ -6,11 +6,8 @@ import "golang.org/x/sys/cpu"
 
 var vectors = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2 && cpu.X86.HasPOPCNT
 
-// Outside returns a mask of the first Width bytes of s, in which bit i is set
-// if s has a byte i and that byte is not in set.
-//
 //go:noescape
-func Outside(set *Set, s string) uint64
+func outside(set *Set, s string, flip byte) uint64
 
 func findWhole(set *Set, s string, found []uint32) int {
 	if vectors {

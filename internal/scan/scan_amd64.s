@@ -17,9 +17,9 @@ GLOBL lowNibble<>(SB), RODATA|NOPTR, $4
 	VPBROADCASTD   lowNibble<>(SB), Y6; \
 	VPXOR          Y7, Y7, Y7
 
-// HALF sets a bit of mask for each of 32 bytes that is outside the set.
+// HALF sets a bit of mask for each of 32 bytes that, XORed with Y3, is outside the set.
 #define HALF(bytes, mask) \
-	VMOVDQU   bytes, Y0; \
+	VPXOR     bytes, Y3, Y0; \
 	VPSRLW    $4, Y0, Y1; \
 	VPAND     Y6, Y1, Y1; \
 	VPSHUFB   Y0, Y4, Y0; \
@@ -35,11 +35,11 @@ GLOBL lowNibble<>(SB), RODATA|NOPTR, $4
 	SHLQ $32, DX; \
 	ORQ  DX, AX
 
-// func Outside(set *Set, s string) uint64
+// func outside(set *Set, s string, flip byte) uint64
 //
 // A short string is loaded with what follows it, or with what precedes it if
 // what follows might lie on an unmapped page.
-TEXT ·Outside(SB), NOSPLIT, $0-32
+TEXT ·outside(SB), NOSPLIT, $0-40
 	CMPB ·vectors(SB), $0
 	JEQ  portable
 	MOVQ set+0(FP), AX
@@ -57,12 +57,13 @@ TEXT ·Outside(SB), NOSPLIT, $0-32
 	JHI  pageEnd
 
 load:
+	VPBROADCASTB flip+24(FP), Y3
 	TABLES
 	OUTSIDE
 	VZEROUPPER
 	SHRXQ CX, AX, AX
 	BZHIQ BX, AX, AX
-	MOVQ  AX, ret+24(FP)
+	MOVQ  AX, ret+32(FP)
 	RET
 
 pageEnd:
@@ -72,7 +73,7 @@ pageEnd:
 	JMP  load
 
 empty:
-	MOVQ $0, ret+24(FP)
+	MOVQ $0, ret+32(FP)
 	RET
 
 portable:
@@ -96,6 +97,7 @@ TEXT ·findAVX2(SB), NOSPLIT, $0-56
 	MOVQ found_base+24(FP), DI
 	XORL R8, R8                // index of the window
 	XORL R9, R9                // indexes found
+	VPXOR Y3, Y3, Y3
 	TABLES
 
 window:

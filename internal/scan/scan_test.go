@@ -20,8 +20,15 @@ func check(t *testing.T, members, s string) {
 			mask |= 1 << i
 		}
 	}
-	if got, twin := Outside(&set, s), outsideGeneric(&set, s); got != mask || twin != mask {
+	if got, twin := Outside(&set, s), outsideGeneric(&set, s, 0); got != mask || twin != mask {
 		t.Fatalf("Outside(%q, %q) = %x, its twin %x, want %x", members, s, got, twin, mask)
+	}
+	high := []byte(s)
+	for i := range high {
+		high[i] ^= 0x80
+	}
+	if got, twin := OutsideHigh(&set, string(high)), outsideGeneric(&set, string(high), 0x80); got != mask || twin != mask {
+		t.Fatalf("OutsideHigh(%q, %q) = %x, its twin %x, want %x", members, high, got, twin, mask)
 	}
 	found := make([]uint32, len(s)+Width)
 	if got := found[:Find(&set, s, found)]; !slices.Equal(got, want) {

@@ -7,7 +7,6 @@ import (
 	"regexp/syntax"
 	"slices"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/bobbin-mr/bobbin/internal/scan"
@@ -17,7 +16,8 @@ import (
 type Splitter struct {
 	ascii   scan.Set
 	wide    []rune   // other separators, as sorted pairs of first and last
-	pattern *Pattern // if set, it replaces the two above
+	leads   scan.Set // the bytes that those may start with, less 128
+	pattern *Pattern // if set, it replaces the three above
 	batch   int      // how many matches package regexp finds at a time, or -1 for all
 }
 
@@ -91,12 +91,28 @@ func ofRanges(ranges []rune) *Splitter {
 		}
 		if pair[1] >= utf8.RuneSelf {
 			sp.wide = append(sp.wide, pair...)
+			first, last := lead(pair[0]), lead(pair[1])
+			if pair[0] <= utf8.RuneError && utf8.RuneError <= pair[1] {
+				first, last = 0x80, 0xff
+			}
+			for c := first; c <= last; c++ {
+				sp.leads.Add(byte(c - 0x80))
+			}
 		}
 	}
 	return sp
 }
 
-var allASCII = scan.Set{255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255}
+// lead returns the first byte of a character beyond ASCII, even of a surrogate.
+func lead(r rune) rune {
+	switch {
+	case r < 1<<11:
+		return 0xc0 | r>>6
+	case r < 1<<16:
+		return 0xe0 | r>>12
+	}
+	return 0xf0 | r>>18
+}
 
 // wideSeparators returns a mask of the bytes from s[at] on that belong to
 // separators beyond ASCII. As in package regexp, a stray byte counts as U+FFFD.
@@ -104,7 +120,10 @@ func (sp *Splitter) wideSeparators(s string, at int) (mask uint64) {
 	if sp.wide == nil {
 		return 0
 	}
-	rest := scan.Outside(&allASCII, s[at:])
+	rest := ^scan.OutsideHigh(&sp.leads, s[at:]) & (1<<min(len(s)-at, scan.Width) - 1)
+	if at < len(s) && !utf8.RuneStart(s[at]) {
+		rest |= 1
+	}
 	for rest != 0 {
 		i := bits.TrailingZeros64(rest)
 		r, end := runeAround(s, at+i)
@@ -127,24 +146,4 @@ func runeAround(s string, i int) (r rune, end int) {
 		return r, start + size
 	}
 	return utf8.RuneError, i + 1
-}
-
-// Lower is [strings.ToLower], except that it keeps bytes that are not UTF-8,
-// which that function would merge into U+FFFD.
-func Lower(s string) string {
-	lower := strings.ToLower(s)
-	if lower == s || utf8.ValidString(s) {
-		return lower
-	}
-	var b strings.Builder
-	for s != "" {
-		r, size := utf8.DecodeRuneInString(s)
-		if r == utf8.RuneError {
-			b.WriteString(s[:size])
-		} else {
-			b.WriteString(strings.ToLower(s[:size]))
-		}
-		s = s[size:]
-	}
-	return b.String()
 }

@@ -55,6 +55,13 @@ func TestLowerKeepsStrayBytes(t *testing.T) {
 	testkit.Equal(t, text.Lower("ÜNÏ Warp"), "ünï warp")
 }
 
+func TestLowerAgreesWithPackageStrings(t *testing.T) {
+	testkit.Property(t, func(t *rapid.T) {
+		s := rapid.OneOf(rapid.StringMatching("[\x00@-\\[`-{\x7f]{0,30}"), rapid.String()).Draw(t, "text")
+		testkit.Equal(t, text.Lower(s), strings.ToLower(s))
+	})
+}
+
 func ExampleWords() {
 	for word := range text.Words("  warp\tand weft ") {
 		fmt.Println(word)
