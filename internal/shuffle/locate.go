@@ -35,6 +35,8 @@ func (s *slot[V]) holds(p *probe, key string, arena []byte) bool {
 	return s.hi == p.hi && (s.lo == p.lo || len(key) > maxInline && string(arena[s.lo>>32:][:uint32(s.lo)]) == key)
 }
 
+func (s *slot[V]) longKey() entry { return entry{offset: uint32(s.lo >> 32), keyLen: uint32(s.lo)} }
+
 // take gives the slot to a key. A long one must be put at offset in the arena.
 func (s *slot[V]) take(p *probe, key string, offset int) {
 	if s.lo, s.hi = p.lo, p.hi; len(key) > maxInline {

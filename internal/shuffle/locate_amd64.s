@@ -122,7 +122,11 @@ TEXT ·prefetchKeys(SB), NOSPLIT, $0-48
 next:
 	MOVL       entry_offset(SI), AX
 	PREFETCHT0 (BX)(AX*1)
-	ADDL       entry_keyLen(SI), AX
+	MOVL       entry_keyLen(SI), DX
+	LEAQ       (DX)(AX*2), DI
+	SHRQ       $1, DI
+	PREFETCHT0 (BX)(DI*1)            // the middle
+	ADDQ       DX, AX
 	PREFETCHT0 (BX)(AX*1)
 	ADDQ       $entry__size, SI
 	DECQ       CX

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"math"
+	"math/bits"
 )
 
 const (
@@ -111,9 +112,14 @@ func (m *Merge) next() (key, values []byte, ok bool) {
 			break
 		}
 		for node := (winner.cursor + len(m.tree)) / 2; node > 0; node /= 2 {
-			if other := m.tree[node]; other.head < winner.head || other.head == winner.head && m.before(other.cursor, winner.cursor) {
-				m.tree[node], winner = winner, other
+			// Who wins is a toss-up, so the two change places by a mask and not a branch.
+			other := &m.tree[node]
+			_, less := bits.Sub64(other.head, winner.head, 0)
+			if other.head == winner.head && m.before(other.cursor, winner.cursor) {
+				less = 1
 			}
+			heads, cursors := (other.head^winner.head)&-less, (other.cursor^winner.cursor)&-int(less)
+			*other, winner = contender{other.head ^ heads, other.cursor ^ cursors}, contender{winner.head ^ heads, winner.cursor ^ cursors}
 		}
 	case len(m.tree) == 0:
 		return nil, nil, false

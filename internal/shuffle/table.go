@@ -3,6 +3,7 @@ package shuffle
 import (
 	"encoding/binary"
 	"math/rand/v2"
+	"slices"
 	"unsafe"
 
 	"github.com/bobbin-mr/bobbin/internal/offheap"
@@ -17,6 +18,8 @@ const (
 	MaxTableValue = 256
 
 	minSlots = 1 << 10
+	// If fewer than one in rareRepeats of a full table's keys came again, the next passedRuns go round it.
+	rareRepeats, passedRuns = 32, 7
 	// Long keys that take over manyLongKeys bytes are no longer in the cache.
 	manyLongKeys = 2 << 20
 )
@@ -46,10 +49,13 @@ type Table[V any] struct {
 	slots  []slot[V] // the part of memory in use
 	layout layout
 	used   int
-	owed   int // bytes of the sorter's room that the used slots will need
-	value  []byte
-	probes [Batch]probe
-	stored [Batch]entry
+	folded int // records that went into the slots
+	// passing is how many more runs are not looked up, since the last that was had few repeats.
+	passing int
+	owed    int // bytes of the sorter's room that the used slots will need
+	value   []byte
+	probes  [Batch]probe
+	stored  [Batch]entry
 }
 
 // NewTable takes part of the memory of an empty sorter, to which nothing else
@@ -64,17 +70,23 @@ func (t *Table[V]) reset(slots int64) {
 	t.slots = t.memory[:min(slots, int64(len(t.memory)))]
 	clear(t.slots)
 	t.layout = layoutOf(t.slots, [2]uint64{rand.Uint64(), rand.Uint64()})
-	t.used, t.owed = 0, 0
+	t.used, t.folded, t.owed = 0, 0, 0
 }
 
 // Add folds in at most Batch records. It keeps no reference to the keys.
 func (t *Table[V]) Add(keys []string, values []V) error {
 	for len(keys) > 0 {
-		n := t.fold(keys, values)
+		var n int
+		if t.passing > 0 {
+			n = t.passOn(keys, values)
+		} else {
+			n = t.fold(keys, values)
+			t.folded += n
+		}
 		if n == len(keys) {
 			break
 		}
-		if t.used == 0 { // the key is larger than the memory
+		if t.used+t.sorter.count == 0 { // the key is larger than the memory
 			t.Drained++
 			t.value = t.config.Encode(t.value[:0], &values[n])
 			if err := t.sorter.addAlone(keys[n], stringOf(t.value)); err != nil {
@@ -88,6 +100,19 @@ func (t *Table[V]) Add(keys []string, values []V) error {
 		keys, values = keys[n:], values[n:]
 	}
 	return nil
+}
+
+// passOn is fold without the table.
+func (t *Table[V]) passOn(keys []string, values []V) int {
+	for i, key := range keys {
+		if len(key)+t.config.MaxEncoded+recordOverhead > t.sorter.room() {
+			return i
+		}
+		t.value = t.config.Encode(t.value[:0], &values[i])
+		t.sorter.add(key, stringOf(t.value))
+		t.Drained++
+	}
+	return len(keys)
 }
 
 // fold adds records until one does not fit, and returns how many did.
@@ -121,7 +146,7 @@ func (t *Table[V]) prefetchLongKeys(probes []probe) {
 			s = (*slot[V])(unsafe.Add(unsafe.Pointer(s), unsafe.Sizeof(*s)))
 		}
 		if s.hi == p.hi {
-			stored = append(stored, entry{offset: uint32(s.lo >> 32), keyLen: uint32(s.lo)})
+			stored = append(stored, s.longKey())
 		}
 	}
 	prefetchKeys(t.sorter.arena, stored)
@@ -161,7 +186,13 @@ func (t *Table[V]) search(p *probe, key string, value *V) bool {
 
 // Flush writes what has been added as a run, and makes the table larger if it can.
 func (t *Table[V]) Flush() error {
-	t.drain()
+	if t.passing > 0 {
+		t.passing--
+		return t.sorter.flush()
+	}
+	if t.drain(); len(t.slots) == len(t.memory) && t.folded-t.used < t.used/rareRepeats {
+		t.passing = passedRuns
+	}
 	t.reset(4 * int64(len(t.slots)))
 	return t.sorter.flush()
 }
@@ -174,22 +205,35 @@ func (t *Table[V]) Close() error {
 
 func (t *Table[V]) drain() {
 	sorter := t.sorter
-	for i := range t.slots {
-		s := &t.slots[i]
-		if s.hi == 0 {
-			continue
+	for slots := range slices.Chunk(t.slots, Batch) {
+		stored := t.stored[:0]
+		for i := 0; i < len(slots) && len(sorter.arena) > manyLongKeys; i++ {
+			if s := &slots[i]; s.hi>>tagShift == longTag {
+				stored = append(stored, s.longKey())
+			}
 		}
-		t.value = t.config.Encode(t.value[:0], &s.value)
-		if tag := s.hi >> tagShift; tag == longTag {
-			offset, keyLen := int(s.lo>>32), int(uint32(s.lo))
-			sorter.index(offset, keyLen)
-			appendLast(sorter.arena[:offset+keyLen], stringOf(t.value))
-		} else {
-			offset, keyLen := len(sorter.arena), int(tag-1)
-			sorter.index(offset, keyLen)
-			b := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(sorter.arena, s.lo), s.hi)
-			sorter.arena = appendLast(b[:offset+keyLen], stringOf(t.value))
+		prefetchKeys(sorter.arena, stored)
+		for i := range slots {
+			if slots[i].hi != 0 {
+				t.pass(&slots[i])
+			}
 		}
 	}
 	t.Drained += int64(t.used)
+}
+
+// pass gives the sorter a slot's record.
+func (t *Table[V]) pass(s *slot[V]) {
+	sorter := t.sorter
+	t.value = t.config.Encode(t.value[:0], &s.value)
+	if tag := s.hi >> tagShift; tag == longTag {
+		key := s.longKey()
+		sorter.index(int(key.offset), int(key.keyLen))
+		appendLast(sorter.arena[:key.offset+key.keyLen], stringOf(t.value))
+	} else {
+		offset, keyLen := len(sorter.arena), int(tag-1)
+		sorter.index(offset, keyLen)
+		b := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(sorter.arena, s.lo), s.hi)
+		sorter.arena = appendLast(b[:offset+keyLen], stringOf(t.value))
+	}
 }
