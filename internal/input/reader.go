@@ -214,8 +214,12 @@ func (r *Reader) settled() []byte {
 
 // endOfLine returns the index that follows the first line end from b[from] on, or -1.
 func endOfLine(b []byte, from int) int {
-	i := bytes.IndexAny(b[from:], lineEnds)
+	// IndexAny looks at one byte at a time, which for very long lines took a quarter of a job.
+	line, _, fed := bytes.Cut(b[from:], []byte("\n"))
+	i := bytes.IndexByte(line, '\r')
 	switch {
+	case i < 0 && fed:
+		return from + len(line) + 1
 	case i < 0:
 		return -1
 	case bytes.HasPrefix(b[from+i:], []byte("\r\n")):
@@ -256,10 +260,10 @@ func (r *Reader) wholeLines() int {
 	if r.done = r.eof; r.done {
 		return len(b)
 	}
-	if i := bytes.LastIndexAny(b[from:], lineEnds); i >= 0 {
-		return from + i + 1
+	if endOfLine(b, from) < 0 {
+		return 0
 	}
-	return 0
+	return bytes.LastIndexAny(b, lineEnds) + 1
 }
 
 func (r *Reader) checkText(block string, offset int64) {
