@@ -19,7 +19,7 @@ func (b *bench) bobbin(name string, runs int, job string, options ...string) con
 // peers returns the other engines that have a job, each on every core, with Spark
 // and Hadoop last. First are the inputs that precede the one that is raced on.
 func (b *bench) peers(job string, first ...string) []contender {
-	return []contender{b.duckDB(job, first...), b.polars(job, first...), b.spark(job, first...), b.hadoop(job, first...)}
+	return []contender{b.clickHouse(job, first...), b.duckDB(job, first...), b.polars(job, first...), b.spark(job, first...), b.hadoop(job, first...)}
 }
 
 func (b *bench) peerProgram(name string) string { return b.path(".cache", "peers", "bin", name) }

@@ -55,7 +55,7 @@ func newTable() *table {
 	listFlag(&t.also, "also", "further ways to run each of its rows", ways[:anyRow], func(w way) string { return w.name }, false)
 	flag.BoolVar(&t.everywhere, "everywhere", false, "run each peer on every row and size, to its end. Otherwise the fast peers run at the largest size,\n"+
 		"and Spark and Hadoop at the usual one, on the rows whose goals name them")
-	flag.IntVar(&t.rounds, "rounds", 0, "how often each engine runs; 0 is once for a peer, and for Bobbin up to 5 times within 3 s")
+	flag.IntVar(&t.rounds, "rounds", 0, "how often each engine runs; 0 is 3 times or more, but once for Spark, Hadoop and any run of over 15 s")
 	flag.Float64Var(&t.patience, "patience", 1.1, "stop a fast peer once it has taken this many times as long as another")
 	flag.DurationVar(&t.limit, "limit", 20*time.Minute, "stop any engine after this long")
 	flag.StringVar(&t.file, "json", filepath.Join(".cache", "figures", time.Now().Format("2006-01-02-150405.json")), "the `file` for the wide table's figures")
@@ -150,7 +150,7 @@ func (t *table) rivals(b *bench, r row, s size) (entries []entry) {
 			continue
 		}
 		c := p.job(b, job, r.peerJob[1:]...)
-		entries = append(entries, entry{fast: !p.jvm, contender: contender{p.name, 1, func(in, out string) []string {
+		entries = append(entries, entry{fast: !p.jvm, contender: contender{p.name, c.runs, func(in, out string) []string {
 			if !p.jvm && must(os.Stat(in)).IsDir() {
 				in += "/*"
 			}
@@ -192,7 +192,7 @@ func (t *table) race(b *bench, r row, way string, s size, in string, entries ...
 				continue
 			}
 			limit := t.limit
-			if e.fast && best > 0 && !t.everywhere {
+			if e.fast && best > 0 && round == 0 && !t.everywhere {
 				limit = min(limit, time.Duration(t.patience*float64(best)))
 			}
 			took, peak, problem := e.try(in, out, limit)
@@ -231,8 +231,8 @@ func (t *table) runs(e entry, times []time.Duration) int {
 	switch {
 	case t.rounds > 0:
 		return t.rounds
-	case len(times) > 0:
-		return min(e.runs, int(3*time.Second/times[0]))
+	case len(times) > 0 && times[0] < 15*time.Second:
+		return min(e.runs, max(3, int(3*time.Second/times[0])))
 	}
 	return 1
 }

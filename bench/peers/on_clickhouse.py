@@ -33,6 +33,8 @@ def query(job: str, argument: str, source: str, target: Path) -> str:
         "regex": count(f"splitByRegexp({quote(argument)}, line)"),
         "sort": f"select line from {lines} order by line",
         "group": f"select region, product, day, count(), sum(cents) from {orders} group by all order by region, product, day",
+        "join": f"select customer, name, city, id, cents from file({quote(source)}, CSVWithNames, 'id UInt64, customer UInt32, cents UInt32') o "
+        f"join file({quote(argument)}, CSVWithNames, 'customer UInt32, name String, city String') c using customer",
         "csv": spending("CSVWithNames"),
         "jsonl": spending("JSONEachRow"),
         "parquet": spending("Parquet"),
