@@ -25,6 +25,9 @@ var Job = mapreduce.Define("wordcount",
 		return err
 	}))
 
+// Lowering a line copies it, which the memory budget may have no room for above maxLowered bytes.
+const maxLowered = 1 << 20
+
 func split(task *mapreduce.Task, lines iter.Seq[mapreduce.Line], out *mapreduce.Emitter[string, int64]) error {
 	toLower := lower.Get(task.Settings())
 	splitter, err := splitter(task.Settings())
@@ -33,11 +36,12 @@ func split(task *mapreduce.Task, lines iter.Seq[mapreduce.Line], out *mapreduce.
 	}
 	lowerLines := toLower && splitter == text.Whitespace // which is faster, and sees no letter as a separator
 	for line := range lines {
-		if lowerLines {
+		lowered := lowerLines && len(line.Text) <= maxLowered
+		if lowered {
 			line.Text = text.Lower(line.Text)
 		}
 		for word := range splitter.Words(line.Text) {
-			if toLower && !lowerLines {
+			if toLower && !lowered {
 				word = text.Lower(word)
 			}
 			out.Emit(word, 1)
