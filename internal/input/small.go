@@ -90,8 +90,9 @@ func readWhole(ctx context.Context, split Split) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	defer context.AfterFunc(ctx, func() { _ = file.Close() })() // which ends the read
+	hangUp := func() { _ = file.Close() } // nothing was written
+	defer hangUp()
+	defer context.AfterFunc(ctx, hangUp)() // which ends the read
 	data := make([]byte, split.Size)
 	_, err = io.ReadFull(file, data)
 	return data, err

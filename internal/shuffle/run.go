@@ -155,15 +155,16 @@ func (w *runWriter) addValue(key, value []byte) {
 
 func (w *runWriter) add(key, values []byte) {
 	if w.block >= 0 && bytes.Equal(key, w.key) {
-		w.pending = append(binary.AppendUvarint(append(w.pending, 0), uint64(len(values))), values...)
+		w.pending = binary.AppendUvarint(append(w.pending, 0), uint64(len(values)))
 	} else {
 		if w.block < 0 {
 			w.openBlock(key)
 		}
 		b := binary.AppendUvarint(w.pending, uint64(len(key)+1))
 		b = append(binary.AppendUvarint(b, uint64(len(values))), key...)
-		w.key, w.pending = b[len(b)-len(key):], append(b, values...)
+		w.key, w.pending = b[len(b)-len(key):], b
 	}
+	w.pending = append(w.pending, values...)
 	_, count := measure(values)
 	w.records += int64(count)
 	if len(w.pending)-w.block >= blockSize {
