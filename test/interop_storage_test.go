@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -200,4 +201,32 @@ func TestInteropCredentialsAreTheSubmittersAndShowNowhere(t *testing.T) {
 	check("the applications", web.get(appsPath, 200)+web.get(appsPath+"/"+driver, 200))
 	c.until(driver, "has no containers", func(a jobclient.Application) bool { return a.Containers == 0 })
 	eventually(t, "the nodes have dropped the secrets", func() bool { return search() == 0 })
+}
+
+// The reducer is told to end as it records an upload, in a folder that is cleared meanwhile.
+func TestInteropKilledWorkerLeavesNoUploadOnS3(t *testing.T) {
+	s3, server, c := storagetest.OnS3(t), servers.SharedS3(t), startCluster(t, 1, 1)
+	s3.Write("", testkit.Files{"in": "A B C\n"})
+	var once sync.Once
+	caught, cleared := make(chan struct{}), make(chan struct{})
+	gate := server.Gate(t, func(r *http.Request) bool {
+		if r.Method == http.MethodPost && r.URL.Query().Has("uploads") {
+			once.Do(func() { close(caught) })
+			select {
+			case <-cleared:
+			case <-t.Context().Done():
+			}
+			*r = *r.WithContext(t.Context()) // a request that is on its way arrives, even if its sender has died
+		}
+		return true
+	})
+	p := withAWS(c.work, server.Env(), c.bobbin("jar", "wordcount", "-Dfs.s3a.endpoint="+gate, s3.Path("in"), s3.Path("out"))).start(t)
+	id := p.jobID(t)
+	<-caught
+	c.bobbin("job", "-kill", id).exits(t, 0)
+	p.exits(t, 1)
+	close(cleared)
+	eventually(t, "the worker has ended", func() bool { return len(containerProcesses(strings.Replace(id, "job", "container", 1))) == 0 })
+	testkit.Equal(t, s3.Names(""), []string{"in"})
+	testkit.Equal(t, len(server.Uploads(t, s3.Dir)), 0)
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
@@ -78,6 +79,10 @@ func work(ctx context.Context, j *job, program engine.Program) (err error) {
 	if err := w.equip(program, budget); err != nil {
 		return err
 	}
+	if j.claim.Staging(0).Shared {
+		defer commit.Settle()
+		settleOnSignal()
+	}
 	address := os.Getenv(masterVariable)
 	ask, _ := strconv.ParseInt(os.Getenv(wire.AskVariable), 10, 64) // the master knows no ask 0
 	w.stream, err = rpc.Stub(wire.NewWorkerServiceClient, rpc.NewClient(creds.Pinned(os.Getenv(pinVariable)), j.info.Token), address).Work(ctx)
@@ -95,6 +100,20 @@ func work(ctx context.Context, j *job, program engine.Program) (err error) {
 		return errTaskFailed
 	}
 	return err
+}
+
+// settleOnSignal has SIGTERM end the process as it would, once its uploads are on record.
+func settleOnSignal() {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM)
+	go func() {
+		<-signals
+		commit.Settle()
+		signal.Reset(syscall.SIGTERM)
+		if self, err := os.FindProcess(os.Getpid()); err == nil {
+			_ = self.Signal(syscall.SIGTERM) // or else SIGKILL follows
+		}
+	}()
 }
 
 func (w *worker) equip(program engine.Program, budget engine.Budget) error {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/bobbin-mr/bobbin/internal/storage"
 )
@@ -66,7 +68,26 @@ func (u uploads) create(part Part) (storage.Writer, error) {
 	return u.start(part.Name, part.staged())
 }
 
+// recording is held while a record is written that the folder's discarder may miss.
+var recording sync.RWMutex
+
+// Settle is for a process that is about to end. It waits a little for uploads that are being
+// recorded, which only this process could clear up, and lets no more begin.
+func Settle() {
+	settled := make(chan struct{})
+	go func() {
+		recording.Lock()
+		close(settled)
+	}()
+	select {
+	case <-settled:
+	case <-time.After(5 * time.Second):
+	}
+}
+
 func (u uploads) start(name, staged string) (*recordedUpload, error) {
+	recording.RLock()
+	defer recording.RUnlock()
 	if err := u.checkLive(); err != nil {
 		return nil, err
 	}
@@ -106,7 +127,10 @@ func (w *recordedUpload) note() error {
 func (*recordedUpload) Sync() error { return nil }
 
 func (w *recordedUpload) Close() (err error) {
-	if w.upload, err = w.Finish(); err == nil {
+	w.upload, err = w.Finish()
+	recording.RLock()
+	defer recording.RUnlock()
+	if err == nil {
 		err = w.note()
 	}
 	if err != nil {
