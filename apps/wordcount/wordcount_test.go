@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bobbin-mr/bobbin/internal/testkit"
 	"github.com/bobbin-mr/bobbin/mapreduce/mrtest"
 )
 
@@ -17,8 +16,9 @@ func TestLoweringDoesNotCopyALongLine(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		result, err := mrtest.Try(t.Context(), Job, c)
 		runtime.ReadMemStats(&after)
-		testkit.Must(t, err)
-		testkit.Equal(t, result.Text(), "warp\t2\nweft\t1\n")
+		if err != nil || result.Text() != "warp\t2\nweft\t1\n" {
+			t.Fatalf("got %q, %v", result.Text(), err)
+		}
 		return int64(after.TotalAlloc - before.TotalAlloc)
 	}
 	if plain := allocated("warp"); allocated("Warp") > plain+size {
