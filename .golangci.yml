@@ -34,7 +34,7 @@ linters:
         - name: unreachable-code
         - name: unused-parameter
         - name: var-naming
-    # Imports run cmd/bobbin → apps → mapreduce → jobclient → appmaster → internal.
+    # Imports run cmd/bobbin → apps → mapreduce → jobclient → internal/driver → appmaster → the rest of internal.
     depguard:
       rules:
         apps-use-the-public-sdk:
@@ -56,8 +56,12 @@ linters:
             - pkg: github.com/bobbin-mr/bobbin/apps
             - pkg: github.com/bobbin-mr/bobbin/mapreduce
             - pkg: github.com/bobbin-mr/bobbin/jobclient
+        below-the-driver:
+          files: ["**/appmaster/**", "**/internal/**", "**/resourcemanager/**", "**/nodemanager/**"]
+          deny:
+            - pkg: github.com/bobbin-mr/bobbin/internal/driver
         internal:
-          files: ["**/internal/**"]
+          files: ["**/internal/**", "!**/internal/driver/**"]
           deny:
             - pkg: github.com/bobbin-mr/bobbin/appmaster
         below-the-engine:

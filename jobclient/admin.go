@@ -5,6 +5,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/bobbin-mr/bobbin/internal/driver"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
@@ -26,8 +27,8 @@ func operate[Request, Response any](ctx context.Context, c *Client,
 	method func(wire.AdminServiceClient, context.Context, *Request) (*Response, error), request *Request,
 ) (*Response, error) {
 	// The call may itself end a term, after it has been waiting for a member to catch up.
-	response, err := rpc.Unary(ctx, c.cluster, 3*patience, wire.NewAdminServiceClient, method, request)
-	return response, classify(err)
+	response, err := rpc.Unary(ctx, c.conn.Cluster, 3*driver.Patience, wire.NewAdminServiceClient, method, request)
+	return response, driver.Classify(err)
 }
 
 // Managers returns the resource managers.
@@ -65,7 +66,7 @@ func (c *Client) Drain(ctx context.Context, node string, within time.Duration) e
 
 // SaveSnapshot has save read a snapshot of the cluster: from its start again, if the leader changes.
 func (c *Client) SaveSnapshot(ctx context.Context, save func(io.Reader) error) error {
-	return classify(c.cluster.Call(ctx, patience, func(t *rpc.Try) error {
+	return driver.Classify(c.conn.Cluster.Call(ctx, driver.Patience, func(t *rpc.Try) error {
 		stream, err := rpc.On(t, wire.NewAdminServiceClient).SaveSnapshot(ctx, &wire.Empty{})
 		return rpc.Consume(stream, err, save)
 	}))

@@ -2,9 +2,9 @@ package jobclient
 
 import (
 	"context"
-	"errors"
 	"time"
 
+	"github.com/bobbin-mr/bobbin/internal/driver"
 	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
@@ -84,7 +84,7 @@ func applicationOf(s *wire.ApplicationStatus) Application {
 		a.MasterNode = record.Attempts[a.Attempts-1].NodeAddress
 	}
 	if a.Type == TypeMapReduce {
-		status := statusOf(s)
+		status := statusOf(driver.StatusOf(s))
 		a.Job = &JobInfo{
 			ID: string(ids.JobOf(a.ID)), State: string(status.State), Maps: int(job.GetMaps().GetTasks()), Reduces: status.Reduces,
 			MapProgress: status.Map, ReduceProgress: status.Reduce, Counters: status.Counters, Times: status.Times,
@@ -96,43 +96,13 @@ func applicationOf(s *wire.ApplicationStatus) Application {
 	return a
 }
 
-func statusOf(s *wire.ApplicationStatus) Status {
-	job, record := s.GetReport().GetJob(), s.GetApplication()
-	status := Status{
-		State: Running, Map: job.GetMaps().GetProgress(), Reduce: job.GetReduces().GetProgress(), Reduces: int(job.GetReduces().GetTasks()),
-		BytesRead: job.GetBytesRead(), Counters: Counters{wire.CounterSet(job.GetCounters())}, Waiting: s.GetWaiting(),
-		Times: timesOf(wire.TimesOf(job.GetTimes())),
-	}
-	if record.Over() {
-		status.State = State(record.FinalStatus.Name())
-	}
-	if record.Over() && status.State != Succeeded {
-		status.Err = errors.New(record.Diagnostics)
-	}
-	return status
-}
-
-// applicationID takes a job's ID too.
-func applicationID(id string) (string, error) {
-	cluster, n, err := ids.ParseApplication(id)
-	return ids.Application(cluster, n), err
-}
-
 // Applications returns those that the token may see, the oldest first.
 func (c *Client) Applications(ctx context.Context) ([]Application, error) {
-	return list(ctx, c, wire.ClientServiceClient.ListApplications, applicationOf)
+	return driver.List(ctx, c.conn, wire.ClientServiceClient.ListApplications, applicationOf)
 }
 
 // Application returns one application, by its ID or its job's.
 func (c *Client) Application(ctx context.Context, id string) (Application, error) {
-	status, err := c.get(ctx, id)
+	status, err := c.conn.Get(ctx, id)
 	return applicationOf(status), err
-}
-
-func (c *Client) get(ctx context.Context, id string) (*wire.ApplicationStatus, error) {
-	id, err := applicationID(id)
-	if err != nil {
-		return nil, err
-	}
-	return call(ctx, c, wire.ClientServiceClient.GetApplication, &wire.ApplicationRef{Id: id})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/bobbin-mr/bobbin/internal/driver"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
@@ -40,11 +41,11 @@ type AuditFilter struct {
 // Audit visits the records of the audit log, the oldest first. It is for admins.
 func (c *Client) Audit(ctx context.Context, filter AuditFilter, visit func(AuditRecord) error) error {
 	request := &wire.AuditRequest{User: wire.Text(filter.User, 300), Target: wire.Text(filter.Target, 300), Since: filter.Since.UnixMilli()}
-	if id, err := applicationID(filter.Target); err == nil {
+	if id, err := driver.ApplicationID(filter.Target); err == nil {
 		request.Target = id
 	}
 	var last uint64
-	return classify(c.cluster.Call(ctx, patience, func(t *rpc.Try) error {
+	return driver.Classify(c.conn.Cluster.Call(ctx, driver.Patience, func(t *rpc.Try) error {
 		stream, err := rpc.On(t, wire.NewAdminServiceClient).ReadAudit(ctx, request)
 		return rpc.Each(stream, err, func(r *wire.AuditRecord) error {
 			if t.Heard(); r.Number <= last { // a new leader starts again

@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/bobbin-mr/bobbin/internal/driver"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
@@ -12,11 +13,11 @@ import (
 func change[Request any](ctx context.Context, c *Client, id string,
 	method func(wire.ClientServiceClient, context.Context, *Request) (*wire.ApplicationStatus, error), request func(application string) *Request,
 ) (Application, error) {
-	id, err := applicationID(id)
+	id, err := driver.ApplicationID(id)
 	if err != nil {
 		return Application{}, err
 	}
-	status, err := call(ctx, c, method, request(id))
+	status, err := driver.Call(ctx, c.conn, method, request(id))
 	return applicationOf(status), err
 }
 

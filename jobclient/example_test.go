@@ -2,6 +2,7 @@ package jobclient_test
 
 import (
 	"context"
+	"fmt"
 	"log"
 	"os"
 
@@ -28,5 +29,22 @@ func ExampleClient_Start() {
 	}
 	if client.Close(); err != nil {
 		log.Fatal(err)
+	}
+}
+
+// The applications that have not ended, on the cluster that the bobbin command would use.
+func ExampleConnect() {
+	client, err := jobclient.Connect(jobclient.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	applications, err := client.Applications(context.Background())
+	if client.Close(); err != nil {
+		log.Fatal(err)
+	}
+	for _, a := range applications {
+		if a.Finished.IsZero() {
+			fmt.Printf("%s %s %.0f%%\n", a.ID, a.Name, 100*a.Progress)
+		}
 	}
 }

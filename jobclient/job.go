@@ -1,6 +1,5 @@
-// Package jobclient submits jobs to the framework that their settings name, and
-// watches and kills them. Programs that define jobs submit them through package
-// mapreduce, and get a [Job].
+// Package jobclient watches and kills jobs, wherever they run. Programs that
+// define jobs submit them through package mapreduce, and get a [Job].
 //
 // It is also the Go client of a cluster. [Connect] returns a [Client], which lists
 // applications and nodes, reads logs, runs commands and manages tokens, with the
@@ -10,12 +9,9 @@ package jobclient
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"sync"
 
-	"github.com/bobbin-mr/bobbin/appmaster/tracker"
 	"github.com/bobbin-mr/bobbin/internal/counters"
+	"github.com/bobbin-mr/bobbin/internal/driver"
 	"github.com/bobbin-mr/bobbin/internal/ids"
 )
 
@@ -29,13 +25,6 @@ const (
 	Failed    State = "FAILED"
 	Killed    State = "KILLED"
 )
-
-func stateOf(s tracker.State) State {
-	if s == tracker.Committing {
-		return Running
-	}
-	return State(s.String())
-}
 
 // Status is a job's state at one moment.
 type Status struct {
@@ -55,6 +44,13 @@ type Status struct {
 	// Err says why the job failed or was killed. With the state Running, it says
 	// why the job can no longer be watched.
 	Err error
+}
+
+func statusOf(s driver.Status) Status {
+	return Status{
+		State: State(s.State), Map: s.Map, Reduce: s.Reduce, Reduces: s.Reduces, BytesRead: s.BytesRead,
+		Counters: Counters{s.Counters}, Times: timesOf(s.Times), Waiting: s.Waiting, Err: s.Err,
+	}
 }
 
 // Counters holds a job's counters.
@@ -104,53 +100,47 @@ func (c Counters) All() (all []Counter) {
 func (c Counters) String() string { return c.set.String() }
 
 // ErrKilled is wrapped by the error of a job that was killed.
-var ErrKilled = errors.New("killed")
+var ErrKilled = driver.ErrKilled
 
 // A Job is a job that has been submitted. It is safe for concurrent use.
-type Job struct {
-	id      ids.Job
-	display display
-	status  func() Status
-	kill    context.CancelCauseFunc
-	done    chan struct{}
-	// chain is set, in place of status, if this job is several.
-	chain *chain
-	// watching is held while Watch has yet to show the job's end.
-	watching sync.RWMutex
+type Job driver.Job
+
+// Job returns a handle on an application that has been submitted. Ending ctx ends
+// the watching, and does not kill it.
+func (c *Client) Job(ctx context.Context, id string) (*Job, error) {
+	job, err := c.conn.Job(ctx, id)
+	return (*Job)(job), err
 }
+
+func (j *Job) driven() *driver.Job { return (*driver.Job)(j) }
 
 // ID returns the job's ID. A chain has that of its first job.
-func (j *Job) ID() string { return string(j.id) }
+func (j *Job) ID() string { return j.driven().ID() }
 
 // ApplicationID returns the ID by which a cluster knows the job.
-func (j *Job) ApplicationID() string { return j.id.Application() }
+func (j *Job) ApplicationID() string { return ids.Job(j.ID()).Application() }
 
 // Status returns the job's state now.
-func (j *Job) Status() Status {
-	if j.chain != nil {
-		return j.chain.status()
-	}
-	s := j.status()
-	switch s.State {
-	case Failed:
-		s.Err = fmt.Errorf("job %s failed with state FAILED due to: %w", j.id, s.Err)
-	case Killed:
-		s.Err = fmt.Errorf("job %s was %w: %w", j.id, ErrKilled, s.Err)
-	}
-	return s
-}
+func (j *Job) Status() Status { return statusOf(j.driven().Status()) }
 
 // Done returns a channel that is closed when the job has ended and cleaned up.
-func (j *Job) Done() <-chan struct{} { return j.done }
+func (j *Job) Done() <-chan struct{} { return j.driven().Done() }
 
 // Kill stops the job, which then leaves no output, unless it has already begun
 // to publish that. It does not wait.
-func (j *Job) Kill() { j.kill(errors.New("its driver asked for that")) }
+func (j *Job) Kill() { j.driven().Kill() }
 
 // Wait waits for the job to end, without showing progress. The error is nil if
 // it succeeded.
 func (j *Job) Wait() (Counters, error) {
-	<-j.done
-	s := j.Status()
-	return s.Counters, s.Err
+	set, err := j.driven().Wait()
+	return Counters{set}, err
+}
+
+// Watch is [Job.Wait], and meanwhile shows progress: a bar on a terminal, and
+// elsewhere Hadoop's lines. It prints the counters of a job that succeeds, and
+// leaves the error of one that does not to the caller.
+func (j *Job) Watch() (Counters, error) {
+	set, err := j.driven().Watch()
+	return Counters{set}, err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/bobbin-mr/bobbin/internal/driver"
 	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
@@ -41,7 +42,7 @@ var ErrLogsMissing = errors.New("the logs are missing")
 // Logs passes an application's logs to visit. For one that has ended they are
 // whole, unless the error wraps [ErrLogsMissing]; the rest have then been passed.
 func (c *Client) Logs(ctx context.Context, id string, options LogOptions, visit func(LogChunk) error) error {
-	id, err := applicationID(id)
+	id, err := driver.ApplicationID(id)
 	if err != nil {
 		return err
 	}
@@ -49,15 +50,15 @@ func (c *Client) Logs(ctx context.Context, id string, options LogOptions, visit 
 		Application: id, Container: options.Container, Masters: options.Masters, Files: options.Files,
 		Size: options.Size, Follow: options.Follow, Offsets: map[string]int64{},
 	}
-	wait := patience
+	wait := driver.Patience
 	if options.Follow {
-		if _, err := c.get(ctx, id); err != nil { // so that a cluster that is not there fails at once
+		if _, err := c.conn.Get(ctx, id); err != nil { // so that a cluster that is not there fails at once
 			return err
 		}
-		wait = watchPatience
+		wait = driver.WatchPatience
 	}
 	var missing []error
-	err = c.cluster.Call(ctx, wait, func(t *rpc.Try) error {
+	err = c.conn.Cluster.Call(ctx, wait, func(t *rpc.Try) error {
 		missing = nil
 		stream, err := rpc.On(t, wire.NewClientServiceClient).Logs(ctx, request)
 		return rpc.Each(stream, err, func(chunk *wire.LogChunk) error {
@@ -69,5 +70,5 @@ func (c *Client) Logs(ctx context.Context, id string, options LogOptions, visit 
 			return visit(LogChunk{chunk.NodeAddress, chunk.Container, chunk.Label, chunk.File, chunk.Length, timeOf(chunk.Modified), chunk.Data})
 		})
 	})
-	return errors.Join(append(missing, classify(err))...)
+	return errors.Join(append(missing, driver.Classify(err))...)
 }

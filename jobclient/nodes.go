@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/bobbin-mr/bobbin/internal/driver"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
@@ -38,7 +39,7 @@ func sizeOf(s *wire.Size) Size { return Size{s.GetMemoryMb(), s.GetVcores()} }
 
 // Nodes returns the nodes, in any state.
 func (c *Client) Nodes(ctx context.Context) ([]Node, error) {
-	return list(ctx, c, wire.ClientServiceClient.ListNodes, func(s *wire.NodeStatus) Node {
+	return driver.List(ctx, c.conn, wire.ClientServiceClient.ListNodes, func(s *wire.NodeStatus) Node {
 		n := s.GetNode()
 		return Node{
 			ID: n.GetAddress(), State: n.GetState().Name(), Usable: s.Usable, Since: timeOf(n.GetSince()), HealthReport: n.GetHealthReport(),

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/driver"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
@@ -68,7 +69,7 @@ func usageOf(u *wire.Usage) Usage {
 
 // Queues returns every queue, each before those under it.
 func (c *Client) Queues(ctx context.Context) (queues []Queue, err error) {
-	root, err := call(ctx, c, wire.ClientServiceClient.ListQueues, &wire.Empty{})
+	root, err := driver.Call(ctx, c.conn, wire.ClientServiceClient.ListQueues, &wire.Empty{})
 	for _, s := range root.All() {
 		q := Queue{
 			Path: s.Path, Name: s.Name, State: s.State, Capacity: s.Capacity, MaximumCapacity: s.MaximumCapacity, UsedCapacity: s.UsedCapacity, Weight: s.Weight,

@@ -2,13 +2,12 @@ package jobclient
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"time"
 
 	"github.com/bobbin-mr/bobbin/internal/counters"
+	"github.com/bobbin-mr/bobbin/internal/driver"
 	"github.com/bobbin-mr/bobbin/internal/ids"
-	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
@@ -48,30 +47,22 @@ func timesOf(t counters.Times) Times {
 	}
 }
 
+// String returns the times as a job prints them at its end.
 func (t Times) String() string {
-	return fmt.Sprintf("reading %.2f s, mapping %.2f s, spilling %.2f s, fetching %.2f s, reducing %.2f s, writing %.2f s",
-		t.Reading, t.Mapping, t.Spilling, t.Fetching, t.Reducing, t.Writing)
-}
-
-func (c *Client) attempts(ctx context.Context, application string) (attempts []*wire.TaskAttempt, err error) {
-	err = c.cluster.Call(ctx, patience, func(t *rpc.Try) error {
-		attempts = nil
-		stream, err := rpc.On(t, wire.NewClientServiceClient).ListAttempts(ctx, &wire.ApplicationRef{Id: application})
-		return rpc.Each(stream, err, func(some *wire.Account) error {
-			attempts = append(attempts, some.Attempts...)
-			return nil
-		})
-	})
-	return attempts, classify(err)
+	var times counters.Times
+	for stage, seconds := range [...]float64{t.Reading, t.Mapping, t.Spilling, t.Fetching, t.Reducing, t.Writing} {
+		times[int(counters.Reading)+stage] = time.Duration(seconds * float64(time.Second))
+	}
+	return times.String()
 }
 
 // Attempts returns a job's task attempts, during the job or after it: maps first, each task's in order.
 func (c *Client) Attempts(ctx context.Context, id string) ([]Attempt, error) {
-	id, err := applicationID(id)
+	id, err := driver.ApplicationID(id)
 	if err != nil {
 		return nil, err
 	}
-	records, err := c.attempts(ctx, id)
+	records, err := c.conn.Attempts(ctx, id)
 	attempts := make([]Attempt, len(records))
 	for i, a := range records {
 		attempts[i] = Attempt{
@@ -114,15 +105,15 @@ func (c *Client) probe(ctx context.Context, id string, probe *wire.Probe) (sampl
 	application, attempt, err := ids.ParseAttempt(id)
 	if err == nil {
 		probe.Attempt = wire.RefOf(attempt)
-	} else if application, err = applicationID(id); err != nil {
+	} else if application, err = driver.ApplicationID(id); err != nil {
 		return nil, err
 	}
-	found, err := call(ctx, c, wire.ClientServiceClient.ProbeJob, &wire.ProbeRequest{Application: application, Probe: probe})
+	found, err := driver.Call(ctx, c.conn, wire.ClientServiceClient.ProbeJob, &wire.ProbeRequest{Application: application, Probe: probe})
 	for _, f := range found.GetFindings() {
 		samples = append(samples, Sample{ids.JobOf(application).Attempt(f.Attempt.ID()), f.NodeAddress, f.Data, f.Failure})
 	}
 	if err == nil && len(samples) == 0 {
-		err = classified{fmt.Errorf("%s is running no task now", id), ErrNotFound}
+		err = driver.NotFound("%s is running no task now", id)
 	}
 	return samples, err
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bobbin-mr/bobbin/internal/creds"
+	"github.com/bobbin-mr/bobbin/internal/driver"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
@@ -25,18 +26,18 @@ func tokenOf(t *wire.Token) Token {
 
 // CreateToken makes a token, and returns its record and the secret that its holder shows. It is for admins.
 func (c *Client) CreateToken(ctx context.Context, user, role string, groups []string, lifetime time.Duration) (Token, string, error) {
-	created, err := call(ctx, c, wire.ClientServiceClient.CreateToken,
+	created, err := driver.Call(ctx, c.conn, wire.ClientServiceClient.CreateToken,
 		&wire.CreateTokenRequest{User: user, Role: cmp.Or(role, creds.User), Groups: groups, LifetimeMs: lifetime.Milliseconds()})
 	return tokenOf(created.GetToken()), created.GetSecret(), err
 }
 
 // Tokens returns the tokens in force: all of them for an admin, and otherwise the caller's own.
 func (c *Client) Tokens(ctx context.Context) ([]Token, error) {
-	return list(ctx, c, wire.ClientServiceClient.ListTokens, tokenOf)
+	return driver.List(ctx, c.conn, wire.ClientServiceClient.ListTokens, tokenOf)
 }
 
 // RevokeToken ends a token, and the calls that are using it. Jobs that it submitted go on.
 func (c *Client) RevokeToken(ctx context.Context, id string) error {
-	_, err := call(ctx, c, wire.ClientServiceClient.RevokeToken, &wire.Token{Id: id})
+	_, err := driver.Call(ctx, c.conn, wire.ClientServiceClient.RevokeToken, &wire.Token{Id: id})
 	return err
 }

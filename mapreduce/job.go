@@ -17,6 +17,7 @@ import (
 
 	"github.com/bobbin-mr/bobbin/internal/commit"
 	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/driver"
 	"github.com/bobbin-mr/bobbin/internal/engine"
 	"github.com/bobbin-mr/bobbin/internal/input"
 	"github.com/bobbin-mr/bobbin/jobclient"
@@ -152,22 +153,16 @@ func (j *Job) Submit(ctx context.Context, config Config) (*jobclient.Job, error)
 	if err != nil {
 		return nil, err
 	}
-	return submit(ctx, submissions)
-}
-
-func submit(ctx context.Context, submissions []jobclient.Submission) (*jobclient.Job, error) {
-	if len(submissions) > 1 {
-		return jobclient.SubmitChain(ctx, submissions)
-	}
-	return jobclient.Submit(ctx, submissions[0])
+	job, err := driver.Submit(ctx, submissions...)
+	return (*jobclient.Job)(job), err
 }
 
 // submissions returns one for each of the job's steps.
-func (j *Job) submissions(config Config) (all []jobclient.Submission, err error) {
+func (j *Job) submissions(config Config) (all []driver.Submission, err error) {
 	if j.err != nil {
 		return nil, j.err
 	}
-	s := jobclient.Submission{
+	s := driver.Submission{
 		Output: config.Output, Logger: config.Logger, Secrets: maps.Clone(config.Secrets), Detach: config.Detach,
 		Stdin: cmp.Or[io.Reader](config.Stdin, os.Stdin), Stdout: cmp.Or[io.Writer](config.Stdout, os.Stdout), Stderr: cmp.Or[io.Writer](config.Stderr, os.Stderr),
 	}

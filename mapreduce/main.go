@@ -13,6 +13,7 @@ import (
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/console"
+	"github.com/bobbin-mr/bobbin/internal/driver"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 	"github.com/bobbin-mr/bobbin/jobclient"
 )
@@ -26,14 +27,10 @@ import (
 // name, and is there if Main has several. Ctrl-C and SIGTERM kill the job.
 //
 // Main calls [ServeIfTask] first. It limits Go's heap to its share of the memory budget, unless GOMEMLIMIT is set.
-func Main(jobs ...*Job) { MainArgs(filepath.Base(os.Args[0]), os.Args[1:], jobs...) }
-
-// MainArgs is [Main] for a sub-command of a larger program. Command is what the
-// user typed before args, for the help.
-func MainArgs(command string, args []string, jobs ...*Job) {
+func Main(jobs ...*Job) {
 	ServeIfTask(jobs...)
-	c := &invocation{command: command, jobs: jobs}
-	os.Exit(c.report(c.run(args)))
+	c := &invocation{command: filepath.Base(os.Args[0]), jobs: jobs}
+	os.Exit(c.report(c.run(os.Args[1:])))
 }
 
 // An invocation is one run of Main.
@@ -66,9 +63,9 @@ func (c *invocation) run(args []string) error {
 		}
 		defer stop()
 	}
-	ctx, stop := jobclient.TakeProcess(context.Background(), settings)
+	ctx, stop := driver.TakeProcess(context.Background(), settings)
 	defer stop()
-	job, err := submit(ctx, submissions)
+	job, err := driver.Submit(ctx, submissions...)
 	if err == nil && config.Detach {
 		if reason := job.Status().Waiting; reason != "" {
 			fmt.Fprintln(os.Stderr, "Waiting:", console.Safe(reason))
@@ -76,7 +73,7 @@ func (c *invocation) run(args []string) error {
 		_, err = fmt.Println(job.ID())
 	} else if err == nil {
 		var counters jobclient.Counters
-		if counters, err = job.Watch(); err == nil && c.job.report != nil {
+		if counters, err = (*jobclient.Job)(job).Watch(); err == nil && c.job.report != nil {
 			err = c.job.report(os.Stdout, &Settings{values: settings, frozen: true}, counters)
 		}
 	}
@@ -145,8 +142,8 @@ func (c *invocation) parse(args []string) (Config, error) {
 	})
 	c.flags.StringVar(&c.profile, "profile", "", "in local mode, write a CPU profile to this `file`, for go tool pprof")
 	// A driver that the cluster starts again then finds the job that it has submitted.
-	if driver := os.Getenv(wire.DriverVariable); driver != "" {
-		given[conf.JobKey.Name] = driver
+	if id := os.Getenv(wire.DriverVariable); id != "" {
+		given[conf.JobKey.Name] = id
 	}
 	conf.AddSecretFlag(c.flags, config.Secrets)
 	settings, paths, err := ParseArgs(c.flags, args)

@@ -77,9 +77,9 @@ func runJar(ctx context.Context, c *cli.Command) error {
 	case isStreaming(name):
 		return runStreaming(ctx, args)
 	case builtIn(name) != nil:
-		mapreduce.MainArgs("bobbin jar "+name, args, builtIn(name))
+		becomeJob(name, args, builtIn(name))
 	case examplesJar.MatchString(filepath.Base(name)):
-		mapreduce.MainArgs("bobbin jar "+name, args, builtIns...)
+		becomeJob(name, args, builtIns...)
 	case strings.EqualFold(filepath.Ext(name), ".jar"):
 		return usagef(c, "%s is a Java jar, and Bobbin runs no Java. It runs built-in jobs (%s), and jobs written in Go, "+
 			"as an executable or a package folder; \"bobbin new DIR\" starts one", name, strings.Join(builtInNames(), ", "))
@@ -98,6 +98,12 @@ func runJar(ctx context.Context, c *cli.Command) error {
 		return err
 	}
 	return launch.Become(program, args)
+}
+
+// becomeJob is launch.Become for jobs that are part of this executable. It does not return.
+func becomeJob(name string, args []string, jobs ...*mapreduce.Job) {
+	os.Args = append([]string{"bobbin jar " + filepath.Base(name)}, args...)
+	mapreduce.Main(jobs...)
 }
 
 func asksForHelp(arg string) bool { return slices.Contains([]string{"-h", "-help", "--help"}, arg) }

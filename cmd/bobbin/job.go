@@ -61,6 +61,8 @@ Example:
 				return in.usagef("a profile lasts from 1 to %d -seconds", wire.MaxProbeSeconds)
 			} else if chosen == "set-priority" {
 				return prioritize(ctx, in, *id, in.args[0], "Changed job priority.")
+			} else if chosen == "replay" {
+				return replay(ctx, in, *id, strings.Join(in.args, ""), *dir, secrets)
 			}
 			return in.withClient(func(c *jobclient.Client) error {
 				switch chosen {
@@ -72,8 +74,6 @@ Example:
 					return printHistory(ctx, in, c, *id)
 				case "kill-task":
 					return c.KillAttempt(ctx, *id)
-				case "replay":
-					return replay(ctx, c, *id, strings.Join(in.args, ""), *dir, secrets)
 				case "profile":
 					if *stacks {
 						return printStacks(ctx, c, *id)

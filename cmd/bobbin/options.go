@@ -101,12 +101,9 @@ func (in *invocation) review() error {
 // withClient is for a command that calls the cluster. It connects only once
 // the command asks, so that bad usage is reported first.
 func (in *invocation) withClient(use func(*jobclient.Client) error) error {
-	if err := in.settings.Check(); err != nil {
+	options, err := in.clientOptions()
+	if err != nil {
 		return err
-	}
-	options := jobclient.Options{ConfigDir: conf.CredentialsDir.Get(in.settings), Settings: map[string]string{}}
-	for _, key := range []string{conf.ResourceManagers.Name, conf.LogLevel.Name} {
-		options.Settings[key], _ = in.settings.Lookup(key)
 	}
 	client, err := jobclient.Connect(options)
 	if err != nil {
@@ -114,6 +111,17 @@ func (in *invocation) withClient(use func(*jobclient.Client) error) error {
 	}
 	defer client.Close()
 	return use(client)
+}
+
+func (in *invocation) clientOptions() (jobclient.Options, error) {
+	if err := in.settings.Check(); err != nil {
+		return jobclient.Options{}, err
+	}
+	options := jobclient.Options{ConfigDir: conf.CredentialsDir.Get(in.settings), Settings: map[string]string{}}
+	for _, key := range []string{conf.ResourceManagers.Name, conf.LogLevel.Name} {
+		options.Settings[key], _ = in.settings.Lookup(key)
+	}
+	return options, nil
 }
 
 // oneOf returns the one of the named flags that is set, or "".

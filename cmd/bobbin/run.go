@@ -16,6 +16,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/wire"
 	"github.com/bobbin-mr/bobbin/jobclient"
 )
 
@@ -59,8 +60,8 @@ Examples:
 		})
 		return func(ctx context.Context, in *invocation) error {
 			cmd.Args, cmd.Files, cmd.Archives = in.args, *files, *archives
-			if len(cmd.Args) == 0 || cmd.Copies < 1 || cmd.Copies > jobclient.MaxCopies || cmd.Retries < 0 || min(cmd.Size.MemoryMB, cmd.Size.VCores) < 1 {
-				return in.usagef("give a command after --, from 1 to %d copies, and memory and vcores of at least 1", jobclient.MaxCopies)
+			if len(cmd.Args) == 0 || cmd.Copies < 1 || cmd.Copies > wire.MaxCopies || cmd.Retries < 0 || min(cmd.Size.MemoryMB, cmd.Size.VCores) < 1 {
+				return in.usagef("give a command after --, from 1 to %d copies, and memory and vcores of at least 1", wire.MaxCopies)
 			}
 			if cmd.Lifetime < 0 {
 				return in.usagef("a lifetime may not be negative")

@@ -14,10 +14,10 @@ import (
 	"github.com/bobbin-mr/bobbin/appmaster/yarn"
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/console"
+	"github.com/bobbin-mr/bobbin/internal/driver"
 	"github.com/bobbin-mr/bobbin/internal/engine"
 	"github.com/bobbin-mr/bobbin/internal/streaming"
 	"github.com/bobbin-mr/bobbin/internal/wire"
-	"github.com/bobbin-mr/bobbin/jobclient"
 )
 
 // streamingJar matches the name of Hadoop's jar, which need not exist.
@@ -63,8 +63,8 @@ func stream(ctx context.Context, args []string) (started bool, err error) {
 	} else if err != nil {
 		return false, err
 	}
-	if driver := os.Getenv(wire.DriverVariable); driver != "" && conf.JobKey.Get(r.Settings) == "" {
-		r.Settings.Set(conf.JobKey.Name, conf.Entry{Value: driver, Source: conf.FromFlag})
+	if id := os.Getenv(wire.DriverVariable); id != "" && conf.JobKey.Get(r.Settings) == "" {
+		r.Settings.Set(conf.JobKey.Name, conf.Entry{Value: id, Source: conf.FromFlag})
 	}
 	program, err := streaming.New(r.Settings)
 	if err != nil {
@@ -75,9 +75,9 @@ func stream(ctx context.Context, args []string) (started bool, err error) {
 		logger.Warn(warning)
 	}
 	r.Background = r.Background && conf.Framework.Get(r.Settings) == "yarn"
-	ctx, stop := jobclient.TakeProcess(ctx, r.Settings)
+	ctx, stop := driver.TakeProcess(ctx, r.Settings)
 	defer stop()
-	job, err := jobclient.Submit(ctx, jobclient.Submission{
+	job, err := driver.Submit(ctx, driver.Submission{
 		Program: program, Review: program.Review, Settings: r.Settings, Inputs: [][]string{r.Inputs}, Output: r.Output,
 		Detach: r.Background, Served: true, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 	})

@@ -14,7 +14,9 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/bobbin-mr/bobbin/appmaster/yarn"
 	"github.com/bobbin-mr/bobbin/internal/console"
+	"github.com/bobbin-mr/bobbin/internal/driver"
 	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/launch"
 	"github.com/bobbin-mr/bobbin/internal/wire"
@@ -88,7 +90,16 @@ func writeProfile(ctx context.Context, c *jobclient.Client, id string, length ti
 }
 
 // replay runs one task here, by the job's own executable or by a source that the user names.
-func replay(ctx context.Context, c *jobclient.Client, id, source, dir string, secrets []string) error {
+func replay(ctx context.Context, in *invocation, id, source, dir string, secrets []string) error {
+	options, err := in.clientOptions()
+	if err != nil {
+		return err
+	}
+	c, err := driver.Connect(driver.Options(options))
+	if err != nil {
+		return err
+	}
+	defer c.Close()
 	application, _, err := ids.ParseAttempt(id)
 	if err != nil {
 		return err
@@ -110,8 +121,8 @@ func replay(ctx context.Context, c *jobclient.Client, id, source, dir string, se
 	if err != nil {
 		return errors.Join(err, os.RemoveAll(dir))
 	}
-	fmt.Fprintf(os.Stderr, "The task is in %s. To follow it in a debugger, from the job's source folder:\n\tdlv debug . -- %s %[1]s\n", dir, jobclient.ReplayArgument)
-	task := exec.CommandContext(ctx, program, append([]string{jobclient.ReplayArgument, dir}, secrets...)...)
+	fmt.Fprintf(os.Stderr, "The task is in %s. To follow it in a debugger, from the job's source folder:\n\tdlv debug . -- %s %[1]s\n", dir, yarn.ReplayArgument)
+	task := exec.CommandContext(ctx, program, append([]string{yarn.ReplayArgument, dir}, secrets...)...)
 	task.Stdout, task.Stderr = os.Stdout, os.Stderr
 	if err := task.Run(); err != nil {
 		return fmt.Errorf("the replay of %s: %w", id, err)
@@ -119,7 +130,7 @@ func replay(ctx context.Context, c *jobclient.Client, id, source, dir string, se
 	return nil
 }
 
-func fetchReplay(ctx context.Context, c *jobclient.Client, application, id, source, dir string) (program string, err error) {
+func fetchReplay(ctx context.Context, c *driver.Conn, application, id, source, dir string) (program string, err error) {
 	switch err := c.FetchTask(ctx, id, dir); {
 	case err != nil:
 		return "", err

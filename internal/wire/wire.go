@@ -102,6 +102,9 @@ const (
 	CommandRole       = "command"
 )
 
+// MaxCopies is the most copies of a command.
+const MaxCopies = 1_000_000
+
 // CommandMaster returns the master that runs copies of a command.
 func CommandMaster(copies, retries int) *Launch {
 	return &Launch{

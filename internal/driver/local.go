@@ -1,4 +1,4 @@
-package jobclient
+package driver
 
 import (
 	"context"
@@ -66,7 +66,7 @@ func (p *plan) startLocal(ctx context.Context) (*Job, error) {
 		s := master.Status()
 		return Status{
 			State: stateOf(s.State), Map: s.Map, Reduce: s.Reduce, Reduces: p.reduces, BytesRead: s.BytesRead,
-			Counters: Counters{s.Counters}, Times: timesOf(s.Times), Err: s.Cause,
+			Counters: s.Counters, Times: s.Times, Err: s.Cause,
 		}
 	}
 	go func() {

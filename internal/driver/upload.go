@@ -1,4 +1,4 @@
-package jobclient
+package driver
 
 import (
 	"bytes"
@@ -20,6 +20,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/bobbin-mr/bobbin/internal/rpc"
+	"github.com/bobbin-mr/bobbin/internal/sidefile"
 	"github.com/bobbin-mr/bobbin/internal/storage"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
@@ -74,7 +75,7 @@ func (u upload) identify(r io.ReadSeeker) error {
 }
 
 // store puts on the leader those of the files that it lacks, and sets their digests.
-func (c *Client) store(ctx context.Context, spec *wire.ApplicationSpec, uploads []upload) error {
+func (c *Conn) store(ctx context.Context, spec *wire.ApplicationSpec, uploads []upload) error {
 	known := new(wire.Digests)
 	for _, u := range uploads {
 		if u.path == "" {
@@ -85,9 +86,9 @@ func (c *Client) store(ctx context.Context, spec *wire.ApplicationSpec, uploads 
 		}
 		known.Digests = append(known.Digests, u.Digest)
 	}
-	missing, err := rpc.Unary(ctx, c.cluster, patience, wire.NewContentServiceClient, wire.ContentServiceClient.Missing, known)
+	missing, err := rpc.Unary(ctx, c.Cluster, Patience, wire.NewContentServiceClient, wire.ContentServiceClient.Missing, known)
 	if err != nil {
-		return classify(err)
+		return Classify(err)
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
@@ -95,26 +96,26 @@ func (c *Client) store(ctx context.Context, spec *wire.ApplicationSpec, uploads 
 		group.Go(func() error {
 			switch {
 			case u.path == "" && u.data == nil:
-				stored, err := rpc.Unary(ctx, c.cluster, patience, wire.NewContentServiceClient, wire.ContentServiceClient.PutBobbin, &wire.Empty{})
+				stored, err := rpc.Unary(ctx, c.Cluster, Patience, wire.NewContentServiceClient, wire.ContentServiceClient.PutBobbin, &wire.Empty{})
 				u.Digest, spec.Platform = stored.GetDigest(), stored.GetPlatform()
 				return err
 			case u.path != "" && !slices.Contains(missing.Digests, u.Digest):
 				return nil
 			}
 			return u.open(func(r io.ReadSeeker) (err error) {
-				u.Digest, err = c.cluster.Put(ctx, patience, r)
+				u.Digest, err = c.Cluster.Put(ctx, Patience, r)
 				return err
 			})
 		})
 	}
-	return classify(group.Wait())
+	return Classify(group.Wait())
 }
 
 // errUncertain is wrapped by the error of a submission that the cluster may have taken.
 var errUncertain = errors.New("it is not known whether the cluster took it")
 
 // submit stores an application's files, and submits it.
-func (c *Client) submit(ctx context.Context, request *wire.SubmitRequest, uploads []upload) (status *wire.ApplicationStatus, err error) {
+func (c *Conn) submit(ctx context.Context, request *wire.SubmitRequest, uploads []upload) (status *wire.ApplicationStatus, err error) {
 	for _, u := range uploads {
 		request.Spec.Files = append(request.Spec.Files, u.File)
 	}
@@ -127,9 +128,9 @@ func (c *Client) submit(ctx context.Context, request *wire.SubmitRequest, upload
 			return nil, err
 		}
 		// Once it is on its way the answer is awaited, so that a job is never left running unknown.
-		status, err = call(context.WithoutCancel(ctx), c, wire.ClientServiceClient.Submit, request)
+		status, err = Call(context.WithoutCancel(ctx), c, wire.ClientServiceClient.Submit, request)
 	}
-	if errors.Is(err, ErrUnreachable) {
+	if errors.Is(err, rpc.ErrUnreachable) {
 		return nil, fmt.Errorf("submitting %s, %w: %w", request.Application, errUncertain, err)
 	}
 	return status, err
@@ -151,4 +152,11 @@ func ownExecutable(file *wire.File, platforms []string, foreign func(path, platf
 func isBobbin() bool {
 	info, ok := debug.ReadBuildInfo()
 	return ok && info.Path == "github.com/bobbin-mr/bobbin/cmd/bobbin"
+}
+
+func shipped(files *sidefile.Set) (uploads []upload) {
+	for _, f := range files.Files {
+		uploads = append(uploads, upload{File: &wire.File{Name: f.Name, Archive: f.Archive}, path: f.Path})
+	}
+	return uploads
 }

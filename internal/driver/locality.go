@@ -1,4 +1,4 @@
-package jobclient
+package driver
 
 import (
 	"cmp"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/bobbin-mr/bobbin/internal/input"
 	"github.com/bobbin-mr/bobbin/internal/storage"
+	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
 // A job that starts without knowing where its input is loses little, so the asking is cut short.
@@ -24,7 +25,7 @@ const locateTime, locateAtOnce = 3 * time.Second, 16
 type blockMap map[string][]storage.Block
 
 // locate finds the blocks of the input that is on HDFS, those of the largest files first.
-func (p *plan) locate(ctx context.Context, c *Client) blockMap {
+func (p *plan) locate(ctx context.Context, c *Conn) blockMap {
 	byRoot := map[string]map[string]int64{}
 	for _, s := range p.splits {
 		if root := storage.Root(s.Path); s.Size > 0 && strings.HasPrefix(root, "hdfs:") {
@@ -39,10 +40,10 @@ func (p *plan) locate(ctx context.Context, c *Client) blockMap {
 	}
 	ctx, cancel := context.WithTimeout(ctx, locateTime)
 	defer cancel()
-	nodes, _ := c.Nodes(ctx) // submitting says what is wrong
+	nodes, _ := List(ctx, c, wire.ClientServiceClient.ListNodes, func(n *wire.NodeStatus) *wire.NodeStatus { return n }) // submitting says what is wrong
 	hosts, found := map[string]string{}, blockMap{}
 	for _, n := range nodes {
-		if host, _, err := net.SplitHostPort(n.ID); err == nil && n.Usable {
+		if host, _, err := net.SplitHostPort(n.GetNode().GetAddress()); err == nil && n.Usable {
 			hosts[strings.ToLower(host)] = host
 		}
 	}

@@ -1,4 +1,4 @@
-package jobclient
+package driver
 
 import (
 	"context"
@@ -25,9 +25,9 @@ type chain struct {
 	err     error // why a step was not started
 }
 
-// SubmitChain runs jobs one after another, as one. Each but the first reads what the one
+// submitChain runs jobs one after another, as one. Each but the first reads what the one
 // before wrote, in a hidden folder beside the last one's output that is removed at the end.
-func SubmitChain(ctx context.Context, steps []Submission) (*Job, error) {
+func submitChain(ctx context.Context, steps []Submission) (*Job, error) {
 	steps = slices.Clone(steps)
 	last := &steps[len(steps)-1]
 	if last.Detach {
@@ -49,7 +49,7 @@ func SubmitChain(ctx context.Context, steps []Submission) (*Job, error) {
 		steps[i+1].Inputs = [][]string{{steps[i].Output}}
 	}
 	ctx, kill := context.WithCancelCause(ctx)
-	first, err := Submit(ctx, steps[0])
+	first, err := submitOne(ctx, steps[0])
 	if err != nil {
 		kill(nil)
 		return nil, errors.Join(err, discard())
@@ -108,7 +108,7 @@ func (c *chain) run(ctx context.Context, steps []Submission) error {
 		}
 		job.awaitWatchers()
 		var err error
-		if job, err = Submit(ctx, steps[i]); err != nil {
+		if job, err = submitOne(ctx, steps[i]); err != nil {
 			if ctx.Err() != nil {
 				err = fmt.Errorf("the chain was %w: %w", ErrKilled, context.Cause(ctx))
 			}
@@ -216,9 +216,9 @@ func (c *chain) status() (s Status) {
 	sum := counters.Set{}
 	for _, job := range c.started {
 		s = job.Status()
-		sum.Add(s.Counters.set)
+		sum.Add(s.Counters)
 	}
-	switch s.Counters = (Counters{sum}); {
+	switch s.Counters = sum; {
 	case !c.over:
 		s.State, s.Err = Running, nil
 	case errors.Is(c.err, ErrKilled):

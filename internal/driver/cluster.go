@@ -1,4 +1,4 @@
-package jobclient
+package driver
 
 import (
 	"cmp"
@@ -19,6 +19,7 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/input"
 	"github.com/bobbin-mr/bobbin/internal/launch"
+	"github.com/bobbin-mr/bobbin/internal/rpc"
 	"github.com/bobbin-mr/bobbin/internal/storage"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
@@ -57,7 +58,7 @@ func (p *plan) startOnCluster(ctx context.Context) (*Job, error) {
 	}), nil
 }
 
-func (p *plan) submitTo(ctx context.Context, c *Client) (*wire.ApplicationStatus, error) {
+func (p *plan) submitTo(ctx context.Context, c *Conn) (*wire.ApplicationStatus, error) {
 	if err := p.survey(ctx); err != nil {
 		return nil, err
 	}
@@ -79,7 +80,7 @@ func (p *plan) submitTo(ctx context.Context, c *Client) (*wire.ApplicationStatus
 		return nil, err
 	}
 	worker := yarn.WorkerSize(p.Settings)
-	prepared, err := call(ctx, c, wire.ClientServiceClient.Prepare, &wire.PrepareRequest{Worker: worker})
+	prepared, err := Call(ctx, c, wire.ClientServiceClient.Prepare, &wire.PrepareRequest{Worker: worker})
 	if err != nil {
 		return nil, err
 	}
@@ -109,12 +110,12 @@ func (p *plan) submitTo(ctx context.Context, c *Client) (*wire.ApplicationStatus
 }
 
 // clearLeftovers clears what applications that are known to have ended left beside the output.
-func (p *plan) clearLeftovers(ctx context.Context, c *Client) {
+func (p *plan) clearLeftovers(ctx context.Context, c *Conn) {
 	for _, id := range p.target.Claimants() {
-		status, err := c.get(ctx, id)
+		status, err := c.Get(ctx, id)
 		if status.GetApplication().Over() || err != nil && connect.CodeOf(err) == wire.CodeOver {
 			_ = commit.Claim{Target: p.target, Application: id}.Clear() // it may be another OS user's
-		} else if errors.Is(err, ErrUnreachable) {
+		} else if errors.Is(err, rpc.ErrUnreachable) {
 			return
 		}
 	}
@@ -140,7 +141,7 @@ func (p *plan) request(ctx context.Context, prepared *wire.PrepareResponse, work
 	return &wire.SubmitRequest{
 			Application: prepared.Application, Secrets: &wire.Secrets{Values: secrets},
 			Spec: &wire.ApplicationSpec{
-				Name: wire.Text(p.name(), 256), Type: TypeMapReduce, Queue: conf.Queue.Get(p.Settings), Key: conf.JobKey.Get(p.Settings),
+				Name: wire.Text(p.name(), 256), Type: wire.TypeMapReduce, Queue: conf.Queue.Get(p.Settings), Key: conf.JobKey.Get(p.Settings),
 				Output: []byte(p.target.Path), Tags: conf.JobTags.Get(p.Settings), Platform: platform, MaxAttempts: int32(conf.MasterAttempts.Get(p.Settings)),
 				Priority: conf.JobPriority.Get(p.Settings), LifetimeSeconds: max(conf.JobLifetime.Get(p.Settings), 0),
 				Master: &wire.Launch{Command: yarn.Command(yarn.MasterRole, program), Size: yarn.MasterSize(p.Settings, len(tasks)+p.reduces)},

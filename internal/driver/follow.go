@@ -1,4 +1,4 @@
-package jobclient
+package driver
 
 import (
 	"context"
@@ -15,8 +15,8 @@ import (
 
 // Job returns a handle on an application that has been submitted. Ending ctx ends
 // the watching, and does not kill it.
-func (c *Client) Job(ctx context.Context, id string) (*Job, error) {
-	status, err := c.get(ctx, id)
+func (c *Conn) Job(ctx context.Context, id string) (*Job, error) {
+	status, err := c.Get(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -25,7 +25,7 @@ func (c *Client) Job(ctx context.Context, id string) (*Job, error) {
 
 // A follower keeps up with one application.
 type follower struct {
-	*Client
+	*Conn
 	id string
 
 	mu           sync.Mutex // guards what follows
@@ -36,8 +36,8 @@ type follower struct {
 
 // follow watches an application, and calls ended with its last status. If
 // attached is set, ending ctx kills it.
-func (c *Client) follow(ctx context.Context, first *wire.ApplicationStatus, attached bool, ended func(*wire.ApplicationStatus)) *Job {
-	f := &follower{Client: c, id: first.Application.Id}
+func (c *Conn) follow(ctx context.Context, first *wire.ApplicationStatus, attached bool, ended func(*wire.ApplicationStatus)) *Job {
+	f := &follower{Conn: c, id: first.Application.Id}
 	f.hear(first)
 	watching, stopWatching := context.WithCancelCause(context.WithoutCancel(ctx))
 	kill := func(reason error) { go f.kill(watching, reason, stopWatching) }
@@ -60,7 +60,7 @@ func (c *Client) follow(ctx context.Context, first *wire.ApplicationStatus, atta
 }
 
 func (f *follower) watch(ctx context.Context) {
-	err := f.cluster.Call(ctx, watchPatience, func(t *rpc.Try) error {
+	err := f.Cluster.Call(ctx, WatchPatience, func(t *rpc.Try) error {
 		stream, err := rpc.On(t, wire.NewClientServiceClient).Watch(ctx, &wire.ApplicationRef{Id: f.id})
 		err = rpc.Each(stream, err, func(s *wire.ApplicationStatus) error {
 			t.Heard()
@@ -78,7 +78,7 @@ func (f *follower) watch(ctx context.Context) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.announceWait(""); !f.status.Application.Over() {
-		f.lost = fmt.Errorf("%s may still be running, and is no longer watched: %w", f.id, classify(err))
+		f.lost = fmt.Errorf("%s may still be running, and is no longer watched: %w", f.id, Classify(err))
 	}
 }
 
@@ -125,7 +125,7 @@ func withoutDigits(s string) string {
 func (f *follower) current() Status {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	status := statusOf(f.status)
+	status := StatusOf(f.status)
 	if f.lost != nil {
 		status.Err = f.lost
 	}
@@ -133,8 +133,8 @@ func (f *follower) current() Status {
 }
 
 func (f *follower) kill(ctx context.Context, reason error, giveUp context.CancelCauseFunc) {
-	_, err := call(ctx, f.Client, wire.ClientServiceClient.Kill, &wire.KillRequest{Application: f.id, Reason: wire.Text(reason.Error(), 1024)})
-	if errors.Is(err, ErrUnreachable) || errors.Is(err, ErrDenied) {
+	_, err := Call(ctx, f.Conn, wire.ClientServiceClient.Kill, &wire.KillRequest{Application: f.id, Reason: wire.Text(reason.Error(), 1024)})
+	if errors.Is(err, rpc.ErrUnreachable) || errors.Is(err, ErrDenied) {
 		giveUp(fmt.Errorf("it could not be killed: %w", err))
 	} else if err != nil && ctx.Err() == nil {
 		f.display.logger.Warn(err.Error())

@@ -1,4 +1,4 @@
-package jobclient
+package driver
 
 import (
 	"context"
@@ -17,18 +17,15 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
-// ReplayArgument has a job's executable run one task and exit. It precedes a folder that [Client.FetchTask] has filled.
-const ReplayArgument = yarn.ReplayArgument
-
 // FetchTask puts what an attempt's task needs in a folder, but for its input files and secrets.
-func (c *Client) FetchTask(ctx context.Context, id, dir string) error {
+func (c *Conn) FetchTask(ctx context.Context, id, dir string) error {
 	application, attempt, err := ids.ParseAttempt(id)
 	if err != nil {
 		return err
 	}
-	attempts, err := c.attempts(ctx, application)
+	attempts, err := c.Attempts(ctx, application)
 	if err == nil && !slices.ContainsFunc(attempts, func(a *wire.TaskAttempt) bool { return a.Ref.ID() == attempt }) {
-		err = classified{fmt.Errorf(`there is no %s; "bobbin job -history %s" lists them`, id, ids.JobOf(application)), ErrNotFound}
+		err = NotFound(`there is no %s; "bobbin job -history %s" lists them`, id, ids.JobOf(application))
 	}
 	if err != nil {
 		return err
@@ -56,8 +53,8 @@ func (c *Client) FetchTask(ctx context.Context, id, dir string) error {
 	return errors.Join(err, os.WriteFile(filepath.Join(dir, yarn.ReplayFile), data, 0o600))
 }
 
-func (c *Client) fetchPartition(ctx context.Context, replay *wire.Replay, attempts []*wire.TaskAttempt, maps int, dir string) error {
-	status, err := c.get(ctx, replay.Application)
+func (c *Conn) fetchPartition(ctx context.Context, replay *wire.Replay, attempts []*wire.TaskAttempt, maps int, dir string) error {
+	status, err := c.Get(ctx, replay.Application)
 	outputs := map[int]*wire.TaskAttempt{}
 	for _, a := range attempts {
 		if !a.Ref.GetReduce() && a.State == wire.TaskState_TASK_STATE_SUCCEEDED {
@@ -79,8 +76,8 @@ func (c *Client) fetchPartition(ctx context.Context, replay *wire.Replay, attemp
 }
 
 // FetchExecutable puts the executable of one of your jobs at a path.
-func (c *Client) FetchExecutable(ctx context.Context, id, path string) error {
-	id, err := applicationID(id)
+func (c *Conn) FetchExecutable(ctx context.Context, id, path string) error {
+	id, err := ApplicationID(id)
 	if err == nil {
 		err = c.download(ctx, &wire.JobDataRequest{Application: id, File: wire.ExecutableFile}, path)
 	}
@@ -90,14 +87,14 @@ func (c *Client) FetchExecutable(ctx context.Context, id, path string) error {
 	return os.Chmod(path, 0o700)
 }
 
-func (c *Client) jobData(ctx context.Context, request *wire.JobDataRequest, consume func(io.Reader) error) error {
-	return classify(c.cluster.Call(ctx, patience, func(t *rpc.Try) error {
+func (c *Conn) jobData(ctx context.Context, request *wire.JobDataRequest, consume func(io.Reader) error) error {
+	return Classify(c.Cluster.Call(ctx, Patience, func(t *rpc.Try) error {
 		stream, err := rpc.On(t, wire.NewClientServiceClient).GetJobData(ctx, request)
 		return rpc.Consume(stream, err, consume)
 	}))
 }
 
-func (c *Client) download(ctx context.Context, request *wire.JobDataRequest, path string) error {
+func (c *Conn) download(ctx context.Context, request *wire.JobDataRequest, path string) error {
 	return c.jobData(ctx, request, func(r io.Reader) error {
 		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 		if err != nil {

@@ -1,4 +1,4 @@
-package jobclient
+package driver
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/bobbin-mr/bobbin/internal/console"
+	"github.com/bobbin-mr/bobbin/internal/counters"
 )
 
 // A display is where a job's progress is shown.
@@ -29,7 +30,7 @@ func (d display) width() int {
 // Watch is [Job.Wait], and meanwhile shows progress: a bar on a terminal, and
 // elsewhere Hadoop's lines. It prints the counters of a job that succeeds, and
 // leaves the error of one that does not to the caller.
-func (j *Job) Watch() (Counters, error) {
+func (j *Job) Watch() (counters.Set, error) {
 	if j.chain != nil {
 		for i := 0; j.chain.step(i) != nil; i++ {
 			_, _ = j.chain.step(i).Watch() // the chain's own error is that of its last step
@@ -53,15 +54,15 @@ func (j *Job) Watch() (Counters, error) {
 		}
 		show(j.Status())
 	}
-	counters, err := j.Wait()
+	totals, err := j.Wait()
 	if err == nil {
 		j.display.logger.Info(fmt.Sprintf("Job %s completed successfully", j.id))
-		if t := j.Status().Times; t.Reading+t.Mapping+t.Spilling+t.Fetching+t.Reducing+t.Writing >= 0.1 {
+		if t := j.Status().Times; t.Total() >= 100*time.Millisecond {
 			j.display.logger.Info("Time in tasks: " + t.String())
 		}
-		j.display.logger.Info(counters.String())
+		j.display.logger.Info(totals.String())
 	}
-	return counters, err
+	return totals, err
 }
 
 // awaitWatchers keeps the next job's first lines from coming before this one's last.

@@ -1,4 +1,4 @@
-package jobclient
+package driver
 
 import (
 	"cmp"
@@ -23,7 +23,7 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
-// A Submission is a job to run. Package mapreduce fills it in.
+// A Submission is a job to run.
 type Submission struct {
 	Program engine.Program
 	// Settings have passed Check, and no longer change.
@@ -79,8 +79,15 @@ func newPlan(s Submission) *plan {
 	return p
 }
 
-// Submit checks a job's input and output, and starts it. Ending ctx kills it.
-func Submit(ctx context.Context, s Submission) (*Job, error) {
+// Submit checks a job's input and output, and starts it. Ending ctx kills it. Several steps are a chain.
+func Submit(ctx context.Context, steps ...Submission) (*Job, error) {
+	if len(steps) > 1 {
+		return submitChain(ctx, steps)
+	}
+	return submitOne(ctx, steps[0])
+}
+
+func submitOne(ctx context.Context, s Submission) (*Job, error) {
 	p := newPlan(s)
 	if conf.Framework.Get(s.Settings) == "yarn" {
 		defer func() { p.files.Close() }()

@@ -1,4 +1,4 @@
-package jobclient
+package driver
 
 import (
 	"context"
@@ -11,26 +11,26 @@ import (
 
 // keyed returns the job that has this one's key, or nil, and an error if this is no
 // retry of it. If the cluster cannot say, submitting finds that out, and finds the job too.
-func (p *plan) keyed(ctx context.Context, c *Client) (*wire.ApplicationStatus, error) {
+func (p *plan) keyed(ctx context.Context, c *Conn) (*wire.ApplicationStatus, error) {
 	if key := conf.JobKey.Get(p.Settings); key != "" {
-		if status, err := call(ctx, c, wire.ClientServiceClient.GetApplication, &wire.ApplicationRef{Key: key}); err == nil {
+		if status, err := Call(ctx, c, wire.ClientServiceClient.GetApplication, &wire.ApplicationRef{Key: key}); err == nil {
 			return status, p.attach(c, status)
 		}
 	}
 	return nil, nil
 }
 
-func (p *plan) attach(c *Client, status *wire.ApplicationStatus) error {
+func (p *plan) attach(c *Conn, status *wire.ApplicationStatus) error {
 	target, err := commit.Locate(p.Settings, p.Output)
 	if err != nil {
 		return err
 	}
-	return c.attach(status, &wire.ApplicationSpec{Type: TypeMapReduce, Key: conf.JobKey.Get(p.Settings), Output: []byte(target.Path)})
+	return c.attach(status, &wire.ApplicationSpec{Type: wire.TypeMapReduce, Key: conf.JobKey.Get(p.Settings), Output: []byte(target.Path)})
 }
 
 // attach says that an application stands in for the one wanted, whose key it has.
 // It refuses one whose success would say nothing of the one wanted.
-func (c *Client) attach(status *wire.ApplicationStatus, wanted *wire.ApplicationSpec) error {
+func (c *Conn) attach(status *wire.ApplicationStatus, wanted *wire.ApplicationSpec) error {
 	found := status.Application
 	switch {
 	case found.Spec.Type != wanted.Type:
@@ -56,5 +56,5 @@ func rejoin(ctx context.Context, last Submission) (*Job, error) {
 	if status, err := p.keyed(ctx, c); status == nil || err != nil {
 		return nil, err
 	}
-	return Submit(ctx, last)
+	return submitOne(ctx, last)
 }
