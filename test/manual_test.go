@@ -47,9 +47,8 @@ var scenes = map[string]string{
 	"docs/storage.md": `mkdir books conf; cp in books/a.txt; cp in b.txt
 		bobbin fs -mkdir -p hdfs://namenode:8020/; bobbin fs -put books hdfs://namenode:8020/books
 		site conf fs.defaultFS "file://$PWD/dfs"; BOBBIN_CONF_DIR=$PWD/conf`,
-	"docs/queues.md": `cluster; program convert.sh true
-		sed -n '/^<configuration>/,/^<\/configuration>/p' "$ROOT/docs/scheduler.md" >capacity-scheduler.xml
-		bobbin rmadmin -refreshQueues capacity-scheduler.xml`,
+	"docs/scheduler.md": `cluster
+		sed -n '/^<configuration>/,/^<\/configuration>/p' "$ROOT/docs/scheduler.md" >capacity-scheduler.xml`,
 	"docs/security.md": `cluster; finished wordcount; id=$(bobbin token create -user ada -json | jq -r .id)
 		ln -s "$XDG_STATE_HOME/bobbin/cluster" keys`,
 	"docs/rest.md": `cluster; myjob; finished wordcount; program run.sh true
