@@ -32,8 +32,8 @@ func Options() connect.Option {
 	return connect.WithOptions(connect.WithReadMaxBytes(wire.MaxMessage), connect.WithCompressMinBytes(1<<30))
 }
 
-// ClientOptions lets replies be as large as a master's last report.
-func ClientOptions() connect.ClientOption {
+// clientOptions lets replies be as large as a master's last report.
+func clientOptions() connect.ClientOption {
 	return connect.WithClientOptions(Options(), connect.WithReadMaxBytes(wire.MaxReport+wire.MaxMessage))
 }
 
@@ -71,7 +71,7 @@ func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
 // Stub returns a service's client for the server at an address.
 func Stub[S any](newStub func(connect.HTTPClient, string, ...connect.ClientOption) S, c connect.HTTPClient, address string) S {
-	return newStub(c, "https://"+address, ClientOptions())
+	return newStub(c, "https://"+address, clientOptions())
 }
 
 // ErrNoToken refuses a request that shows none.

@@ -122,8 +122,8 @@ func (a api) node(r *http.Request) (any, error) {
 	return object{"node": nodeOf(found)}, nil
 }
 
-// DiscoveryPath lists the nodes for Prometheus's HTTP service discovery.
-const DiscoveryPath = "/ws/v1/bobbin/prometheus/nodes"
+// discoveryPath lists the nodes for Prometheus's HTTP service discovery.
+const discoveryPath = "/ws/v1/bobbin/prometheus/nodes"
 
 func (a api) targets(r *http.Request) (any, error) {
 	groups := []object{}

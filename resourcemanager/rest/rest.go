@@ -155,7 +155,7 @@ func Routes(router *mux.Router, cluster Cluster) {
 	get(own+"/jobs/{job}/attempts", a.aboutTasks(attemptPage))
 	get(own+"/jobs/{job}/timeline", a.aboutTasks(timeline))
 	get(own+"/jobs/{job}/skew", a.aboutTasks(skew))
-	get(DiscoveryPath, a.targets)
+	get(discoveryPath, a.targets)
 }
 
 func badRequest(format string, args ...any) error {

@@ -8,8 +8,8 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
-// Includes reports whether the list has a token's user, or one of its groups.
-func (a *Access) Includes(who *wire.Token) bool {
+// includes reports whether the list has a token's user, or one of its groups.
+func (a *Access) includes(who *wire.Token) bool {
 	return a.GetAnyone() || slices.Contains(a.GetUsers(), who.User) ||
 		slices.ContainsFunc(who.Groups, func(group string) bool { return slices.Contains(a.GetGroups(), group) })
 }
@@ -17,7 +17,7 @@ func (a *Access) Includes(who *wire.Token) bool {
 // grants reports whether the queue or any above it has the user in one kind of list, and whether any has such a list.
 func (b *Branch) grants(list func(*Queue) *Access, who *wire.Token) (granted, listed bool) {
 	for ; b != nil && !granted; b = b.Parent {
-		granted, listed = list(b.Queue).Includes(who), listed || list(b.Queue) != nil
+		granted, listed = list(b.Queue).includes(who), listed || list(b.Queue) != nil
 	}
 	return granted, listed
 }
@@ -46,7 +46,7 @@ func (q *Queue) Priorities(who *wire.Token, ceiling int32) (usual, highest int32
 	if usual, highest = q.DefaultPriority, ceiling; len(q.PriorityRules) > 0 {
 		var best *PriorityRule
 		for _, rule := range q.PriorityRules {
-			if rule.Who.Includes(who) && (best == nil || rule.MaxPriority > best.MaxPriority) {
+			if rule.Who.includes(who) && (best == nil || rule.MaxPriority > best.MaxPriority) {
 				best = rule
 			}
 		}
@@ -80,7 +80,7 @@ func (t *Tree) Place(who *wire.Token, name, fallback string) (*Branch, error) {
 
 // mapped returns the leaf that a mapping gives a user, if it is for them and there is such a leaf.
 func (t *Tree) mapped(m *Mapping, who *wire.Token) *Branch {
-	if !m.Who.Includes(who) {
+	if !m.Who.includes(who) {
 		return nil
 	}
 	primary, secondary := "", []string{""}

@@ -87,16 +87,16 @@ func (s *State) submit(record *wire.Application) (id string, err error) {
 		return keyed.Id, nil
 	case same != nil || cluster != s.Cluster || n > s.reserved || n <= s.forgotten:
 		return "", fmt.Errorf("%s is %w: that ID is taken, too old or not this cluster's; submit the job again", record.Id, ErrRefused)
-	case len(s.Active) >= MaxActive:
-		return "", fmt.Errorf("%s is %w: the cluster has %d unfinished applications, which is its limit", record.Id, ErrRefused, MaxActive)
+	case len(s.Active) >= maxActive:
+		return "", fmt.Errorf("%s is %w: the cluster has %d unfinished applications, which is its limit", record.Id, ErrRefused, maxActive)
 	}
 	if err := s.Queues.Admits(cmp.Or(record.Queue, DefaultQueue), ""); err != nil {
 		return "", fmt.Errorf("%s is %w: %w", record.Id, ErrRefused, err)
 	}
 	if record.Parent != "" {
 		parent := s.Active[record.Parent]
-		if parent == nil || len(parent.Children) >= MaxActive {
-			return "", fmt.Errorf("%s is %w: its driver has ended, or has submitted %d", record.Id, ErrRefused, MaxActive)
+		if parent == nil || len(parent.Children) >= maxActive {
+			return "", fmt.Errorf("%s is %w: its driver has ended, or has submitted %d", record.Id, ErrRefused, maxActive)
 		}
 		parent.Children, s.changes.Apps[parent.Id] = append(parent.Children, record.Id), true
 	}

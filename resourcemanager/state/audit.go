@@ -13,8 +13,8 @@ import (
 	"github.com/bobbin-mr/bobbin/resourcemanager/audit"
 )
 
-// AuditKept is how many of the audit log's latest lines the state holds, for members that are new or have been away.
-const AuditKept = 5000
+// auditKept is how many of the audit log's latest lines the state holds, for members that are new or have been away.
+const auditKept = 5000
 
 // audit numbers a record and keeps its line, unless its command has failed.
 func (s *State) audit(record *wire.AuditRecord, r Result) {
@@ -28,7 +28,7 @@ func (s *State) audit(record *wire.AuditRecord, r Result) {
 	line, _ := json.Marshal(record)                      // which has only strings and numbers
 	// The old value is left as it was, for whoever is still reading it.
 	lines := append(s.Audit.GetLines(), line)
-	s.Audit, s.changes.Audit = &Audit{Last: record.Number, Lines: lines[max(len(lines)-AuditKept, 0):]}, true
+	s.Audit, s.changes.Audit = &Audit{Last: record.Number, Lines: lines[max(len(lines)-auditKept, 0):]}, true
 }
 
 // After returns the lines that follow the one with a number, of those that are kept.

@@ -11,7 +11,7 @@ import (
 func TestAuditKeepsTheLatestSuccessesThroughASnapshot(t *testing.T) {
 	s, record := New(), &wire.AuditRecord{User: "weaver"}
 	entry := &Entry{Time: 1500, Commands: []*Command{{Kind: &Command_Kill{Kill: &Kill{Application: "absent"}}, Audit: record}}}
-	for range AuditKept + 2 {
+	for range auditKept + 2 {
 		entry.Commands = append(entry.Commands, &Command{Kind: &Command_Note{Note: &wire.Empty{}}, Audit: record})
 	}
 	s.Apply(1, entry)
@@ -20,6 +20,6 @@ func TestAuditKeepsTheLatestSuccessesThroughASnapshot(t *testing.T) {
 	s, err = Unmarshal(data)
 	testkit.Must(t, err)
 	testkit.Equal(t, string(s.Audit.After(0)[0]), `{"version":1,"number":3,"time":"1970-01-01T00:00:01.500Z","user":"weaver"}`)
-	testkit.Equal(t, strings.HasPrefix(string(s.Audit.After(AuditKept)[0]), `{"version":1,"number":5001,`), true)
-	testkit.Equal(t, s.Audit.After(AuditKept+3), nil)
+	testkit.Equal(t, strings.HasPrefix(string(s.Audit.After(auditKept)[0]), `{"version":1,"number":5001,`), true)
+	testkit.Equal(t, s.Audit.After(auditKept+3), nil)
 }

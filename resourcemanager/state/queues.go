@@ -9,8 +9,8 @@ import (
 // DefaultQueue is the one leaf of a cluster that has been given no policy.
 const DefaultQueue = "root.default"
 
-// DefaultPolicy returns how such a cluster is shared: evenly, among all its applications.
-func DefaultPolicy() *Policy {
+// defaultPolicy returns how such a cluster is shared: evenly, among all its applications.
+func defaultPolicy() *Policy {
 	all := &Share{Kind: &Share_Percent{Percent: 100}}
 	return &Policy{Root: &Queue{Path: "root", Capacity: all, MinimumUserPercent: 100, Children: []*Queue{
 		{Path: DefaultQueue, Capacity: all, Fair: true, MinimumUserPercent: 100},

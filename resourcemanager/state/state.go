@@ -18,8 +18,8 @@ import (
 // Version is the format of entries and snapshots.
 const Version = 1
 
-// MaxActive is the most applications that may be unfinished at once.
-const MaxActive = 10_000
+// maxActive is the most applications that may be unfinished at once.
+const maxActive = 10_000
 
 // The kinds of refusal.
 var (
@@ -126,7 +126,7 @@ func (s Size) Holds(other Size) bool { return other.MemoryMB <= s.MemoryMB && ot
 func New() *State {
 	return &State{
 		Apps: map[string]*App{}, Active: map[string]*App{}, ended: map[wire.ApplicationState]int{}, Containers: map[string]*wire.Container{}, Nodes: map[string]*Node{},
-		Tokens: map[string]*wire.Token{}, byKey: map[userKey]*App{}, Queues: NewTree(DefaultPolicy()),
+		Tokens: map[string]*wire.Token{}, byKey: map[userKey]*App{}, Queues: NewTree(defaultPolicy()),
 	}
 }
 

@@ -8,8 +8,8 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
-// MaxTokens is the most tokens that may be in force at once.
-const MaxTokens = 100_000
+// maxTokens is the most tokens that may be in force at once.
+const maxTokens = 100_000
 
 func (s *State) found(tokens []*wire.Token) {
 	if s.Cluster != 0 {
@@ -23,8 +23,8 @@ func (s *State) found(tokens []*wire.Token) {
 
 func (s *State) addToken(token *wire.Token) error {
 	maps.DeleteFunc(s.Tokens, func(_ string, t *wire.Token) bool { return t.Expires <= s.now })
-	if len(s.Tokens) >= MaxTokens {
-		return fmt.Errorf("the token is %w: the cluster has %d, which is its limit", ErrRefused, MaxTokens)
+	if len(s.Tokens) >= maxTokens {
+		return fmt.Errorf("the token is %w: the cluster has %d, which is its limit", ErrRefused, maxTokens)
 	}
 	s.Tokens[token.Id] = token
 	return nil
