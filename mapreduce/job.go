@@ -26,7 +26,7 @@ import (
 // Errors that [Job.Submit] and a job's end may wrap, for [errors.Is]. An error
 // that a mapper or reducer returns is wrapped too.
 var (
-	ErrUsage        = errors.New("bad usage")
+	ErrUsage        = conf.ErrUsage
 	ErrBadSetting   = conf.ErrInvalid
 	ErrInputMissing = input.ErrMissing
 	ErrOutputExists = commit.ErrExists
@@ -167,7 +167,7 @@ func (j *Job) submissions(config Config) (all []driver.Submission, err error) {
 		Stdin: cmp.Or[io.Reader](config.Stdin, os.Stdin), Stdout: cmp.Or[io.Writer](config.Stdout, os.Stdout), Stderr: cmp.Or[io.Writer](config.Stderr, os.Stderr),
 	}
 	if s.Inputs, err = j.sources(config); err != nil {
-		return nil, usageError{err}
+		return nil, conf.BadUsage(err)
 	}
 	for _, f := range j.flags {
 		s.Keys = append(s.Keys, f.key)
@@ -227,7 +227,7 @@ func (j *Job) settle(given *Settings) (_ *Settings, err error) {
 	s := given.Clone()
 	for _, change := range j.changes {
 		if err := change(s); err != nil {
-			return nil, usageError{err}
+			return nil, conf.BadUsage(err)
 		}
 	}
 	s.frozen = true
@@ -240,13 +240,8 @@ func (j *Job) settle(given *Settings) (_ *Settings, err error) {
 	}
 	for _, check := range j.checks {
 		if err := check(s); err != nil {
-			return nil, usageError{err}
+			return nil, conf.BadUsage(err)
 		}
 	}
 	return s, nil
 }
-
-// A usageError is an [ErrUsage] that keeps its own words.
-type usageError struct{ error }
-
-func (e usageError) Unwrap() []error { return []error{e.error, ErrUsage} }

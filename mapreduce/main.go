@@ -49,7 +49,7 @@ func (c *invocation) run(args []string) error {
 	}
 	config, err := c.parse(args)
 	if err != nil {
-		return usageError{err}
+		return conf.BadUsage(err)
 	}
 	submissions, err := c.job.submissions(config)
 	if err != nil {
@@ -82,7 +82,7 @@ func (c *invocation) run(args []string) error {
 
 func startProfile(path string, settings *conf.Settings) (stop func(), err error) {
 	if conf.Framework.Get(settings) != "local" {
-		return nil, usageError{errors.New(`-profile is for local mode; on a cluster, run "bobbin job -profile ID" while the job runs`)}
+		return nil, conf.BadUsage(errors.New(`-profile is for local mode; on a cluster, run "bobbin job -profile ID" while the job runs`))
 	}
 	file, err := os.Create(path)
 	if err != nil {
@@ -108,14 +108,14 @@ func (c *invocation) choose(args []string) ([]string, error) {
 		return args, nil
 	}
 	if len(args) == 0 {
-		return nil, usageError{errors.New("name the program to run")}
+		return nil, conf.BadUsage(errors.New("name the program to run"))
 	}
 	if slices.Contains([]string{"-h", "-help", "--help"}, args[0]) {
 		return nil, flag.ErrHelp
 	}
 	i := slices.IndexFunc(c.jobs, func(j *Job) bool { return j.name == args[0] })
 	if i < 0 {
-		return nil, usageError{fmt.Errorf("there is no program %q; its name comes first", args[0])}
+		return nil, conf.BadUsage(fmt.Errorf("there is no program %q; its name comes first", args[0]))
 	}
 	c.job, c.command = c.jobs[i], c.command+" "+args[0]
 	return args[1:], nil

@@ -15,7 +15,6 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/console"
 	"github.com/bobbin-mr/bobbin/internal/daemon"
 	"github.com/bobbin-mr/bobbin/internal/sidefile"
-	"github.com/bobbin-mr/bobbin/internal/streaming"
 )
 
 // hadoopVersion is the one that Bobbin is compared with. Tools choose their flags by it.
@@ -85,7 +84,7 @@ func runHadoopJar(ctx context.Context, c *cli.Command) error {
 	case errors.Is(err, sidefile.ErrMissing):
 		code = 2
 		logger.Error("Error launching job , " + err.Error())
-	case errors.Is(err, streaming.ErrUsage) || errors.Is(err, conf.ErrInvalid):
+	case errors.Is(err, conf.ErrUsage) || errors.Is(err, conf.ErrInvalid):
 		logger.Error(err.Error() + "\nTry -help for more information")
 	default:
 		code = 5

@@ -45,7 +45,7 @@ func report(err error) int {
 		return 0
 	}
 	fmt.Fprintln(os.Stderr, "bobbin:", console.Safe(err.Error()))
-	if _, isUsage := errors.AsType[usageError](err); isUsage || errors.Is(err, conf.ErrInvalid) {
+	if errors.Is(err, conf.ErrUsage) || errors.Is(err, conf.ErrInvalid) {
 		return 2
 	}
 	if exit, ok := errors.AsType[exitError](err); ok {
@@ -95,7 +95,7 @@ func rootCommand() *cli.Command {
 				return usagef(root, "there is no command %q", name)
 			}
 			root.Writer = os.Stderr
-			return errors.Join(cli.ShowRootCommandHelp(root), usageError{errors.New("name a command")})
+			return errors.Join(cli.ShowRootCommandHelp(root), conf.BadUsage(errors.New("name a command")))
 		},
 	}
 	_ = root.Walk(func(c *cli.Command) error { // which returns no error
@@ -126,11 +126,8 @@ func exportOptions(ctx context.Context, root *cli.Command) (_ context.Context, e
 	return ctx, err
 }
 
-// A usageError exits with 2.
-type usageError struct{ error }
-
 func usagef(c *cli.Command, format string, args ...any) error {
-	return usageError{fmt.Errorf("%s\nFor help, run: %s -help", fmt.Sprintf(format, args...), c.FullName())}
+	return conf.BadUsage(fmt.Errorf("%s\nFor help, run: %s -help", fmt.Sprintf(format, args...), c.FullName()))
 }
 
 func printJSON(value any) error {

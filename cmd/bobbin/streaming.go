@@ -48,8 +48,8 @@ func serveIfStreaming() {
 
 func runStreaming(ctx context.Context, args []string) error {
 	_, err := stream(ctx, args)
-	if errors.Is(err, streaming.ErrUsage) {
-		return usageError{fmt.Errorf("%w\nFor the flags, run: bobbin jar streaming -help", err)}
+	if errors.Is(err, conf.ErrUsage) {
+		return conf.BadUsage(fmt.Errorf("%w\nFor the flags, run: bobbin jar streaming -help", err))
 	}
 	return err
 }

@@ -8,6 +8,16 @@ import (
 	"strings"
 )
 
+// ErrUsage is wrapped by the error for a command line that will not do.
+var ErrUsage = errors.New("bad usage")
+
+// BadUsage returns an ErrUsage that keeps the words of its cause.
+func BadUsage(cause error) error { return usageError{cause} }
+
+type usageError struct{ error }
+
+func (e usageError) Unwrap() []error { return []error{e.error, ErrUsage} }
+
 // Options are the generic options of a command line, which every job takes.
 type Options struct {
 	dir     string

@@ -181,7 +181,7 @@ func Parse(args []string) (*Request, error) {
 		err = r.settle()
 	}
 	if err != nil {
-		return nil, usageError{err}
+		return nil, conf.BadUsage(err)
 	}
 	return r, r.Settings.Check()
 }

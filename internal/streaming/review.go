@@ -131,7 +131,7 @@ func (p *Program) Review(shipped *sidefile.Set, splits []input.Split) (map[strin
 	for _, c := range p.scripts() {
 		for i, word := range files(c.words) {
 			if err := p.check(shipped, c, word, i == 0); err != nil {
-				return nil, usageError{fmt.Errorf("%v cannot start: %w", c, err)}
+				return nil, conf.BadUsage(fmt.Errorf("%v cannot start: %w", c, err))
 			}
 		}
 	}

@@ -82,7 +82,7 @@ func stepOf(settings *conf.Settings, key conf.Key[string], c *script, fallback s
 		name = fallback
 	} else if !known && !javaClass.MatchString(name) {
 		if c.words = splitCommand(c.command); len(c.words) == 0 {
-			return nil, usageError{fmt.Errorf("-%s %q names no program", c.role, c.command)}
+			return nil, conf.BadUsage(fmt.Errorf("-%s %q names no program", c.role, c.command))
 		}
 		return &step{run: c.run, script: c, bare: c.keyOnlyOut}, nil
 	}
@@ -102,8 +102,8 @@ func simpleName(class string) string {
 func classOf[T any](flag, class string, known map[string]T) (T, error) {
 	found, ok := known[simpleName(class)]
 	if !ok {
-		return found, usageError{fmt.Errorf("%s : class not found : %.200s; Bobbin runs no Java, and of Hadoop's classes has %s",
-			flag, class, strings.Join(slices.Sorted(maps.Keys(known)), ", "))}
+		return found, conf.BadUsage(fmt.Errorf("%s : class not found : %.200s; Bobbin runs no Java, and of Hadoop's classes has %s",
+			flag, class, strings.Join(slices.Sorted(maps.Keys(known)), ", ")))
 	}
 	return found, nil
 }
@@ -128,11 +128,3 @@ func splitCommand(command string) (words []string) {
 	}
 	return words
 }
-
-// ErrUsage is wrapped by the error for a command line that will not do.
-var ErrUsage = errors.New("bad usage")
-
-// A usageError is an ErrUsage that keeps its own words.
-type usageError struct{ error }
-
-func (e usageError) Unwrap() []error { return []error{e.error, ErrUsage} }
