@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"slices"
 	"strconv"
@@ -174,17 +173,12 @@ func keepSkipped(steps []Submission) error {
 }
 
 func copyFile(fsys storage.FS, from, to string) error {
-	r, err := fsys.Open(from)
-	if err != nil {
-		return err
-	}
-	defer r.Close() //nolint:errcheck // it was only read
 	w, err := fsys.Put(to, true)
 	if err != nil {
 		return err
 	}
 	defer w.Abort()
-	if _, err := io.Copy(w, r); err != nil {
+	if err := storage.CopyTo(w, fsys, from); err != nil {
 		return err
 	}
 	return w.Close()

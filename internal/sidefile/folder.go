@@ -89,7 +89,7 @@ func (p *packer) addFile(from, name string, info storage.Info) error {
 	}
 	err := p.to.WriteHeader(&tar.Header{Name: name, Size: info.Size, Mode: 0o700})
 	if err == nil {
-		err = copyFrom(p.fsys, from, p.to)
+		err = storage.CopyTo(p.to, p.fsys, from)
 	}
 	if errors.Is(err, tar.ErrWriteTooLong) || err == nil && p.to.Flush() != nil {
 		return fmt.Errorf("%s %w", from, storage.ErrChanged)

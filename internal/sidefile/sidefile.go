@@ -149,17 +149,7 @@ func (s *Set) Fetch(settings *conf.Settings) error {
 }
 
 func (s *Set) download(settings *conf.Settings, fsys storage.FS, path string, number int) error {
-	return s.store(settings, number, func(to io.Writer) error { return copyFrom(fsys, path, to) })
-}
-
-func copyFrom(fsys storage.FS, path string, to io.Writer) error {
-	from, err := fsys.Open(path)
-	if err != nil {
-		return err
-	}
-	defer from.Close() //nolint:errcheck // it was only read
-	_, err = io.Copy(to, from)
-	return err
+	return s.store(settings, number, func(to io.Writer) error { return storage.CopyTo(to, fsys, path) })
 }
 
 // store makes what fill writes one of the files.

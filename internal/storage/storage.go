@@ -109,6 +109,17 @@ const Stdio = "-"
 // StagingPrefix starts the name of each folder that holds a job's unfinished output.
 const StagingPrefix = ".bobbin-staging-"
 
+// CopyTo writes all of a file to a writer.
+func CopyTo(to io.Writer, fsys FS, path string) error {
+	from, err := fsys.Open(path)
+	if err != nil {
+		return err
+	}
+	defer from.Close() //nolint:errcheck // it was only read
+	_, err = io.Copy(to, from)
+	return err
+}
+
 var errRoot = errors.New("it is the root of its file system")
 
 func pathError(op, path string, err error) error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/engine"
+	"github.com/bobbin-mr/bobbin/internal/storage"
 )
 
 // A workplace is what the scripts of one attempt share. Its folder holds
@@ -128,12 +129,7 @@ func copyExecutable(from, to string) error {
 
 // copyFile closes to.
 func copyFile(to io.WriteCloser, from string) error {
-	file, err := os.Open(from)
-	if err == nil {
-		defer file.Close()
-		_, err = io.Copy(to, file)
-	}
-	return errors.Join(err, to.Close())
+	return errors.Join(storage.CopyTo(to, storage.Local{}, from), to.Close())
 }
 
 // keepFiles adds to the output the files that a script has put in mapreduce_task_output_dir.
