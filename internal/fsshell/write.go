@@ -43,9 +43,6 @@ func (s *shell) write(target item, replace bool, fill func(io.Writer) error) (er
 	if err == nil {
 		err = w.Close()
 	}
-	if err == nil && target.exists && target.isLocal() { // a private file stays private
-		err = target.fs.Chmod(path, target.Mode.Perm())
-	}
 	return target.fail(err)
 }
 

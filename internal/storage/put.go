@@ -15,7 +15,8 @@ type putWriter struct {
 
 // putByRename is Put where a file can be renamed. Overwrite is a rename that replaces.
 func putByRename(fsys FS, path string, replace bool, overwrite func(from, to string) error) (Writer, error) {
-	if info, err := fsys.Stat(path); err == nil && (!replace || info.Mode.IsDir()) {
+	old, absent := fsys.Stat(path)
+	if absent == nil && (!replace || old.Mode.IsDir()) {
 		return nil, &fs.PathError{Op: "create", Path: path, Err: fs.ErrExist}
 	}
 	w := &putWriter{fsys: fsys, temp: Join(Dir(path), "."+rand.Text()+"._COPYING_"), path: path, move: fsys.Rename}
@@ -25,6 +26,12 @@ func putByRename(fsys FS, path string, replace bool, overwrite func(from, to str
 	var err error
 	if w.Writer, err = fsys.Create(w.temp); err != nil {
 		return nil, &fs.PathError{Op: "create", Path: path, Err: Cause(err)}
+	}
+	if absent == nil && !IsRemote(path) { // a private file stays private, from its first byte
+		if err := fsys.Chmod(w.temp, old.Mode.Perm()); err != nil {
+			w.Abort()
+			return nil, &fs.PathError{Op: "create", Path: path, Err: Cause(err)}
+		}
 	}
 	return w, nil
 }
