@@ -22,6 +22,7 @@ import (
 
 // Input makes a record of each line that is not blank. Keys that R lacks are passed over,
 // and fields that a line lacks are zero. A line that is not one value of R's type is a bad record.
+// An integer field also takes 2.0, which is how pandas writes a column of integers that has gaps.
 func Input[R any]() mapreduce.Format[R] {
 	if err := check(reflect.TypeFor[R](), unmarshalers, map[reflect.Type]bool{}); err != nil {
 		return mapreduce.InvalidFormat[R](err)
@@ -50,11 +51,40 @@ func newParser[R any]() func(mapreduce.Line) (R, error) {
 			return zero, fmt.Errorf("it is not UTF-8; if the file has another encoding, name that in %s", conf.InputEncoding.Name)
 		}
 		*record = zero
-		if err := json.UnmarshalWithOption(unsafe.Slice(unsafe.StringData(text), len(text)), record, options...); err != nil {
+		err := json.UnmarshalWithOption(unsafe.Slice(unsafe.StringData(text), len(text)), record, options...)
+		if err != nil && strings.Contains(text, ".0") {
+			*record = zero
+			err = json.UnmarshalWithOption(trimWholeNumbers(text), record, options...)
+		}
+		if err != nil {
 			return zero, explain(text, err)
 		}
 		return *record, nil
 	}
+}
+
+// trimWholeNumbers returns a line with 2 for each 2.0 that is not in a string.
+func trimWholeNumbers(text string) []byte {
+	trimmed := make([]byte, 0, len(text))
+	for start, i, quoted := 0, 0, false; i <= len(text); i++ {
+		switch {
+		case i == len(text) || !quoted && strings.IndexByte(",:[]} \t\r\n", text[i]) >= 0:
+			token := text[start:i]
+			if whole, fraction, _ := strings.Cut(token, "."); isWhole(whole, fraction) {
+				token = whole
+			}
+			trimmed, start = append(append(trimmed, token...), text[i:min(i+1, len(text))]...), i+1
+		case text[i] == '"':
+			quoted = !quoted
+		case text[i] == '\\' && i+1 < len(text):
+			i++
+		}
+	}
+	return trimmed
+}
+
+func isWhole(whole, fraction string) bool {
+	return whole != "" && fraction != "" && strings.Trim(whole, "-0123456789") == "" && strings.Trim(fraction, "0") == ""
 }
 
 // explain recognizes files that are JSON and not JSON Lines.

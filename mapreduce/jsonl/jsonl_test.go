@@ -44,6 +44,16 @@ func TestLinesAsPeopleSaveThem(t *testing.T) {
 	testkit.Equal(t, mrtest.Run(t, copying[json.RawMessage](), "null\n[1, 2]\n"), "null\n[1,2]\n")
 }
 
+func TestIntegersAsPandasWritesThem(t *testing.T) {
+	testkit.Equal(t, mrtest.Run(t, copying[event](), `{"user":"\" 1.0,","n":-2.0,"big": 30.00 ,"f":1.05,"inner":{"user":"\\","n":0.0}}`),
+		`{"user":"\" 1.0,","n":-2,"big":30,"f":1.05,"inner":{"user":"\\"}}`+"\n")
+	testkit.Equal(t, mrtest.Run(t, copying[[]*int](), "[1.0,null,2.0]"), "[1,null,2]\n")
+	for _, line := range []string{`{"n":2.5}`, `{"n":2.05}`, `{"n":2.}`, `{"n":.0}`, `{"n":300.0}`, `{"f":1.5.0}`, `{"f":1e2.0}`, `{"user":2.0}`} {
+		_, err := mrtest.Try(t.Context(), copying[event](), mrtest.Case{Inputs: []string{line}})
+		testkit.Fails(t, err, "bad record")
+	}
+}
+
 func TestBadLinesNameTheCause(t *testing.T) {
 	for line, want := range map[string]string{
 		`{"user":"a`: "unexpected end", `{"n":300}`: "event.n of type int8", `{"user":"a"}{"user":"b"}`: "after top-level value", `{"other":tru}`: "invalid character",
@@ -72,7 +82,12 @@ func checkAgainstGo(t testkit.T, line string) {
 		return
 	}
 	var want, back event
-	if refusal := json.Unmarshal([]byte(line), &want); (err == nil) != (refusal == nil) {
+	refusal := json.Unmarshal([]byte(line), &want)
+	if _, wrongType := errors.AsType[*json.UnmarshalTypeError](refusal); wrongType {
+		want = event{}
+		refusal = json.Unmarshal(trimWholeNumbers(line), &want)
+	}
+	if (err == nil) != (refusal == nil) {
 		t.Fatalf("%q: the error is %v, and that of encoding/json %v", line, err, refusal)
 	}
 	if err == nil {
