@@ -46,7 +46,7 @@ linters:
           deny:
             - pkg: github.com/bobbin-mr/bobbin/apps
         jobclient:
-          files: ["**/jobclient/**"]
+          files: ["**/jobclient/**", "!$test"]
           deny:
             - pkg: github.com/bobbin-mr/bobbin/apps
             - pkg: github.com/bobbin-mr/bobbin/mapreduce
