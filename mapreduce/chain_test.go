@@ -98,6 +98,17 @@ func TestAChainThatFailsOrIsKilledLeavesNothing(t *testing.T) {
 	testkit.Equal(t, errors.Is(err, mr.ErrOutputExists), true)
 }
 
+func TestAChainRunsInAFolderWhoseNameLooksLikeAPattern(t *testing.T) {
+	dir := t.TempDir()
+	testkit.Files{"in": "a a"}.Write(t, dir)
+	config := mr.Config{Inputs: []string{filepath.Join(dir, "in")}, Output: filepath.Join(dir, "a,b[1] {x}%20", "out"), Settings: new(mr.Settings), Stderr: io.Discard}
+	running, err := mr.Chain("j", []*mr.Job{mr.Define("copy", eachLine), wordCount}).Submit(context.Background(), config)
+	testkit.Must(t, err)
+	_, err = running.Wait()
+	testkit.Must(t, err)
+	testkit.Equal(t, testkit.Read(t, config.Output)["part-r-00000"], "a\t2\n")
+}
+
 func TestAChainWhoseJobsDisagreeIsRefused(t *testing.T) {
 	gives := mr.Define("gives", eachWord.To(mr.ToNext[string, int64]()))
 	takes := mr.Define("takes", mr.Map(mr.FromPrevious[string, int](), func(mr.Pair[string, int], *mr.Emitter[int, int]) error { return nil }))

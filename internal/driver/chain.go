@@ -203,16 +203,17 @@ func (c *chain) step(i int) *Job {
 	return c.started[i]
 }
 
-// status is that of the step at hand, with the counters of all so far.
+// status is that of the step at hand, with the counters and times of all so far.
 func (c *chain) status() (s Status) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	sum := counters.Set{}
+	sum, times := counters.Set{}, counters.Times{}
 	for _, job := range c.started {
 		s = job.Status()
 		sum.Add(s.Counters)
+		times.Add(s.Times)
 	}
-	switch s.Counters = sum; {
+	switch s.Counters, s.Times = sum, times; {
 	case !c.over:
 		s.State, s.Err = Running, nil
 	case errors.Is(c.err, ErrKilled):
