@@ -5,7 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -62,11 +61,7 @@ func parseLifetime(s string) (time.Duration, error) {
 }
 
 func printOwnToken(settings *conf.Settings) error {
-	dir := conf.CredentialsDir.Get(settings)
-	if len(conf.ResourceManagers.Get(settings)) == 0 {
-		dir = filepath.Join(conf.LocalClusterDir(), creds.ClientDir)
-	}
-	token, err := creds.LoadToken(dir)
+	token, err := creds.LoadToken(creds.DirOf(settings))
 	if err == nil {
 		fmt.Println(token)
 	}

@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -65,7 +64,7 @@ func (e *exam) findCluster() (*conf.Settings, bool) {
 	if len(conf.ResourceManagers.Get(e.settings)) > 0 {
 		return e.settings, true
 	}
-	local := filepath.Join(conf.LocalClusterDir(), creds.ClientDir)
+	local := creds.LocalClientDir()
 	if _, err := os.Stat(local); err != nil {
 		level := Skipped
 		if conf.Framework.Get(e.settings) == "yarn" {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"time"
 
 	"connectrpc.com/connect"
@@ -73,7 +72,7 @@ func newDisplay(logger *slog.Logger, stderr io.Writer, settings *conf.Settings) 
 func connectTo(settings *conf.Settings, token string, d display) (_ *Conn, err error) {
 	given := settings
 	if len(conf.ResourceManagers.Get(settings)) == 0 {
-		local := filepath.Join(conf.LocalClusterDir(), creds.ClientDir)
+		local := creds.LocalClientDir()
 		if _, err := os.Stat(local); err != nil {
 			return nil, fmt.Errorf("no cluster is set up: %s is not set, and there is none in %s; run \"bobbin cluster start\", or pass -config with a cluster's client folder",
 				conf.ResourceManagers.Name, conf.LocalClusterDir())

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/user"
-	"path/filepath"
 	"strings"
 	"sync"
 
@@ -32,11 +31,7 @@ func User(settings *conf.Settings) string {
 	}
 	name := os.Getenv("HADOOP_USER_NAME")
 	if name == "" && conf.Framework.Get(settings) == "yarn" {
-		dir := conf.CredentialsDir.Get(settings)
-		if len(conf.ResourceManagers.Get(settings)) == 0 {
-			dir = filepath.Join(conf.LocalClusterDir(), creds.ClientDir)
-		}
-		name = creds.TokenUser(dir)
+		name = creds.TokenUser(creds.DirOf(settings))
 	}
 	return cmp.Or(name, osUser())
 }
