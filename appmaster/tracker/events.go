@@ -10,7 +10,8 @@ import (
 type Event interface{ event() }
 
 type (
-	// Start is the first event. It brings the attempts of the job's earlier masters, in order.
+	// Start is the first event. It brings the attempts of the job's earlier masters, those of
+	// maps first, since a reducer is kept only if it read the maps' last outputs.
 	Start struct{ Earlier []Past }
 
 	// WorkerComing says that a worker is starting, and will join or be lost.
