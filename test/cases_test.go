@@ -34,4 +34,7 @@ func checkHadoopCases(t *testing.T, options ...string) {
 	}
 }
 
-func TestWordCountWritesWhatHadoopWrote(t *testing.T) { checkHadoopCases(t) }
+func TestWordCountWritesWhatHadoopWrote(t *testing.T) {
+	t.Parallel()
+	checkHadoopCases(t)
+}

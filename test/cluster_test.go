@@ -22,6 +22,7 @@ import (
 const oneCore = "-Dyarn.nodemanager.resource.cpu-vcores=1"
 
 func TestClusterGivesLocalModesBytesAndCounters(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 3, 3, oneCore)
 	checkHadoopCases(t, "-config", c.config())
 
@@ -49,6 +50,7 @@ func TestClusterGivesLocalModesBytesAndCounters(t *testing.T) {
 }
 
 func TestFailuresOnAClusterSayWhy(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 2, oneCore)
 	testkit.Files{"once": "ONCE\n", "differently": "fine\nDIFFERENTLY\n", "exit": "EXIT\n"}.Write(t, c.work)
 	marker := func() string { return "-Dmarker=" + filepath.Join(t.TempDir(), "marker") }
@@ -80,6 +82,7 @@ func TestFailuresOnAClusterSayWhy(t *testing.T) {
 }
 
 func TestKillsAndKeys(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1, "-Dyarn.nodemanager.resource.cpu-vcores=4")
 	testkit.Files{"in": "A STALL\n"}.Write(t, c.work)
 	for _, signal := range []os.Signal{syscall.SIGINT, syscall.SIGTERM} {
@@ -108,6 +111,7 @@ func TestKillsAndKeys(t *testing.T) {
 }
 
 func TestJobThatWaitsSaysWhy(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1, oneCore)
 	testkit.Files{"in": "warp\n"}.Write(t, c.work)
 	hog := c.bobbin("run", "-detach", "--", "sleep", "600").text(t)
@@ -130,6 +134,7 @@ func TestJobThatWaitsSaysWhy(t *testing.T) {
 }
 
 func TestTwentyJobsOnOneSmallNodeAllFinish(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1, oneCore, "-Dyarn.nodemanager.resource.memory-mb=1400", "-Dyarn.resourcemanager.max-completed-applications=25")
 	testkit.Files{"in": "warp\n"}.Write(t, c.work)
 	for range 2 {
@@ -149,6 +154,7 @@ func TestTwentyJobsOnOneSmallNodeAllFinish(t *testing.T) {
 }
 
 func TestJobOverItsShareGivesWorkersBack(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1, "-Dyarn.nodemanager.resource.cpu-vcores=2", "-Dyarn.nodemanager.resource.memory-mb=4096")
 	testkit.Files{"in": "warp\n"}.Write(t, c.work)
 	long := c.job("dawdle", "-Dmapreduce.job.reduces=2000", "in", "long").start(t)
@@ -175,6 +181,7 @@ func (c *cluster) escape(then string) (p *process, pid int) {
 }
 
 func TestNoProcessOutlivesItsContainerOrItsNode(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1)
 	p, pid := c.escape("true")
 	p.exits(t, 0)
@@ -198,6 +205,7 @@ func TestNoProcessOutlivesItsContainerOrItsNode(t *testing.T) {
 }
 
 func TestNodesClearOldFilesAndCapLogs(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1, "-Dyarn.nodemanager.log.retain-seconds=1", "-Dyarn.nodemanager.localizer.cache.target-size-mb=0", "-Dbobbin.nodemanager.container-log.size-mb=1")
 	id := c.bobbin("run", "-detach", "--", "sh", "-c", "head -c 2000000 /dev/zero; sleep 600").text(t)
 	c.until(id, "is killed for its logs", func(a jobclient.Application) bool { return strings.Contains(a.Diagnostics, "passed 1 MiB") })
@@ -210,6 +218,7 @@ func TestNodesClearOldFilesAndCapLogs(t *testing.T) {
 }
 
 func TestJobOutlivesItsLeaderItsNodeAndItsMaster(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 3, 2, oneCore)
 	testkit.Files{"in": strings.Repeat("RANDOM ", 1000) + "STALL\n"}.Write(t, c.work)
 	p, resume := c.stalled("-Dmapreduce.job.reduces=4", "in", "out")
@@ -241,6 +250,7 @@ func TestJobOutlivesItsLeaderItsNodeAndItsMaster(t *testing.T) {
 }
 
 func TestFinishedJobStaysFinishedOnceTheLogIsCompacted(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1, "-Dbobbin.resourcemanager.snapshot.entries=1")
 	testkit.Files{"in": "warp\n"}.Write(t, c.work)
 	id := c.bobbin("jar", "wordcount", "-key", "once", "in", "out").exits(t, 0).jobID(t)

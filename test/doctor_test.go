@@ -43,6 +43,7 @@ func (d diagnosis) has(check string, level doctor.Level, phrase string) diagnosi
 }
 
 func TestDoctorFollowsAClusterAsItFallsApart(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 3, 2)
 	eventually(t, "gossip has settled", func() bool {
 		p := c.bobbin("doctor")

@@ -10,6 +10,7 @@ import (
 )
 
 func TestFormatsAndBadInputAreTheSameInBothModes(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 2, oneCore)
 	notes := "text,id\n" + strings.Repeat(strings.Repeat("\""+strings.Repeat("a,1\n", 99)+"\",7\n", 500)+"bad,x\n", 30)
 	testkit.Files{"in/notes.csv": notes, "in/broken.csv.gz": "text,id\n", "few": "a\nb\nc\n"}.Write(t, c.work)

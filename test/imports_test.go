@@ -6,6 +6,7 @@ import (
 )
 
 func TestAJobLinksNoDaemonCode(t *testing.T) {
+	t.Parallel()
 	packages := command(t, root, "go", "list", "-deps", "./mapreduce/...").text(t)
 	if found := regexp.MustCompile(`.*(hashicorp/(raft|memberlist|go-hclog)|prometheus|gorilla|bbolt|urfave|bobbin/(resource|node)manager).*`).FindString(packages); found != "" {
 		t.Errorf("the SDK imports %s", found)
@@ -13,6 +14,7 @@ func TestAJobLinksNoDaemonCode(t *testing.T) {
 }
 
 func TestOnlyAJobThatImportsParquetLinksIt(t *testing.T) {
+	t.Parallel()
 	packages := command(t, root, "go", "list", "-deps", "./cmd/bobbin", "./mapreduce", "./mapreduce/seqfile", "./mapreduce/mrtest").text(t)
 	if found := regexp.MustCompile(`.*parquet.*`).FindString(packages); found != "" {
 		t.Errorf("a job without Parquet imports %s", found)

@@ -24,6 +24,7 @@ func readProfile(t *testing.T, path ...string) *profile.Profile {
 }
 
 func TestRunningTasksGiveProfilesAndStacks(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1, twoCores)
 	writeTrial(t, c.work, 1, "SPIN")
 	testkit.Files{"in/copy": readFile(t, c.work, "in", "0")}.Write(t, c.work)
@@ -49,6 +50,7 @@ func TestRunningTasksGiveProfilesAndStacks(t *testing.T) {
 }
 
 func TestLocalJobWritesAProfileAndTimesEachStage(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	writeDistinct(t, dir, 2_000_000)
 	p := testJob(t, dir, "count", "-profile", "cpu", "in", "out").exits(t, 0, "Time in tasks: ")
@@ -62,6 +64,7 @@ func TestLocalJobWritesAProfileAndTimesEachStage(t *testing.T) {
 var replayHint = regexp.MustCompile(`bobbin job -replay (attempt_\w+)`)
 
 func TestFailedTasksReplayHere(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 2, oneCore)
 	testkit.Files{"bad": "fine\nPANIC\n"}.Write(t, c.work)
 	attempt := replayHint.FindStringSubmatch(c.job("count", "bad", "out").exits(t, 1, "-replay").stderr.String())[1]
@@ -94,6 +97,7 @@ func TestFailedTasksReplayHere(t *testing.T) {
 }
 
 func TestClientNamesTheReducerThatHoldsTheJobUp(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	writeTrial(t, dir, 1, strings.Repeat("HOT ", 50_000))
 	testJob(t, dir, "trial", "-Dmapreduce.job.reduces=4", "-Dmapreduce.local.reduce.tasks.maximum=2", "in", "out").
@@ -101,6 +105,7 @@ func TestClientNamesTheReducerThatHoldsTheJobUp(t *testing.T) {
 }
 
 func TestTraceShowsEachStep(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	testkit.Files{"in": "b a b\nd\n"}.Write(t, dir)
 	steps := func(p *process) string {

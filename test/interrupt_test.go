@@ -34,6 +34,7 @@ func stallingInput(t *testing.T) string {
 var weftOutput = testkit.Files{"_SUCCESS": "", "part-r-00000": "weft\t1\n"}
 
 func TestSignalKillsAStuckJobAndLeavesNothing(t *testing.T) {
+	t.Parallel()
 	for _, signal := range []os.Signal{syscall.SIGINT, syscall.SIGTERM} {
 		dir := stallingInput(t)
 		p, _ := stalled(t, dir, "in", "out")
@@ -44,6 +45,7 @@ func TestSignalKillsAStuckJobAndLeavesNothing(t *testing.T) {
 }
 
 func TestRerunAfterKill9ClearsWhatWasLeft(t *testing.T) {
+	t.Parallel()
 	dir := stallingInput(t)
 	kill9 := func(args ...string) {
 		p, _ := stalled(t, dir, args...)
@@ -62,6 +64,7 @@ func TestRerunAfterKill9ClearsWhatWasLeft(t *testing.T) {
 }
 
 func TestJobsSideBySide(t *testing.T) {
+	t.Parallel()
 	dir := stallingInput(t)
 	loser, resumeLoser := stalled(t, dir, "in", "out")
 	neighbour, resumeNeighbour := stalled(t, dir, "in", "beside")

@@ -34,6 +34,7 @@ func limited(t *testing.T, dir, limit string, args ...string) *process {
 const smallBudget = "-Dmapreduce.local.memory.mb=64"
 
 func TestKeptStringsAreExplained(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	writeDistinct(t, dir, 1_000_000)
 	testJob(t, dir, "keep", smallBudget, "-Dmapred.min.split.size=100000000", "in", "out").exits(t, 0, "WARN the job holds", "strings.Clone")
@@ -41,6 +42,7 @@ func TestKeptStringsAreExplained(t *testing.T) {
 }
 
 func TestHundredMegabyteLine(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	testkit.Files{"words": strings.Repeat("warp weft ", 10_000_000) + "\nwarp"}.Write(t, dir)
 	testkit.Equal(t, bobbin(t, dir, "jar", "wordcount", "words", "-").exits(t, 0).stdout.String(), "warp\t10000001\nweft\t10000000\n")
@@ -53,10 +55,12 @@ func TestHundredMegabyteLine(t *testing.T) {
 }
 
 func TestEndlessLineIsRefused(t *testing.T) {
+	t.Parallel()
 	bobbin(t, t.TempDir(), "jar", "wordcount", "/dev/zero", "out").exits(t, 1, "/dev/zero at line 1 (byte offset 0)", "over the limit of 268435456 bytes")
 }
 
 func TestThousandsOfFilesNeedFewTasksAndDescriptors(t *testing.T) {
+	t.Parallel()
 	dir, files := t.TempDir(), testkit.Files{}
 	for i := range 3000 {
 		files[fmt.Sprintf("in/%d/%d", i%7, i)] = "warp weft"
@@ -70,6 +74,7 @@ func TestThousandsOfFilesNeedFewTasksAndDescriptors(t *testing.T) {
 }
 
 func TestFailedWritesFailTheJobWithTheSystemsError(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	writeDistinct(t, dir, 500_000)
 	limited(t, dir, "-f 100", "jar", "wordcount", "in", "out").exits(t, 1, "writing part-r-00000 at byte offset", "file too large")
@@ -79,6 +84,7 @@ func TestFailedWritesFailTheJobWithTheSystemsError(t *testing.T) {
 }
 
 func TestUnwritableParentIsRefusedBeforeAnyWork(t *testing.T) {
+	t.Parallel()
 	p := bobbin(t, bin, "jar", "wordcount", "-", "/bobbin-test-out")
 	if os.Geteuid() == 0 {
 		const nobody = 65534

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,11 +26,16 @@ func TestMain(m *testing.M) {
 	if err := setUp(); err != nil {
 		log.Fatal(err)
 	}
-	code := m.Run()
-	if err := os.RemoveAll(bin); err != nil {
-		log.Fatal(err)
+	// A cluster takes the usual web ports if they are free, and could take them from another whose daemon is down for a moment.
+	for _, port := range []string{"8088", "8042"} {
+		if held, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
+			defer held.Close()
+		}
 	}
-	os.Exit(code)
+	m.Run()
+	if err := os.RemoveAll(bin); err != nil {
+		panic(err)
+	}
 }
 
 func setUp() (err error) {

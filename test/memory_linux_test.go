@@ -12,7 +12,7 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/testkit"
 )
 
-// withinBudget runs a job that has smallBudget.
+// withinBudget runs a job that has smallBudget. It measures this process too, so its tests run alone.
 func withinBudget(t *testing.T, p *process) *process {
 	t.Helper()
 	// A child's peak starts from its parent's, so reset ours.

@@ -43,6 +43,7 @@ func (c *cluster) holds(id string, workers int) {
 }
 
 func TestPreemptionCostsNoTaskAndQueuesOutlastALeader(t *testing.T) {
+	t.Parallel()
 	file := writeQueues(t, t.TempDir(), "root.b.maximum-capacity=50")
 	c := startCluster(t, 3, 2, oneCore, "-Dbobbin.scheduler.file="+file, "-Dyarn.resourcemanager.monitor.capacity.preemption.max_wait_before_kill=300")
 
@@ -83,6 +84,7 @@ func TestPreemptionCostsNoTaskAndQueuesOutlastALeader(t *testing.T) {
 }
 
 func TestARefreshChangesAllOrNothing(t *testing.T) {
+	t.Parallel()
 	bad := writeQueues(t, t.TempDir(), "root.a.capacity=sixty")
 	dir := filepath.Join(openDir(t), "cluster")
 	t.Cleanup(func() { bobbin(t, filepath.Dir(dir), "cluster", "stop", "-dir", dir).exits(t, 0) })
@@ -108,6 +110,7 @@ func TestARefreshChangesAllOrNothing(t *testing.T) {
 }
 
 func TestAccessListsHoldForRPCAndREST(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1)
 	c.refresh("root.a.acl_submit_applications=alice weavers", "root.a.acl_administer_queue= leads", "root.a.acl_view_applications=auditor",
 		"root.b.acl_submit_applications=eve", "queue-mappings=g:weavers:a").exits(t, 0)

@@ -19,6 +19,7 @@ import (
 )
 
 func TestRenewalLosesNoJobAndShutsOutTheOldKeys(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 3, 2)
 	copyFolders := func(from, to string, folders ...string) {
 		for _, folder := range folders {

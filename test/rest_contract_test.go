@@ -132,6 +132,7 @@ func (b *checkedBody) Read(p []byte) (int, error) {
 }
 
 func TestRESTContractRefusesWrongReplies(t *testing.T) {
+	t.Parallel()
 	for _, wrong := range []struct {
 		path        string
 		status      int
@@ -155,6 +156,7 @@ func TestRESTContractRefusesWrongReplies(t *testing.T) {
 }
 
 func TestRESTAnswersEveryOperationOfItsDocument(t *testing.T) {
+	t.Parallel()
 	c, contract := startCluster(t, 3, 1), contractOf(t)
 	s, node := c.site(follower), c.site(named("nm"))
 	document, err := openapi.Document()

@@ -79,6 +79,7 @@ func (c *cluster) stalledDriver(s site) (driver, job string, resume func()) {
 }
 
 func TestRESTRunsAPostedJobAndStreamsHowItEnds(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 3, 1)
 	s := c.site(follower)
 	run := func(form ...string) string { return lastEvent(t, s.with("Accept", eventStream).post(200, form...)) }
@@ -102,6 +103,7 @@ func TestRESTRunsAPostedJobAndStreamsHowItEnds(t *testing.T) {
 }
 
 func TestRESTRefusesABadForm(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 3, 1)
 	s := c.site(follower)
 	testkit.Files{"script": "#!/bin/sh\n"}.Write(t, c.work)
@@ -123,6 +125,7 @@ func TestRESTRefusesABadForm(t *testing.T) {
 }
 
 func TestRESTDriverReachesOnlyItsOwnJobsWhichEndWithIt(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1)
 	s := c.site(named("rm"))
 	other := s.submit(202, commandSpec("true"))
@@ -145,6 +148,7 @@ func TestRESTDriverReachesOnlyItsOwnJobsWhichEndWithIt(t *testing.T) {
 }
 
 func TestRESTDriverMovesOffADrainingNodeAndKeepsItsJob(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1, "-Dbobbin.nodemanager.drain.seconds=2")
 	s := c.site(named("rm"))
 	driver, job, resume := c.stalledDriver(s)
@@ -156,6 +160,7 @@ func TestRESTDriverMovesOffADrainingNodeAndKeepsItsJob(t *testing.T) {
 }
 
 func TestRESTKeyOfAJobIsNotADrivers(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1)
 	testkit.Files{"in": "weft\n"}.Write(t, c.work)
 	c.bobbin("jar", "wordcount", "-key", "k", "in", "out").exits(t, 0)
@@ -163,6 +168,7 @@ func TestRESTKeyOfAJobIsNotADrivers(t *testing.T) {
 }
 
 func TestRESTDriversLeaveRoomForTheirJobs(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1, oneCore, "-Dyarn.nodemanager.resource.memory-mb=2048")
 	s := c.site(named("rm"))
 	testkit.Files{"in": "weft\n"}.Write(t, c.work)
@@ -181,6 +187,7 @@ func TestRESTDriversLeaveRoomForTheirJobs(t *testing.T) {
 }
 
 func TestRESTKeepsScriptsCredentialsOutOfTheStore(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1)
 	s := c.site(named("rm"))
 	testkit.Files{"in": "weft\n"}.Write(t, c.work)

@@ -10,6 +10,7 @@ import (
 )
 
 func TestRESTShowsANodesContainersAndLogsToTheirOwners(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1)
 	s, node := c.site(named("rm")), c.site(named("nm"))
 	id := s.submit(202, `"resource":{"memory":300},`+commandSpec("echo warp and weft; sleep 600"))

@@ -43,6 +43,7 @@ func (s site) upload(name, content string) string {
 }
 
 func TestRESTSubmissionRunsItsCommandOnceWithItsFiles(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 3, 1)
 	s := c.site(follower)
 	var archive strings.Builder
@@ -75,6 +76,7 @@ func TestRESTSubmissionRunsItsCommandOnceWithItsFiles(t *testing.T) {
 }
 
 func TestRESTRefusesABadSubmission(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1)
 	s, runs := c.site(named("rm")), ","+commandSpec("true")
 	withFile := func(name, resource, kind string) string {

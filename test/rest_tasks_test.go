@@ -21,6 +21,7 @@ func attemptPath(job, task, number string) string {
 }
 
 func TestRESTKillsAnAttemptAndKeepsAKilledJobsTasks(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1)
 	s := c.site(named("rm"))
 	_, job, _ := c.stalledDriver(s)
@@ -48,6 +49,7 @@ func TestRESTKillsAnAttemptAndKeepsAKilledJobsTasks(t *testing.T) {
 }
 
 func TestRESTGivesCausesAndCountersOnlyToOwners(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1)
 	s := c.site(named("rm"))
 	testkit.Files{"in": "ONCE warp warp\n"}.Write(t, c.work)

@@ -137,6 +137,7 @@ func idOf(kind, id, suffix string) string {
 }
 
 func TestRESTFollowsAJobFromAnyMember(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 3, 1, oneCore, "-Dyarn.nodemanager.resource.memory-mb=4096")
 	s := c.site(follower)
 	testkit.Equal(t, s.get("/ws/v1/cluster/apps", 200), "{\"apps\":{}}\n")
@@ -199,6 +200,7 @@ func TestRESTFollowsAJobFromAnyMember(t *testing.T) {
 }
 
 func TestRESTRefusesAndSaysWhy(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 3, 1)
 	s := c.site(follower)
 	testkit.Files{"in": "warp\n"}.Write(t, c.work)

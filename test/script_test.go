@@ -17,7 +17,7 @@ import (
 
 // goEnvironment lets scripts, whose home is their own, use Go's caches and proxy.
 func goEnvironment(t *testing.T) (variables map[string]string) {
-	text := command(t, root, "go", "env", "-json", "GOCACHE", "GOMODCACHE", "GOPROXY", "GOSUMDB", "GOTOOLCHAIN").text(t)
+	text := command(t, root, "go", "env", "-json", "GOCACHE", "GOFLAGS", "GOMODCACHE", "GOPROXY", "GOSUMDB", "GOTOOLCHAIN").text(t)
 	testkit.Must(t, json.Unmarshal([]byte(text), &variables))
 	for _, name := range []string{"SSL_CERT_FILE", "SSL_CERT_DIR", "HTTPS_PROXY"} {
 		variables[name] = os.Getenv(name)
@@ -49,7 +49,10 @@ func scriptParams(t *testing.T, dir string) testscript.Params {
 	}
 }
 
-func TestScripts(t *testing.T) { testscript.Run(t, scriptParams(t, "script")) }
+func TestScripts(t *testing.T) {
+	t.Parallel()
+	testscript.Run(t, scriptParams(t, "script"))
+}
 
 // scriptExits is "exits CODE PROGRAM ARG...".
 func scriptExits(ts *testscript.TestScript, _ bool, args []string) {

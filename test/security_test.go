@@ -58,6 +58,7 @@ func (c *cluster) running(script string) *wire.ContainerInfo {
 }
 
 func TestTokensAndRoles(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1, "-Dyarn.nodemanager.resource.cpu-vcores=4")
 	testkit.Files{"in": "warp\n"}.Write(t, c.work)
 	user, viewer, brief := c.token("weaver", "user"), c.token("screen", "viewer"), c.token("temp", "admin", "-expires", "2s")
@@ -106,6 +107,7 @@ func TestTokensAndRoles(t *testing.T) {
 }
 
 func TestAJobsTokenOpensOnlyItsOwnData(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1, "-Dyarn.nodemanager.resource.cpu-vcores=4")
 	key := filepath.Join(c.dir, "nodemanager", "identity.pem")
 	owner := c.running("cd ../shared; echo junk > plain; ln -s " + key + " link; mkfifo pipe; cd ../$CONTAINER_ID")
@@ -138,6 +140,7 @@ func TestAJobsTokenOpensOnlyItsOwnData(t *testing.T) {
 }
 
 func TestBundlesKeepToTheirRolesAndTheirCluster(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1)
 	manager, nodeBundle := c.port("rm1", "port"), filepath.Join(c.dir, "nodemanager")
 	onLoopback := func(role, bundle string, options ...string) *process {
@@ -205,6 +208,7 @@ func tarOf(t *testing.T, headers ...tar.Header) string {
 }
 
 func TestRequestsAreCheckedAndBounded(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1)
 	testkit.Files{"in": "warp\n", "up.tar": tarOf(t, tar.Header{Name: "../../escaped"})}.Write(t, c.work)
 	c.bobbin("run", "-files", "in#../escaped", "--", "true").exits(t, 1, "outside the container's folder")
@@ -254,6 +258,7 @@ func TestRequestsAreCheckedAndBounded(t *testing.T) {
 }
 
 func TestSecretsReachOnlyTheJob(t *testing.T) {
+	t.Parallel()
 	const secret = "correct-horse-battery"
 	c := startCluster(t, 3, 1, "-Dbobbin.log.level=debug")
 	testkit.Files{"in": "SECRET STALL\n", "password": secret}.Write(t, c.work)

@@ -23,6 +23,7 @@ var keepStore = flag.String("keep-store", "", "add this build's data folder to t
 // Each file in testdata/stores is a resource manager's data folder, as an earlier
 // build left it after writeStore. None is ever changed or removed.
 func TestEveryEarlierDataFolderOpens(t *testing.T) {
+	t.Parallel()
 	if *keepStore != "" {
 		writeStore(t, filepath.Join(root, "test", "testdata", "stores", *keepStore+".tar.gz"))
 	}

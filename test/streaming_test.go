@@ -16,6 +16,7 @@ import (
 )
 
 func TestStreamingOnACluster(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 2, oneCore)
 	testkit.Files{
 		"in/a": "warp\nweft\n", "in/b": "warp\n", "table": "1\n", "odd": "#!/usr/bin/env no-such-language\n",
@@ -59,6 +60,7 @@ func TestStreamingOnACluster(t *testing.T) {
 }
 
 func TestScriptsChildrenEndWithTheirAttempt(t *testing.T) {
+	t.Parallel()
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // so that no child inherits a nohup
 	defer signal.Reset(syscall.SIGHUP)
 	dir := t.TempDir()

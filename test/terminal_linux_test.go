@@ -27,6 +27,7 @@ func newTerminal(t *testing.T) (terminal, screen *os.File) {
 }
 
 func TestTerminalShowsALongCopy(t *testing.T) {
+	t.Parallel()
 	terminal, screen := newTerminal(t)
 	p := bobbin(t, t.TempDir(), "fs", "-put", "-", "slow")
 	p.Stderr, p.Env = terminal, append(os.Environ(), "TERM=xterm")
@@ -44,6 +45,7 @@ func TestTerminalShowsALongCopy(t *testing.T) {
 }
 
 func TestTerminalGetsABarInPlaceOfLines(t *testing.T) {
+	t.Parallel()
 	terminal, screen := newTerminal(t)
 	p := bobbin(t, stallingInput(t), "jar", "wordcount", "other", "out")
 	p.Stderr, p.Env = terminal, append(os.Environ(), "TERM=xterm")
