@@ -62,6 +62,7 @@ type reduction[K, V any] struct {
 	ended        bool
 	key          K
 	value, read  V
+	decoded      bool // read is the current value too
 	wholeKey     []byte
 	// Folds counts the values made of several, and folded the values that this removed.
 	folds, folded int64
@@ -81,7 +82,7 @@ func (r *reduction[K, V]) nextGroup() bool {
 	for r.combiner != nil && r.groups.InGroup {
 		r.readValue()
 	}
-	r.turn++
+	r.turn, r.decoded = r.turn+1, false
 	r.ended = r.scope.Stopped() || !r.groups.NextGroup()
 	size := r.groups.RecordCount - r.folded - r.passed
 	if r.passed += size; size > 1 && r.scope.Largest.Admits(size) {
@@ -123,7 +124,10 @@ func (r *reduction[K, V]) readKey() {
 
 // take decodes the current value and moves past it.
 func (r *reduction[K, V]) take() V {
-	r.typed.value.Decode(&r.decoder, r.groups.Value, unsafe.Pointer(&r.read))
+	if !r.decoded {
+		r.typed.value.Decode(&r.decoder, r.groups.Value, unsafe.Pointer(&r.read))
+	}
+	r.decoded = r.groups.Repeats() && r.typed.value.FlatSize >= 0
 	r.groups.Advance()
 	return r.read
 }

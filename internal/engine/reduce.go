@@ -33,7 +33,7 @@ func (a *attempt) runReduce(ctx context.Context) error {
 	cores := 1
 	// Each lane holds a few copies of a record on the heap, so large ones get one lane.
 	if a.shape.SplitReduce && !a.traces() && shuffle.Widest(segments) < a.regions.size/128 {
-		cores = int(max(1, min(int64(a.task.Cores), size/spanSize)))
+		cores = int(max(1, min(int64(a.task.Cores), shuffle.Weight(segments)/spanSize)))
 	}
 	memory := make([][]byte, cores)
 	for i := range memory {
@@ -59,7 +59,7 @@ func (a *attempt) runReduce(ctx context.Context) error {
 	}
 	a.progress.enter(counters.Reducing)
 	a.countSpills(merged.Stats)
-	a.progress.Total.Store(shuffle.TotalSize(segments))
+	a.progress.Total.Store(shuffle.Weight(segments))
 	if len(lanes) == 1 {
 		return a.inLane(ctx, func(scope *Scope) error {
 			defer a.traceOutput(scope)()

@@ -14,6 +14,7 @@ var ErrDamaged = errors.New("spilled records fail their checksum")
 // A cursor reads the records of one segment.
 type cursor struct {
 	key, values []byte
+	count       int // of the values
 	// repeats says that the record is known to have the key of the one before.
 	repeats bool
 
@@ -64,7 +65,8 @@ func (c *cursor) next() (bool, error) {
 		return false, c.spool.store.explain(ErrDamaged)
 	}
 	c.values, c.records = b[:valueLen], b[valueLen:]
-	if size, _ := measure(c.values); size == 0 || size < len(c.values) {
+	var size int
+	if size, c.count = measure(c.values); size == 0 || size < len(c.values) {
 		return false, c.spool.store.explain(ErrDamaged)
 	}
 	return true, nil

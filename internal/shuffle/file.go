@@ -14,7 +14,7 @@ import (
 //
 //	file:       partition... | offset of each, and of their end (8 each) | their number (4) | version (1)
 //	partition:  number of segments | segment... | CRC-32C of all that (4)
-//	segment:    size | size of its largest block | number of marks | (offset in the segment | key length | key)... | blocks
+//	segment:    size | records | size of its largest block | number of marks | (offset in the segment | key length | key)... | blocks
 //
 // Numbers with no width are uvarints.
 const fileTrailer = 5
@@ -57,7 +57,7 @@ func (o *Output) Export(to io.Writer, partitions int) (digest uint32, err error)
 }
 
 func (s Segment) appendHeader(b []byte) []byte {
-	for _, n := range []int64{s.Size(), int64(s.widest), int64(len(s.marks))} {
+	for _, n := range []int64{s.Size(), s.records, int64(s.widest), int64(len(s.marks))} {
 		b = binary.AppendUvarint(b, uint64(n))
 	}
 	for _, m := range s.marks {
@@ -148,6 +148,7 @@ func (o *Output) Import(from io.Reader, partition int) (segments []Segment, err 
 	for n := r.number(1 << 20); n > 0 && r.err == nil; n-- {
 		s := Segment{spool: to, partition: partition, start: to.size}
 		s.end = s.start + r.number(1<<50)
+		s.records = r.number(1 << 50)
 		s.widest = int(r.number(uint64(s.Size())))
 		for marks := r.number(1 << 24); marks > 0 && r.err == nil; marks-- {
 			offset := s.start + r.number(uint64(s.Size()))

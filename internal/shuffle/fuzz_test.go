@@ -83,7 +83,7 @@ func FuzzOpenPartition(f *testing.F) {
 func FuzzImport(f *testing.F) {
 	dir, memory := f.TempDir(), make([]byte, MinMemory)
 	f.Add(partitionOf(nil))
-	f.Add(partitionOf([]mark{{"a", 0}, {"b", 3}}, []byte("\x02\x02a\x03v\x00\x03\x03w\x02"), []byte("\x02\x01b\x02")))
+	f.Add(partitionOf([]mark{{"a", 0}, {"b", 3}}, []byte("\x02\x02a\x04v\x00\x03\x04w\x03"), []byte("\x02\x01b\x03")))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		// With a sum that is right, damage to the headers reaches the merge.
 		body := slices.Clip(data[:max(len(data)-4, 0)])
@@ -111,11 +111,15 @@ func parseRecords(b []byte) (records []record, ok bool) {
 			last = string(r.Next(int(key)))
 		}
 		for values := bytes.NewBuffer(r.Next(int(size))); size == 0 || values.Len() > 0; {
+			times := 1
+			if values.Len() > repeatsSize && values.Bytes()[0] == valueRepeats {
+				times = int(values.Next(repeatsSize)[1])
+			}
 			length, err := binary.ReadUvarint(values)
-			if err != nil || length < firstLength || length-firstLength > uint64(values.Len()) {
+			if err != nil || times == 0 || length < firstLength || length-firstLength > uint64(values.Len()) {
 				return nil, false
 			}
-			records = append(records, record{last, string(values.Next(int(length - firstLength)))})
+			records = append(records, slices.Repeat([]record{{last, string(values.Next(int(length - firstLength)))}}, times)...)
 		}
 	}
 	return records, len(b) > 0
@@ -123,12 +127,13 @@ func parseRecords(b []byte) (records []record, ok bool) {
 
 func FuzzRecordsBehindRightChecksums(f *testing.F) {
 	dir, memory := f.TempDir(), make([]byte, MinMemory)
-	f.Add([]byte("\x02\x02a\x031\x00\x04\x033\x034\x02\x01c\x02"), []byte("\x00\x01\x02\x02\x02a\x032\x00\x01\x02"))
-	f.Add(append(append([]byte{0x81, 1, 1}, make([]byte, 128)...), 2), []byte("\x02\x01b\x02\x02\x01a\x02"))
+	f.Add([]byte("\x02\x02a\x041\x00\x04\x043\x044\x02\x01c\x03"), []byte("\x00\x01\x03\x02\x02a\x042\x00\x04\x02\x09\x045"))
+	f.Add(append(append([]byte{0x81, 1, 1}, make([]byte, 128)...), 3), []byte("\x02\x01b\x03\x02\x01a\x03"))
 	for _, bad := range []string{
-		"0", "00", "\x80\x80", "\x00\x80", strings.Repeat("\xff", 11), strings.Repeat("\xff", 9) + "\x01\x01", "\x00\x00", "\x00\x01\x01", "\x00\x02\x02\x03", "\x00\x01\x80",
+		"0", "00", "\x80\x80", "\x00\x80", strings.Repeat("\xff", 11), strings.Repeat("\xff", 9) + "\x01\x01", "\x00\x00", "\x00\x01\x01", "\x00\x02\x03\x04", "\x00\x01\x80",
+		"\x00\x02\x02\x01", "\x00\x03\x02\x00\x03", "\x00\x05\x02\x01\x02\x01\x03",
 	} {
-		f.Add([]byte("\x02\x01a\x02"), []byte(bad))
+		f.Add([]byte("\x02\x01a\x03"), []byte(bad))
 	}
 	f.Fuzz(func(t *testing.T, a, b []byte) {
 		got, err := importAndMerge(t, dir, partitionOf(nil, a, b), memory)

@@ -16,7 +16,8 @@ type Groups struct {
 	groupLen func(key []byte) int
 	prefix   []byte
 	more     bool
-	values   []byte // those of Key that follow Value
+	again    int    // how often Value comes again
+	values   []byte // those of Key that follow
 }
 
 // NewGroups groups records whose keys agree in their first groupLen(key) bytes,
@@ -52,8 +53,19 @@ func (g *Groups) Prefix() []byte { return g.prefix }
 // Advance moves past the current record.
 func (g *Groups) Advance() {
 	g.RecordCount++
+	if g.again > 0 {
+		g.again--
+	} else {
+		g.nextValue()
+	}
+}
+
+// Repeats reports whether the next record is known to be the same as the current one.
+func (g *Groups) Repeats() bool { return g.again > 0 }
+
+func (g *Groups) nextValue() {
 	if len(g.values) > 0 {
-		g.Value, g.values = cutValue(g.values)
+		g.Value, g.again, g.values = cutValue(g.values)
 	} else if g.nextKey(); g.groupLen == nil {
 		g.InGroup = g.more && bytes.Equal(g.Key, g.prefix)
 	} else {
@@ -63,7 +75,7 @@ func (g *Groups) Advance() {
 
 func (g *Groups) nextKey() {
 	if g.Key, g.values, g.more = g.source.next(); g.more {
-		g.Value, g.values = cutValue(g.values)
+		g.Value, g.again, g.values = cutValue(g.values)
 	}
 }
 

@@ -51,7 +51,7 @@ type layout struct {
 	seeds           [2]uint64
 }
 
-func layoutOf[V any](slots []slot[V], seeds [2]uint64) layout {
+func layoutOf[S any](slots []S, seeds [2]uint64) layout {
 	return layout{unsafe.Pointer(&slots[0]), uint64(len(slots)), uint64(unsafe.Sizeof(slots[0])), seeds}
 }
 

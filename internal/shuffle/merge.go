@@ -56,7 +56,7 @@ func Widest(segments []Segment) (widest int) {
 // It is a tree of losers over eight bytes of each key, which settle most matches
 // without touching the keys. They are those after what all keys of the span start with.
 type Merge struct {
-	// Progress, if set, is told of the bytes yielded, some thousands at a time.
+	// Progress, if set, is told of the [Weight] of what is yielded, some thousands of bytes at a time.
 	Progress func(bytes int64)
 
 	ctx     context.Context
@@ -133,7 +133,7 @@ func (m *Merge) next() (key, values []byte, ok bool) {
 		m.tree, m.started = nil, false
 		return nil, nil, false
 	}
-	if m.unsaid += 2 + len(c.key) + len(c.values); m.unsaid >= tickBytes {
+	if m.unsaid += 2 + len(c.key) + len(c.values) + recordWeight*c.count; m.unsaid >= tickBytes {
 		m.tick()
 	}
 	return c.key, c.values, true

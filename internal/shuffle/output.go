@@ -25,7 +25,7 @@ type level struct {
 // full reports whether another such run would be too many to merge in memory, or
 // their indexes, which are on the heap, take over an eighth as much.
 func (l *level) full(memory int) bool {
-	const extentSize = 16
+	const extentSize = 24
 	return len(l.runs) >= 2 && (len(l.runs) >= maxFanIn || l.buffers+l.largest > memory || l.extents*extentSize > memory/8)
 }
 

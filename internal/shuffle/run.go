@@ -31,7 +31,7 @@ type run struct {
 // one for each of thousands of partitions. It starts where the one before ends.
 type extent struct {
 	partition, widest uint32
-	end               int64
+	end, records      int64
 }
 
 const (
@@ -64,6 +64,7 @@ type Segment struct {
 	spool      *spool
 	partition  int
 	start, end int64
+	records    int64
 	marks      []mark
 	widest     int // the size of its largest block
 }
@@ -85,6 +86,18 @@ func TotalSize(segments []Segment) (size int64) {
 	return size
 }
 
+// recordWeight is what a record counts for beside its bytes, of which a repeated one has none.
+const recordWeight = 2
+
+// Weight measures the work of reducing segments, in the bytes of which a [Merge] tells.
+func Weight(segments []Segment) int64 {
+	weight := TotalSize(segments)
+	for _, s := range segments {
+		weight += recordWeight * s.records
+	}
+	return weight
+}
+
 // segmentsOf returns a partition's segments, in the order of the runs.
 func segmentsOf(runs []run, partition int) (segments []Segment) {
 	for _, r := range runs {
@@ -92,7 +105,7 @@ func segmentsOf(runs []run, partition int) (segments []Segment) {
 		if !ok {
 			continue
 		}
-		s := Segment{spool: r.spool, partition: partition, start: r.start, end: r.extents[i].end, widest: int(r.extents[i].widest)}
+		s := Segment{spool: r.spool, partition: partition, start: r.start, end: r.extents[i].end, records: r.extents[i].records, widest: int(r.extents[i].widest)}
 		if i > 0 {
 			s.start = r.extents[i-1].end
 		}
@@ -127,8 +140,8 @@ type runWriter struct {
 	key     []byte // the open block's last
 
 	// The open segment.
-	start  int64
-	widest int
+	start, added int64
+	widest       int
 
 	markGap, markDue int64
 
@@ -166,7 +179,7 @@ func (w *runWriter) add(key, values []byte) {
 	}
 	w.pending = append(w.pending, values...)
 	_, count := measure(values)
-	w.records += int64(count)
+	w.records, w.added = w.records+int64(count), w.added+int64(count)
 	if len(w.pending)-w.block >= blockSize {
 		w.closeBlock()
 	}
@@ -234,9 +247,9 @@ func (w *runWriter) addSegment(partition int, records Records, combine CombineFu
 		w.closeBlock()
 	}
 	if w.offset() > w.start {
-		w.run.extents = append(w.run.extents, extent{uint32(partition), uint32(w.widest), w.offset()})
+		w.run.extents = append(w.run.extents, extent{uint32(partition), uint32(w.widest), w.offset(), w.added})
 	}
-	w.start, w.widest = w.offset(), 0
+	w.start, w.added, w.widest = w.offset(), 0, 0
 	return w.err
 }
 

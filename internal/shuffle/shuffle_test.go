@@ -77,13 +77,16 @@ func TestSorterIsAStableSort(t *testing.T) {
 		sorter := NewCollator(NewSorter(t.Context(), SorterConfig{Memory: memory, Output: output, Partitions: partitions, Partition: partitioner(partitions)}),
 			rapid.Int64Range(0, 1<<20).Draw(t, "size"))
 		longest := rapid.SampledFrom([]int{0, 3, 140, 3 * maxGrant}).Draw(t, "longest padding")
+		alike := rapid.SampledFrom([]int{0, 5, 3000}).Draw(t, "equal short values in a row")
 		want := make([][]record, partitions)
 		i := 0
 		for keys := range slices.Chunk(drawKeys(t), rapid.IntRange(1, Batch).Draw(t, "batch")) {
 			var values []string
 			for _, key := range keys {
 				value := strconv.Itoa(i)
-				if i++; i%7 == 0 { // which makes some empty
+				if i++; alike > 0 && i%997 != 0 {
+					value = []string{"", "\x00", "\x00\x00", "\x01\x00", "abc", "abcd"}[i/alike%6]
+				} else if i%7 == 0 { // which makes some empty
 					value = strings.Repeat("v", i*i%(longest+1))
 				}
 				p := partitioner(partitions)([]byte(key))
@@ -103,7 +106,7 @@ func TestSorterIsAStableSort(t *testing.T) {
 	})
 }
 
-func TestRepeatedKeyIsStoredOnce(t *testing.T) {
+func TestRepeatedKeysAndValuesAreStoredOnce(t *testing.T) {
 	output := newOutput(t.TempDir(), 1<<30)
 	defer output.Release()
 	collator := NewCollator(NewSorter(t.Context(), SorterConfig{Memory: make([]byte, MinMemory), Output: output, Partitions: 1}), 0)
@@ -112,7 +115,7 @@ func TestRepeatedKeyIsStoredOnce(t *testing.T) {
 		testkit.Must(t, collator.Add([]string{strings.Repeat("k", 100+i%3)}, []string{"v"}))
 	}
 	testkit.Must(t, collator.Close())
-	if runs := len(output.Segments(0)); runs != 1 || output.Size() > 4*records {
+	if runs := len(output.Segments(0)); runs != 1 || output.Size() > records/20 {
 		t.Errorf("%d runs of %d bytes in all", runs, output.Size())
 	}
 }

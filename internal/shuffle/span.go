@@ -31,7 +31,7 @@ func (s Span) within(segment Segment) (start, end int64) {
 	return start, end
 }
 
-// Spans cuts the keys of segments into consecutive spans of about size bytes,
+// Spans cuts the keys of segments into consecutive spans with a [Weight] of about size,
 // which can be merged side by side. No group is cut; see NewGroups for groupLen.
 func Spans(segments []Segment, size int64, groupLen func(key []byte) int) []Span {
 	type sample struct {
@@ -40,15 +40,15 @@ func Spans(segments []Segment, size int64, groupLen func(key []byte) int) []Span
 	}
 	var samples []sample
 	for _, s := range segments {
-		previous := s.start
+		previous, density := s.start, float64(Weight([]Segment{s}))/float64(s.Size())
 		for _, m := range s.marks {
-			samples = append(samples, sample{m.key, m.offset - previous})
+			samples = append(samples, sample{m.key, int64(density * float64(m.offset-previous))})
 			previous = m.offset
 		}
 	}
 	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(a.key, b.key) })
 	// Entering a span costs about half the way between two marks in each segment.
-	size = max(size, 2*TotalSize(segments)/int64(len(samples)+1)*int64(len(segments)))
+	size = max(size, 2*Weight(segments)/int64(len(samples)+1)*int64(len(segments)))
 
 	spans := []Span{{}}
 	var filled int64

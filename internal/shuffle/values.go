@@ -8,14 +8,17 @@ import (
 // Values that share a key travel as a list, from a Sorter through runs and merges
 // to Groups, so that only the ends of that way do any work for each one.
 //
-//	values: value...
+//	values: (value | valueRepeats | how often it comes (1 byte, not 0) | value)...
 //	value:  firstLength plus its length (uvarint) | bytes
 //
-// The numbers below firstLength end a list in a Sorter's arena.
+// The numbers below valueRepeats end a list in a Sorter's arena.
 const (
 	valuesEnd = iota
 	valuesGoOn
+	valueRepeats
 	firstLength
+
+	repeatsSize = 2
 )
 
 func appendValue(b []byte, value string) []byte {
@@ -28,21 +31,28 @@ func valueSize(value string) int { return (bits.Len(uint(firstLength+len(value))
 // measure returns the bytes and the number of the whole values that b starts with.
 func measure(b []byte) (size, count int) {
 	for size < len(b) {
-		length, header := uint64(b[size]), 1
-		if length >= 0x80 {
-			length, header = binary.Uvarint(b[size:])
+		at, times := size, 1
+		if b[at] == valueRepeats && at+repeatsSize < len(b) {
+			at, times = at+repeatsSize, int(b[at+1])
 		}
-		if length < firstLength || length-firstLength > uint64(len(b)-size-header) {
+		length, header := uint64(b[at]), 1
+		if length >= 0x80 {
+			length, header = binary.Uvarint(b[at:])
+		}
+		if length < firstLength || length-firstLength > uint64(len(b)-at-header) || times == 0 {
 			break
 		}
-		size, count = size+header+int(length-firstLength), count+1
+		size, count = at+header+int(length-firstLength), count+times
 	}
 	return size, count
 }
 
-// cutValue returns the first value of a list that has been measured, and the others.
-func cutValue(values []byte) (first, others []byte) {
+// cutValue returns the first value of a list that has been measured, how often it comes again, and the others.
+func cutValue(values []byte) (first []byte, again int, others []byte) {
+	if values[0] == valueRepeats {
+		again, values = int(values[1])-1, values[repeatsSize:]
+	}
 	length, header := binary.Uvarint(values)
 	end := header + int(length-firstLength)
-	return values[header:end], values[end:]
+	return values[header:end], again, values[end:]
 }
