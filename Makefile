@@ -5,13 +5,19 @@ FUZZTIME ?= 10s
 PREFIX ?= /usr/local
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
+# With the same flags everywhere, each package is compiled once for each platform.
+export CGO_ENABLED = 0
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
+# Whole-system tests mostly wait, so more run at once than there are cores. Vet has its own target.
+TEST = go test -vet=off -parallel 8
+
 .PHONY: help build install dist test race fuzz vet lint typecheck test-interop test-faults chaos soak recovery test-portable test-install bench chart docs generate
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build bin/bobbin
-	CGO_ENABLED=0 go build -trimpath -buildvcs=auto -o bin/ ./cmd/bobbin
+	go build -buildvcs=auto -o bin/ ./cmd/bobbin
 
 install: build ## Install it, with its completion and manual, under PREFIX, by default /usr/local
 	packaging/stage bin/bobbin "$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
@@ -20,19 +26,16 @@ dist: ## Build archives and .deb packages for PLATFORMS, into dist/; VERSION nam
 	packaging/dist $(PLATFORMS)
 
 test: ## Run the tests that need only Go
-	CGO_ENABLED=0 go test ./...
+	$(TEST) ./test ./...
 
-race: ## Run them under the race detector, which needs a C compiler
-	go test -race -timeout 30m ./...
+RACED = OutlivesIts|KillsAndKeys|OverItsShare|GroupGrows|Preemption|NextMaster|EveryNodeIs|RESTFollows|RESTKills|RESTShowsANode|TokensAndRoles
 
-# Go fuzzes one function at a time, and by default may spend a minute shrinking one input.
+race: ## Run the packages' tests, and the daemons under those in RACED, with the race detector, which needs a C compiler
+	CGO_ENABLED=1 $(TEST) -race -short $$(go list ./... | grep -v '/test$$')
+	CGO_ENABLED=1 $(TEST) -race -parallel 4 -run '$(RACED)' ./test
+
 fuzz: ## Run every fuzz test for FUZZTIME, by default 10s
-	set -e; for dir in $$(go list -f '{{.Dir}}' ./...); do \
-		for name in $$(grep -hs '^func Fuzz' "$$dir"/*_test.go | sed 's/^func //; s/(.*//'); do \
-			echo "$$name"; \
-			CGO_ENABLED=0 go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x "$$dir"; \
-		done; \
-	done
+	test/fuzz $(FUZZTIME)
 
 vet: ## Run go vet, and check that go.mod is tidy
 	go vet -tags interop,faults ./...
@@ -51,11 +54,11 @@ test-interop: ## Work with real Hadoop, S3, Prometheus, Chromium and yarn-api-cl
 	test/s3/install
 	test/yarnclient/install
 	test/mrjob/install
-	CGO_ENABLED=0 go test -count=1 -timeout 30m -tags interop -run Interop ./test
-	CGO_ENABLED=0 go test -count=1 -tags interop ./internal/storage ./internal/commit
-	CGO_ENABLED=0 go test -count=1 -tags interop -run /s3a ./internal/sidefile
+	$(TEST) -count=1 -parallel 4 -timeout 30m -tags interop -run Interop ./test
+	$(TEST) -count=1 -tags interop ./internal/storage ./internal/commit
+	$(TEST) -count=1 -tags interop -run /s3a ./internal/sidefile
 
-FAULTS = CGO_ENABLED=0 go test ./test -count=1 -tags faults -timeout 1h -parallel 4
+FAULTS = $(TEST) ./test -count=1 -tags faults -timeout 1h -parallel 4
 
 test-faults: ## Kill, freeze and cut off daemons, fill disks and run as other users, which needs Debian on amd64, QEMU and root
 	$(FAULTS) -run Fault
@@ -70,8 +73,8 @@ recovery: ## Time the recovery from each fault
 	$(FAULTS) -v -run FaultRecovery -rounds 5
 
 test-portable: ## Test the twins of the assembly, and run on arm64 under qemu-user
-	CGO_ENABLED=0 go test -tags purego ./internal/scan ./internal/shuffle ./mapreduce/text
-	CGO_ENABLED=0 GOARCH=arm64 go test -exec qemu-aarch64 -short ./internal/codec ./internal/commit ./mapreduce
+	$(TEST) -tags purego ./internal/scan ./internal/shuffle ./mapreduce/text
+	GOARCH=arm64 $(TEST) -exec qemu-aarch64 -short ./internal/codec ./internal/commit ./mapreduce
 
 test-install: ## Install by each route, in namespaces of its own, and follow docs/install.md; needs Debian, systemd's tools, jq and root
 	test/install/run
@@ -79,11 +82,11 @@ test-install: ## Install by each route, in namespaces of its own, and follow doc
 # It runs in a network of its own, since Hadoop listens on every address.
 bench: build ## Time Bobbin beside other engines; RUN=regexp picks suites, and BENCH=-help lists more flags
 	bench/setup
-	CGO_ENABLED=0 go build -o bin/ ./bench
+	go build -o bin/ ./bench
 	unshare --map-root-user --net sh -c 'ip link set lo up && bin/bench -run "$(RUN)" $(BENCH)'
 
 chart: ## Draw docs/performance.svg from FIGURES, the JSON files that make bench wrote
-	CGO_ENABLED=0 go run ./bench -chart docs/performance.svg $(FIGURES)
+	go run ./bench -chart docs/performance.svg $(FIGURES)
 
 docs: ## Regenerate the settings reference
 	go test ./test -run SettingsReference -update

@@ -1,7 +1,6 @@
 package mapreduce_test
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -67,6 +66,20 @@ var models = map[string]modelled{
 			})),
 		func(word string, at []int) string { return fmt.Sprintf("%s\t%d\n", word, digest(slices.Values(at))) },
 	},
+	"repeated values in input order": {
+		mr.Define("j", mr.Reduce(numbered(func(w string, n int) (string, int) { return w, n / 300 }),
+			func(g mr.Group[string, int], out *mr.Emitter[string, uint32]) error {
+				out.Emit(g.Key, digest(g.Values()))
+				return nil
+			})),
+		func(word string, at []int) string {
+			values := slices.Clone(at)
+			for i := range values {
+				values[i] /= 300
+			}
+			return fmt.Sprintf("%s\t%d\n", word, digest(slices.Values(values)))
+		},
+	},
 	"secondary sort, combined": {
 		mr.Define("j", mr.Reduce(numbered(func(w string, n int) (wordAndLine, uint8) { return wordAndLine{w, n}, 1 }).
 			Combine(mr.Add).GroupBy(1).Partition(func(k wordAndLine, n int) int { return hadoopPartition(k.Word, n) }),
@@ -91,9 +104,15 @@ func hadoopPartition(word string, n int) int {
 	return int(hash&0x7fffffff) % n
 }
 
+// A word stands at the lines with these numbers.
+type standing struct {
+	word string
+	at   []int
+}
+
 type corpus struct {
 	files   []string
-	at      map[string][]int
+	words   []standing // in order
 	lines   int64
 	records int64
 }
@@ -101,7 +120,7 @@ type corpus struct {
 func newCorpus(seed uint64, files, linesEach, vocabulary int) (c corpus) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	stems := []string{"", "w", "é", "\xff", "\x00", "a-long-prefix-that-many-words-share/and-then-some-more/"}
-	c.at = map[string][]int{}
+	at := map[string][]int{}
 	for range files {
 		var file strings.Builder
 		for range linesEach {
@@ -110,7 +129,7 @@ func newCorpus(seed uint64, files, linesEach, vocabulary int) (c corpus) {
 			for range random.IntN(9) {
 				n := random.IntN(1 + random.IntN(vocabulary))
 				word := stems[n%len(stems)] + strconv.FormatInt(int64(n), 36)
-				c.at[word] = append(c.at[word], int(c.lines))
+				at[word] = append(at[word], int(c.lines))
 				c.records++
 				file.WriteString(" " + word)
 			}
@@ -118,14 +137,17 @@ func newCorpus(seed uint64, files, linesEach, vocabulary int) (c corpus) {
 		}
 		c.files = append(c.files, file.String())
 	}
+	for _, word := range slices.Sorted(maps.Keys(at)) {
+		c.words = append(c.words, standing{strings.Clone(word), at[word]})
+	}
 	return c
 }
 
 func (c corpus) check(t testkit.T, model modelled, reduces int, tuning settings) outcome {
 	t.Helper()
 	parts := make([]strings.Builder, reduces)
-	for _, word := range slices.SortedFunc(maps.Keys(c.at), cmp.Compare) {
-		parts[hadoopPartition(word, reduces)].WriteString(model.print(word, c.at[word]))
+	for _, w := range c.words {
+		parts[hadoopPartition(w.word, reduces)].WriteString(model.print(w.word, w.at))
 	}
 	want := testkit.Files{"_SUCCESS": ""}
 	for i := range parts {
@@ -137,7 +159,7 @@ func (c corpus) check(t testkit.T, model modelled, reduces int, tuning settings)
 	testkit.Equal(t, got.files, want)
 	testkit.Equal(t,
 		[]int64{got.framework("Map input records"), got.framework("Map output records"), got.framework("Reduce input groups"), got.framework("Reduce output records")},
-		[]int64{c.lines, c.records, int64(len(c.at)), int64(len(c.at))})
+		[]int64{c.lines, c.records, int64(len(c.words)), int64(len(c.words))})
 	testkit.Equal(t, got.framework("Reduce input records"), c.records-got.framework("Combine input records")+got.framework("Combine output records"))
 	return got
 }
@@ -160,17 +182,24 @@ func TestAnySplitSizeBudgetAndCoresGiveTheModelsBytes(t *testing.T) {
 	})
 }
 
+// eachModel runs a test of a large input for each model, or with -short for two.
+func eachModel(t *testing.T, test func(*testing.T, modelled)) {
+	for name, model := range models {
+		if !testing.Short() || name == "combined in a table" || name == "repeated values in input order" {
+			t.Run(name, func(t *testing.T) { test(t, model) })
+		}
+	}
+}
+
 // This input is large enough to spill, and for cores to share one partition.
 func TestSpillingGivesTheModelsBytes(t *testing.T) {
 	c := newCorpus(7, 2, 110_000, 1<<22)
-	for name, model := range models {
-		t.Run(name, func(t *testing.T) {
-			if c.check(t, model, 1, tuned(4, 64, 1<<20)).framework("Spilled Records") == 0 {
-				t.Error("nothing was spilled")
-			}
-			testkit.Equal(t, c.check(t, model, 2, tuned(3, 1024, 1<<30)).framework("Spilled Records"), 0)
-		})
-	}
+	eachModel(t, func(t *testing.T, model modelled) {
+		if c.check(t, model, 1, tuned(4, 64, 1<<20)).framework("Spilled Records") == 0 {
+			t.Error("nothing was spilled")
+		}
+		testkit.Equal(t, c.check(t, model, 2, tuned(3, 1024, 1<<30)).framework("Spilled Records"), 0)
+	})
 }
 
 func TestAShuffleIsCompressedOnlyWhereThatPays(t *testing.T) {
@@ -201,13 +230,11 @@ func TestAShuffleIsCompressedOnlyWhereThatPays(t *testing.T) {
 func TestCoresThatShareAGzipFileGiveTheModelsBytes(t *testing.T) {
 	c := newCorpus(9, 3, 100_000, 1<<22)
 	c.files[1], c.files[2] = c.files[1]+c.files[2], ""
-	for name, model := range models {
-		t.Run(name, func(t *testing.T) {
-			tuning := tuned(4, 200, 1<<30)
-			tuning[asGzip] = true
-			c.check(t, model, 2, tuning)
-		})
-	}
+	eachModel(t, func(t *testing.T, model modelled) {
+		tuning := tuned(4, 200, 1<<30)
+		tuning[asGzip] = true
+		c.check(t, model, 2, tuning)
+	})
 }
 
 func TestSeveralCoresMapOneGzipFileUnlessTheMapperKeepsState(t *testing.T) {

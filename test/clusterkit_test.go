@@ -43,6 +43,11 @@ func startCluster(t *testing.T, managers, nodes int, options ...string) *cluster
 	t.Cleanup(func() {
 		bobbin(t, c.work, "cluster", "stop", "-dir", c.dir).exits(t, 0)
 		logs, _ := filepath.Glob(filepath.Join(c.dir, "*.log"))
+		for _, log := range logs {
+			if _, report, raced := strings.Cut(readFile(t, log), "WARNING: DATA RACE"); raced {
+				t.Errorf("%s has a data race:%.6000s", log, report)
+			}
+		}
 		for i := 0; t.Failed() && i < len(logs); i++ {
 			text := readFile(t, logs[i])
 			t.Logf("%s:\n%s", logs[i], text[max(len(text)-2000, 0):])

@@ -16,6 +16,7 @@ import (
 )
 
 func TestFaultJobsRunAsAccountsOfTheirOwn(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1, "-Dyarn.nodemanager.resource.cpu-vcores=4")
 	weaver, dyer := c.token("weaver", "user"), c.token("dyer", "user")
 	identity := func(token string) string {
@@ -64,6 +65,7 @@ func TestFaultJobsRunAsAccountsOfTheirOwn(t *testing.T) {
 }
 
 func TestFaultNodeThatIsNotRootServesOnlyAdmins(t *testing.T) {
+	t.Parallel()
 	const nobody = 65534
 	dir := filepath.Join(openDir(t), "cluster")
 	unprivileged := func(args ...string) *process {

@@ -27,6 +27,7 @@ func cgroupsOf(container string) (dirs []string) {
 // The machine's own cgroups are tested if the node manager can use them, which on version 2 it
 // can only if the test runs in the root. TestFaultCgroupsInAGuest does not depend on the machine.
 func TestFaultKernelLimitsOnThisMachine(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1, "-Dyarn.nodemanager.linux-container-executor.cgroups.strict-resource-usage=true")
 	n := c.node("has joined", func(jobclient.Node) bool { return true })
 	if n.MemoryLimit == "polling" {
@@ -85,6 +86,7 @@ func TestFaultKernelLimitsOnThisMachine(t *testing.T) {
 
 // A machine has only one version of each controller, so version 2 gets an emulated one, with no network.
 func TestFaultCgroupsInAGuest(t *testing.T) {
+	t.Parallel()
 	command(t, root, "test/guest/install").exits(t, 0)
 	guest, dir := filepath.Join(root, ".cache", "guest"), t.TempDir()
 	command(t, dir, "sh", "-ec", `mkdir -p root/bin; cp "$0/busybox" "$1/bobbin" "$1/jobs" root/bin; cp "$2" root; cd root; find . | "$0/busybox" cpio -o -H newc >../initrd`,

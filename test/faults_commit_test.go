@@ -39,6 +39,7 @@ func (c *cluster) stopInCommit() (p *process, master int) {
 }
 
 func TestFaultMasterDiesInMidCommit(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1)
 	writeTrial(t, c.work, 1, "")
 	p, master := c.stopInCommit()
@@ -49,6 +50,7 @@ func TestFaultMasterDiesInMidCommit(t *testing.T) {
 }
 
 func TestFaultFrozenMasterWakesAndPublishesNothing(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 2, oneCore)
 	writeTrial(t, c.work, 1, "")
 	p, master := c.stopInCommit()
@@ -66,6 +68,7 @@ func TestFaultFrozenMasterWakesAndPublishesNothing(t *testing.T) {
 }
 
 func TestFaultKillRacesTheCommit(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 3, 1)
 	writeTrial(t, c.work, 1, "")
 	// The wait homes in on the moment of the commit.

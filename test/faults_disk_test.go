@@ -21,6 +21,7 @@ func mountDisk(t *testing.T, dir, name, size string) string {
 }
 
 func TestFaultFullDisks(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	writeDistinct(t, dir, 500_000)
 	disk := mountDisk(t, dir, "disk", "2m")
@@ -32,6 +33,7 @@ func TestFaultFullDisks(t *testing.T) {
 }
 
 func TestFaultOutputIsAMountPoint(t *testing.T) {
+	t.Parallel()
 	dir := stallingInput(t)
 	mountDisk(t, dir, "disk", "1m")
 	bobbin(t, dir, "jar", "wordcount", "-overwrite", "other", "disk").exits(t, 1, "mount point", "sub-folder, such as disk/out")

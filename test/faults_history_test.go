@@ -60,6 +60,7 @@ var keyModel = (&porcupine.NondeterministicModel{
 }).ToModel()
 
 func TestFaultModelRefusesWhatThePromisesRuleOut(t *testing.T) {
+	t.Parallel()
 	for history, legal := range map[string]bool{
 		"submit - a, status a RUNNING, kill a KILLED, submit - b, status b SUCCEEDED, submit - b": true,
 		"submit - a, submit - b":                           false,

@@ -14,6 +14,7 @@ import (
 )
 
 func TestFaultBlankResourceManagersTakeTheLogAndTheFiles(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 3, 1, "-Dbobbin.resourcemanager.snapshot.entries=1") // so that new members start from snapshots
 	testkit.Files{"in": "warp\n"}.Write(t, c.work)
 	testkit.Must(t, syscall.Kill(c.daemons()[3].PID, syscall.SIGTERM))

@@ -14,6 +14,7 @@ import (
 
 // Each mutation takes a safeguard out of a copy of one file, and the simulation must notice.
 func TestFaultSimulationCatchesMissingSafeguards(t *testing.T) {
+	t.Parallel()
 	for name, m := range map[string]struct{ file, safeguard, without, complaint string }{
 		"the refusal of a stale master":  {"resourcemanager/state/applications.go", "app.Attempt() != master.Attempt || !app.Attending()", "app.Master == nil", "has been replaced"},
 		"the rerun of lost maps":         {"appmaster/tracker/nodes.go", "t.maps.undo(i)", "", "does not end"},

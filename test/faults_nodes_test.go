@@ -37,6 +37,7 @@ func (c *cluster) stopNodes() {
 }
 
 func TestFaultNodeThatSeesOtherFiles(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1)
 	testkit.Files{"shared/in": "warp\n", "hidden/in": "warp\n"}.Write(t, c.work)
 	c.stopNodes()
@@ -55,6 +56,7 @@ func TestFaultNodeThatSeesOtherFiles(t *testing.T) {
 }
 
 func TestFaultDiskIsJudgedByFreeBytes(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1)
 	testkit.Files{"in": "warp\n"}.Write(t, c.work)
 	c.stopNodes()
@@ -79,6 +81,7 @@ func TestFaultDiskIsJudgedByFreeBytes(t *testing.T) {
 }
 
 func TestFaultSilentNodeIsLostAndComesBackEmpty(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1, oneCore)
 	p, pid := c.escape("sleep 600")
 	node := c.daemons()[1].PID

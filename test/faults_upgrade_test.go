@@ -64,6 +64,7 @@ func TestFaultRollingUpgradeUnderLoad(t *testing.T) {
 }
 
 func TestFaultBuildOfAnotherProtocolIsRefused(t *testing.T) {
+	t.Parallel()
 	other := buildWith(t, "rpc.protocol=2")
 	c := startCluster(t, 1, 1)
 	const refusal = "the caller's build speaks protocol 2"

@@ -10,6 +10,7 @@ import (
 )
 
 func TestInteropDoctorFindsBlockedPathsAndMissingMounts(t *testing.T) {
+	t.Parallel()
 	n, dir := newNetwork(t, "rm", "node1", "node2"), openDir(t)
 	testkit.Files{"shared/in": ""}.Write(t, dir)
 	n.sh("rm", dir, "bobbin init keys -resourcemanagers 192.0.2.1").exits(t, 0)

@@ -16,6 +16,7 @@ import (
 const hadoopExamples = "org.apache.hadoop.examples."
 
 func TestInteropTeraSortAgreesWithHadoopsAtEachStep(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	// Hadoop's local runner has one map, whatever the settings say.
 	sameAsHadoop(t, dir, bobbin(t, dir, "jar", "teragen", "-Dmapreduce.job.maps=1", "10001", "ours"), hadoop(t, dir, hadoopExamples+"terasort.TeraGen", "10001", "theirs"),
@@ -27,6 +28,7 @@ func TestInteropTeraSortAgreesWithHadoopsAtEachStep(t *testing.T) {
 }
 
 func TestInteropGrepAndPi(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	args := []string{filepath.Join(root, "mapreduce", "*.go"), "", `func (\(\w+ \*?)?([A-Z]\w+)`, "2"}
 	args[1] = "ours"

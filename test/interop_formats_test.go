@@ -59,6 +59,7 @@ func recode(t *testing.T, files testkit.Files) (string, testkit.Files) {
 func scrambled(i int) string { return fmt.Sprintf("%x", uint64(i)*0x9e3779b97f4a7c15) }
 
 func TestInteropSequenceFiles(t *testing.T) {
+	t.Parallel()
 	ours, want := testkit.Files{}, map[string]string{}
 	record := func(i int) (int64, string) {
 		var value strings.Builder
@@ -98,6 +99,7 @@ func TestInteropSequenceFiles(t *testing.T) {
 }
 
 func TestInteropCompressedText(t *testing.T) {
+	t.Parallel()
 	var text strings.Builder
 	for i := range 60_000 {
 		fmt.Fprintln(&text, scrambled(i))

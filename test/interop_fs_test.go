@@ -22,6 +22,7 @@ import (
 var clock = regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d(:\d\d)?`)
 
 func TestInteropFSShellIsHadoops(t *testing.T) {
+	t.Parallel()
 	hdfs := servers.SharedHDFS(t)
 	var packed bytes.Buffer
 	zip := gzip.NewWriter(&packed)
@@ -65,6 +66,7 @@ func TestInteropFSShellIsHadoops(t *testing.T) {
 }
 
 func TestInteropFSShellBetweenFileSystems(t *testing.T) {
+	t.Parallel()
 	hdfs := servers.SharedHDFS(t)
 	s3 := servers.SharedS3(t)
 	dir, onHDFS, onS3 := t.TempDir(), hdfs.NewPath(), s3.NewPath()

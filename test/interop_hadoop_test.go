@@ -39,6 +39,7 @@ func sameAsHadoop(t *testing.T, dir string, ours, theirs *process, counters ...s
 var recordCounters = []string{"Map input records", "Map output records", "Reduce input groups", "Reduce output records"}
 
 func TestInteropWordCountOfRealText(t *testing.T) {
+	t.Parallel()
 	// Go's own source, and text in many scripts with every kind of line end.
 	sources := filepath.Join(strings.TrimSpace(command(t, root, "go", "env", "GOROOT").exits(t, 0).stdout.String()), "src")
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(1, 1))
@@ -65,6 +66,7 @@ func TestInteropWordCountOfRealText(t *testing.T) {
 }
 
 func TestInteropKeyTypes(t *testing.T) {
+	t.Parallel()
 	var numbers strings.Builder
 	random := rand.New(rand.NewPCG(2, 2))
 	for range 5000 {
@@ -82,6 +84,7 @@ func TestInteropKeyTypes(t *testing.T) {
 }
 
 func TestInteropSplitsAndOffsetsWithoutReducers(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	testkit.Files{"in/a": "\ufeff" + strings.Repeat("a\nbb\r\nccc\rdddd\n\n", 12) + "end", "in/b": "one\n", "in/c": ""}.Write(t, dir)
 	const size = "-Dmapreduce.input.fileinputformat.split.maxsize=13"
@@ -90,6 +93,7 @@ func TestInteropSplitsAndOffsetsWithoutReducers(t *testing.T) {
 
 // Hadoop's own defaults, as site files, hold every key that a real one might.
 func TestInteropHadoopsSettingsPassQuietly(t *testing.T) {
+	t.Parallel()
 	lib := strings.TrimSpace(command(t, root, filepath.Join(root, "test", "hadoop", "hadoop")).exits(t, 0).stdout.String())
 	dir := t.TempDir()
 	for name, module := range map[string]string{"core": "common", "hdfs": "hdfs", "mapred": "mapreduce-client-core", "yarn": "yarn-common"} {

@@ -15,6 +15,7 @@ import (
 )
 
 func TestInteropMapsRunBesideTheirBlocks(t *testing.T) {
+	t.Parallel()
 	hdfs, c := servers.SharedHDFS(t), startCluster(t, 1, 1, oneCore, "-Dyarn.nodemanager.resource.memory-mb=2048")
 	// The datanode shares the first node's host. The second has far more room.
 	far := bobbin(t, c.work, "nodemanager", "-config", filepath.Join(c.dir, "nodemanager"), "-Dbobbin.data.dir="+openDir(t), "-Dbobbin.nodemanager.admins-as-self=true",

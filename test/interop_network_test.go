@@ -30,6 +30,7 @@ func (n *network) daemon(host, dir, line string) *process {
 }
 
 func TestInteropManualsClusterAcrossHosts(t *testing.T) {
+	t.Parallel()
 	manual := readFile(t, root, "docs", "cluster.md")
 	step := func(start string) string {
 		line := regexp.MustCompile(`(?m)^` + start + `.*`).FindString(manual)
@@ -73,6 +74,7 @@ func TestInteropManualsClusterAcrossHosts(t *testing.T) {
 
 // A 32-bit build runs on this machine, and so stands in for a laptop of another platform.
 func TestInteropClientOnAnotherPlatform(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 1, 1)
 	testkit.Files{"in": "warp warp\n"}.Write(t, c.work)
 	foreign := t.TempDir()

@@ -87,6 +87,7 @@ func asJSON[R any](row R) string {
 var parquetCodecs = []string{"snappy", "gzip", "zstd", "lz4_raw", "brotli", "uncompressed"}
 
 func TestInteropDuckDBReadsParquet(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	record := func(i int) (mr.None, sale) { return mr.None{}, saleAt(i) }
 	for _, codec := range parquetCodecs {
@@ -104,6 +105,7 @@ func TestInteropDuckDBReadsParquet(t *testing.T) {
 }
 
 func TestInteropParquetFromDuckDB(t *testing.T) {
+	t.Parallel()
 	var want strings.Builder
 	for i := range sales {
 		fmt.Fprintln(&want, asJSON(saleAt(i)))

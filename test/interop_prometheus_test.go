@@ -68,6 +68,7 @@ func panelQueries(t *testing.T) (queries []string) {
 }
 
 func TestInteropPrometheusHasDataForEveryPanel(t *testing.T) {
+	t.Parallel()
 	prometheusTool(t, "promtool", "test", "rules", "configs/prometheus/alerts_test.yml").exits(t, 0)
 	c := startCluster(t, 3, 1)
 	testkit.Files{"in": "warp weft\n"}.Write(t, c.work)

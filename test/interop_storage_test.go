@@ -30,6 +30,7 @@ func withAWS(home string, variables []string, p *process) *process {
 }
 
 func TestInteropJobsRunBetweenHDFSAndS3(t *testing.T) {
+	t.Parallel()
 	hdfs, s3, c := storagetest.OnHDFS(t), storagetest.OnS3(t), startCluster(t, 1, 2)
 	text := strings.Repeat("warp weft  loom\nshuttle warp\n", 100_000)
 	testkit.Files{"in/a": text, "in/b": "bobbin\n", "in/_hidden": "x"}.Write(t, c.work)
@@ -98,6 +99,7 @@ func TestInteropJobsRunBetweenHDFSAndS3(t *testing.T) {
 }
 
 func TestInteropANewMasterFinishesACommitOnS3(t *testing.T) {
+	t.Parallel()
 	s3, server, c := storagetest.OnS3(t), servers.SharedS3(t), startCluster(t, 1, 1)
 	s3.Write("", testkit.Files{"in": "A B C\n", "out/_SUCCESS": "", "out/part-r-00009": "old"})
 	var completing atomic.Int64
@@ -205,6 +207,7 @@ func TestInteropCredentialsAreTheSubmittersAndShowNowhere(t *testing.T) {
 
 // The reducer is told to end as it records an upload, in a folder that is cleared meanwhile.
 func TestInteropKilledWorkerLeavesNoUploadOnS3(t *testing.T) {
+	t.Parallel()
 	s3, server, c := storagetest.OnS3(t), servers.SharedS3(t), startCluster(t, 1, 1)
 	s3.Write("", testkit.Files{"in": "A B C\n"})
 	var once sync.Once

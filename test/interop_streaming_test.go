@@ -34,6 +34,7 @@ func streamingInputs() testkit.Files {
 }
 
 func TestInteropStreaming(t *testing.T) {
+	t.Parallel()
 	const (
 		lib        = "org.apache.hadoop.mapred.lib."
 		byFields   = "-partitioner|" + lib + "KeyFieldBasedPartitioner"
@@ -80,6 +81,7 @@ func TestInteropStreaming(t *testing.T) {
 }
 
 func TestInteropMrjob(t *testing.T) {
+	t.Parallel()
 	hdfs, c := servers.SharedHDFS(t), startCluster(t, 1, 2)
 	streamingInputs().Write(t, c.work)
 	testkit.Files{"poison": "poison\n"}.Write(t, c.work)

@@ -5,6 +5,7 @@ package test
 import "testing"
 
 func TestInteropUIShowsQueuesAndFollowsTheirRights(t *testing.T) {
+	t.Parallel()
 	c, b := signedIn(t, 1, 2)
 	c.shareAmongTeams()
 	boss := c.token("boss", "admin")

@@ -47,6 +47,7 @@ const (
 )
 
 func TestInteropUISignsInAndOut(t *testing.T) {
+	t.Parallel()
 	c, b := signedIn(t, 1, 1)
 	testkit.Equal(t, b.eval("location"), b.origin+"/cluster")
 	testkit.Equal(t, b.eval("document.cookie"), "")
@@ -79,6 +80,7 @@ func TestInteropUISignsInAndOut(t *testing.T) {
 }
 
 func TestInteropUISearchesAndPages(t *testing.T) {
+	t.Parallel()
 	c, b := signedIn(t, 1, 1)
 	s := c.site(named("rm"))
 	for i := range 28 {
@@ -123,6 +125,7 @@ func TestInteropUISearchesAndPages(t *testing.T) {
 }
 
 func TestInteropUIFollowsAndKillsAJob(t *testing.T) {
+	t.Parallel()
 	c, b := signedIn(t, 1, 2)
 	testkit.Files{"in": "warp weft\n"}.Write(t, c.work)
 	p := c.job("dawdle", "-Dmapreduce.job.reduces=2000", "in", "out").start(t)
@@ -148,6 +151,7 @@ func TestInteropUIFollowsAndKillsAJob(t *testing.T) {
 }
 
 func TestInteropUIExplainsAFailure(t *testing.T) {
+	t.Parallel()
 	c, b := signedIn(t, 1, 1)
 	testkit.Files{"in": "warp EXIT\n"}.Write(t, c.work)
 	job := c.job("count", "-Dmapreduce.map.maxattempts=2", "in", "out").exits(t, 1).jobID(t)
@@ -189,6 +193,7 @@ func TestInteropUIExplainsAFailure(t *testing.T) {
 }
 
 func TestInteropUIFollowsAndDownloadsALog(t *testing.T) {
+	t.Parallel()
 	c, b := signedIn(t, 1, 1)
 	id := c.bobbin("run", "-detach", "--", "sh", "-c", "seq 30000; while sleep 0.2; do date +%s%N; done").text(t)
 	b.open("/cluster/app/" + id + "/logs")
@@ -217,6 +222,7 @@ func TestInteropUIFollowsAndDownloadsALog(t *testing.T) {
 }
 
 func TestInteropUIKeepsUsersTextAsText(t *testing.T) {
+	t.Parallel()
 	const tag = "<img/src=x/onerror=window.ran=1>"
 	const markup = `"><script>window.ran=1</script>` + tag
 	c, b := signedIn(t, 1, 1)
@@ -266,6 +272,7 @@ onload = async () => {
 </script>`
 
 func TestInteropUIIgnoresOtherSites(t *testing.T) {
+	t.Parallel()
 	c, b := signedIn(t, 1, 1)
 	id := c.bobbin("run", "-detach", "--", "sleep", "600").text(t)
 	b.shows("tbody .badge", "Running")
@@ -285,6 +292,7 @@ func TestInteropUIIgnoresOtherSites(t *testing.T) {
 }
 
 func TestInteropUIOutlastsALostMajority(t *testing.T) {
+	t.Parallel()
 	c, b := signedIn(t, 3, 1)
 	b.allow("status of 503")
 	c.kill(func(d localcluster.Daemon) bool { return d.Role == "resourcemanager" && d.URL != b.origin })
@@ -312,6 +320,7 @@ func skewedText(words int) string {
 }
 
 func TestInteropUIShowsEveryPage(t *testing.T) {
+	t.Parallel()
 	c, b := signedIn(t, 3, 3)
 	testkit.Files{"in/text": skewedText(24_000_000), "in/with-retry": "ONCE\n", "small": "warp weft\n"}.Write(t, c.work)
 	job := c.job("count", "-Dmapreduce.job.name=Nightly word frequencies", "-Dmapred.max.split.size=2000000", "-Dmapreduce.job.reduces=12",

@@ -8,6 +8,7 @@ import (
 )
 
 func TestInteropYarnAPIClientListsInspectsSubmitsAndKills(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, 3, 1)
 	s := c.site(follower)
 	_, job, _ := c.stalledDriver(s)

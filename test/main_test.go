@@ -11,6 +11,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -45,14 +47,23 @@ func setUp() (err error) {
 	if bin, err = os.MkdirTemp("", "bobbin-test-"); err != nil {
 		return err
 	}
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", bin, "./cmd/bobbin", "./test/jobs")
-	build.Dir, build.Env = root, append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, out)
+	// Under the race detector the daemons run with it too. Jobs do not, since they would outgrow their containers.
+	info, _ := debug.ReadBuildInfo()
+	if err := errors.Join(build("./cmd/bobbin", slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})), build("./test/jobs", false)); err != nil {
+		return err
 	}
 	// No settings of the person who runs the tests may reach them.
 	return errors.Join(os.Chmod(bin, 0o755), os.Setenv("BOBBIN_CONF_DIR", bin), os.Setenv("XDG_STATE_HOME", bin),
 		os.Unsetenv("BOBBIN_LOG_LEVEL"), os.Unsetenv("BOBBIN_TOKEN"))
+}
+
+func build(program string, race bool) error {
+	command := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", fmt.Sprint("-race=", race), "-o", bin, program)
+	command.Dir, command.Env = root, append(os.Environ(), "CGO_ENABLED="+map[bool]string{false: "0", true: "1"}[race])
+	if out, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, out)
+	}
+	return nil
 }
 
 // A process is a command that a test started, and that does not outlive the test.

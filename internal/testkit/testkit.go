@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -31,6 +32,9 @@ func Must(t T, err error) {
 // Equal ends the test unless got is want. Empty and nil are alike.
 func Equal[V any](t T, got, want V) {
 	t.Helper()
+	if reflect.DeepEqual(got, want) { // which is far quicker
+		return
+	}
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 		t.Fatalf("-want +got:\n%.4000s", diff)
 	}

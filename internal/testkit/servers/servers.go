@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -25,11 +24,16 @@ type process struct {
 	log *os.File
 }
 
-// inRepository returns the path of one of the repository's files.
-func inRepository(path string) string {
-	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(here), "../../..", path)
-}
+// inRepository returns the path of one of the repository's files, from any of its folders.
+func inRepository(path string) string { return filepath.Join(filepath.Dir(goMod()), path) }
+
+var goMod = sync.OnceValue(func() string {
+	path, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		panic(err)
+	}
+	return strings.TrimSpace(string(path))
+})
 
 // start runs the command that is made for a new folder, which the command removes.
 func start(command func(dir string) *exec.Cmd) (*process, error) {
