@@ -1,7 +1,7 @@
 // Package compress is the table of Hadoop's compression codecs.
 //
-// Readers and writers start no goroutines and hold nothing but memory, so one
-// may be dropped at any point. Both can be reset, because a SequenceFile may
+// Readers and writers leave no goroutine waiting and hold nothing but memory, so
+// one may be dropped at any point. Both can be reset, because a SequenceFile may
 // compress each value as a stream of its own.
 package compress
 
@@ -26,6 +26,7 @@ type Codec struct {
 	otherSuffix string
 	decoder     func() decoder
 	encoder     func() Writer
+	framing     *framing // if it is deflate within that
 }
 
 // A decoder starts on a stream that is not empty. Each call ends the use of
@@ -33,12 +34,12 @@ type Codec struct {
 type decoder func(*bufio.Reader) (io.Reader, error)
 
 var codecs = []*Codec{
-	{"gzip", conf.CodecPackage + "GzipCodec", ".gz", "", gzipDecoder, gzipEncoder},
-	{"bzip2", conf.CodecPackage + "BZip2Codec", ".bz2", "", bzip2Decoder, bzip2Encoder},
-	{"zstd", conf.CodecPackage + "ZStandardCodec", ".zst", ".zstd", zstdDecoder, zstdEncoder},
-	{"deflate", conf.CodecPackage + "DefaultCodec", ".deflate", "", zlibDecoder, zlibEncoder},
-	{"snappy", conf.CodecPackage + "SnappyCodec", ".snappy", ".sz", snappyDecoder, snappyEncoder},
-	{"lz4", conf.CodecPackage + "Lz4Codec", ".lz4", "", lz4Decoder, lz4Encoder},
+	{"gzip", conf.CodecPackage + "GzipCodec", ".gz", "", gzipDecoder, gzipEncoder, gzipFraming},
+	{"bzip2", conf.CodecPackage + "BZip2Codec", ".bz2", "", bzip2Decoder, bzip2Encoder, nil},
+	{"zstd", conf.CodecPackage + "ZStandardCodec", ".zst", ".zstd", zstdDecoder, zstdEncoder, nil},
+	{"deflate", conf.CodecPackage + "DefaultCodec", ".deflate", "", zlibDecoder, zlibEncoder, zlibFraming},
+	{"snappy", conf.CodecPackage + "SnappyCodec", ".snappy", ".sz", snappyDecoder, snappyEncoder, nil},
+	{"lz4", conf.CodecPackage + "Lz4Codec", ".lz4", "", lz4Decoder, lz4Encoder, nil},
 }
 
 // Named returns the codec with a short name or a Hadoop class name.
@@ -91,4 +92,13 @@ func (c *Codec) NewWriter(w io.Writer) Writer {
 	encoder := c.encoder()
 	encoder.Reset(w)
 	return encoder
+}
+
+// NewFileWriter is NewWriter for a stream that may be long. It packs gzip and
+// deflate on up to so many cores, whose number does not change the bytes.
+func (c *Codec) NewFileWriter(w io.Writer, cores int) io.WriteCloser {
+	if c.framing == nil {
+		return c.NewWriter(w)
+	}
+	return newPiecewise(c.framing, w, cores)
 }

@@ -2,6 +2,8 @@ package compress
 
 import (
 	"bytes"
+	"compress/gzip"
+	"compress/zlib"
 	"errors"
 	"fmt"
 	"io"
@@ -61,6 +63,44 @@ func TestRoundTripWithTheSameBytesEachTime(t *testing.T) {
 				testkit.Equal(t, string(got), string(text)+string(text))
 			}
 		})
+	}
+}
+
+func TestCoresPackOneStreamOfTheSameBytes(t *testing.T) {
+	firstStream := map[string]func(io.Reader) (io.Reader, error){
+		"deflate": func(r io.Reader) (io.Reader, error) { return zlib.NewReader(r) },
+		"gzip": func(r io.Reader) (io.Reader, error) {
+			z, err := gzip.NewReader(r)
+			if err == nil {
+				z.Multistream(false)
+			}
+			return z, err
+		},
+	}
+	for name, open := range firstStream {
+		codec, _ := Named(name)
+		for _, size := range []int{0, 1, pieceSize - 1, pieceSize, 2 * pieceSize, 9*pieceSize + 5} {
+			text := numbers(size)
+			var alone bytes.Buffer
+			write(t, codec.NewFileWriter(&alone, 1), text, 1<<30)
+			for _, cores := range []int{2, 3, 16} {
+				var shared bytes.Buffer
+				write(t, codec.NewFileWriter(&shared, cores), text, 7777)
+				testkit.Equal(t, shared.Bytes(), alone.Bytes())
+			}
+			r, err := open(&alone)
+			testkit.Must(t, err)
+			got, err := io.ReadAll(r)
+			testkit.Must(t, err)
+			testkit.Equal(t, string(got), string(text))
+			testkit.Equal(t, alone.Len(), 0)
+		}
+		closed, file := io.Pipe()
+		testkit.Must(t, closed.Close())
+		w := codec.NewFileWriter(file, 2)
+		_, err := w.Write(numbers(4 * pieceSize))
+		testkit.Fails(t, err, "closed pipe")
+		testkit.Fails(t, w.Close(), "closed pipe")
 	}
 }
 

@@ -29,7 +29,7 @@ var (
 	ReduceMemory = declare("mapreduce.reduce.memory.mb", orUnset(integer[int64](64, 1<<30)), "${mapreduce.map.memory.mb}",
 		"See `mapreduce.map.memory.mb`.", "mapred.job.reduce.memory.mb")
 	MapCores = declare("mapreduce.map.cpu.vcores", integer[int64](1, 4096), "1",
-		"A worker's vcores: the larger of this and the next. A map task uses one.")
+		"A worker's vcores: the larger of this and the next. A map task uses several only for a compressed file.")
 	ReduceCores = declare("mapreduce.reduce.cpu.vcores", integer[int64](1, 4096), "1",
 		"The cores that one reduce task may use.")
 	MapAttempts = declare("mapreduce.map.maxattempts", integer(1, 100), "4",

@@ -45,7 +45,11 @@ func (s *Scope) CreatePacked(name FileName) (io.WriteCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	return packedFile{packing.NewWriter(file), file}, nil
+	cores := max(s.attempt.task.Cores, 1)
+	if name.Folder != "" { // there may be many open
+		cores = 1
+	}
+	return packedFile{packing.NewFileWriter(file, cores), file}, nil
 }
 
 type packedFile struct {

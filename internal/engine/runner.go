@@ -116,6 +116,7 @@ func (r *Runner) Cores() int { return r.heap.budget.Cores }
 // Close frees the runner's memory and files. No attempt may be running.
 func (r *Runner) Close() {
 	r.job.Exchange.Close()
+	r.store.Close()
 	r.regions.free()
 	r.heap.ballast.Store(nil)
 }

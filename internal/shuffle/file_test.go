@@ -13,6 +13,7 @@ import (
 func TestExportedPartitionsImportWholeOrNotAtAll(t *testing.T) {
 	const partitions = 3
 	output, memory := newOutput(t.TempDir(), 1<<30), make([]byte, MinMemory)
+	defer output.store.Close()
 	defer output.Release()
 	sorter := NewCollator(NewSorter(t.Context(), SorterConfig{Memory: memory, Output: output, Partitions: partitions, Partition: partitioner(2)}), 0)
 	for i := range 30_000 {

@@ -32,6 +32,7 @@ func partitionOf(marks []mark, blocks ...[]byte) []byte {
 // importAndMerge returns all of a partition's records, having also merged it span by span.
 func importAndMerge(t *testing.T, dir string, partition, memory []byte) (records []record, err error) {
 	output := newOutput(dir, 1<<30)
+	defer output.store.Close()
 	defer output.Release()
 	segments, err := output.Import(bytes.NewReader(partition), 0)
 	if output.Size() > int64(len(partition))+writeBuffer || err != nil && !errors.As(err, new(SourceError)) {

@@ -72,6 +72,7 @@ func TestSorterIsAStableSort(t *testing.T) {
 	dir, memory := t.TempDir(), make([]byte, MinMemory)
 	testkit.Property(t, func(t *rapid.T) {
 		output := newOutput(dir, rapid.SampledFrom([]int64{0, chunkSize, 1 << 30}).Draw(t, "memory for runs"))
+		defer output.store.Close()
 		defer output.Release()
 		partitions, flushEvery := rapid.IntRange(1, 3).Draw(t, "partitions"), rapid.SampledFrom([]int{41, 700, 1 << 30}).Draw(t, "flush every")
 		sorter := NewCollator(NewSorter(t.Context(), SorterConfig{Memory: memory, Output: output, Partitions: partitions, Partition: partitioner(partitions)}),
@@ -108,6 +109,7 @@ func TestSorterIsAStableSort(t *testing.T) {
 
 func TestRepeatedKeysAndValuesAreStoredOnce(t *testing.T) {
 	output := newOutput(t.TempDir(), 1<<30)
+	defer output.store.Close()
 	defer output.Release()
 	collator := NewCollator(NewSorter(t.Context(), SorterConfig{Memory: make([]byte, MinMemory), Output: output, Partitions: 1}), 0)
 	const records = 100_000 // whose keys would fill the memory many times
@@ -124,6 +126,7 @@ func TestTableSumsAsAMapDoes(t *testing.T) {
 	dir, memory := t.TempDir(), make([]byte, MinMemory)
 	testkit.Property(t, func(t *rapid.T) {
 		output := newOutput(dir, 1<<30)
+		defer output.store.Close()
 		defer output.Release()
 		sorter := NewSorter(t.Context(), SorterConfig{Memory: memory, Output: output, Partitions: 1})
 		table := NewTable(sorter, TableConfig[uint64]{

@@ -3,6 +3,7 @@ package shuffle
 import (
 	"fmt"
 	"os"
+	"sync"
 	"sync/atomic"
 
 	"github.com/bobbin-mr/bobbin/internal/offheap"
@@ -16,29 +17,55 @@ type Store struct {
 	// Compress has blocks compressed where that pays. All of a job's stores must agree.
 	Compress bool
 
-	free, written atomic.Int64
-	createFile    func() (*os.File, error)
-	explain       func(error) error
+	written    atomic.Int64
+	createFile func() (*os.File, error)
+	explain    func(error) error
+
+	mu sync.Mutex // guards what follows
+	// idle chunks are kept for the next spool, since fresh pages are dear.
+	idle    [][]byte
+	untaken int64
 }
 
 // NewStore returns a store that holds up to memory bytes, and puts the rest in
 // files from createFile, which must vanish when they are closed. Every failure
 // of such a file passes through explain, which can say how to mend it.
+// The caller must Close the store.
 func NewStore(memory int64, createFile func() (*os.File, error), explain func(error) error) *Store {
-	s := &Store{createFile: createFile, explain: explain}
-	s.free.Store(memory)
-	return s
+	return &Store{createFile: createFile, explain: explain, untaken: memory}
+}
+
+// Close frees the memory of the outputs that have been released.
+func (s *Store) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, chunk := range s.idle {
+		offheap.Free(chunk)
+	}
+	s.idle = nil
 }
 
 // Written returns how many bytes have been put in the store, ever.
 func (s *Store) Written() int64 { return s.written.Load() }
 
-func (s *Store) takeChunk() bool {
-	if s.free.Add(-chunkSize) >= 0 {
-		return true
+// takeChunk returns nil if the store has no more memory.
+func (s *Store) takeChunk() (chunk []byte, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch n := len(s.idle) - 1; {
+	case n >= 0:
+		chunk, s.idle = s.idle[n], s.idle[:n]
+	case s.untaken >= chunkSize:
+		s.untaken -= chunkSize
+		chunk, err = offheap.Alloc(chunkSize)
 	}
-	s.free.Add(chunkSize)
-	return false
+	return chunk, err
+}
+
+func (s *Store) giveChunks(chunks [][]byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.idle = append(s.idle, chunks...)
 }
 
 // A spool is an append-only sequence of bytes. It starts in memory, and goes on
@@ -76,12 +103,11 @@ func (s *spool) append(p []byte) error {
 }
 
 func (s *spool) grow() error {
-	if s.store.takeChunk() {
-		chunk, err := offheap.Alloc(chunkSize)
-		if err == nil {
-			s.chunks = append(s.chunks, chunk)
-		}
+	if chunk, err := s.store.takeChunk(); err != nil {
 		return err
+	} else if chunk != nil {
+		s.chunks = append(s.chunks, chunk)
+		return nil
 	}
 	file, err := s.store.createFile()
 	if err != nil {
@@ -109,10 +135,7 @@ func (s *spool) read(p []byte, offset int64) error {
 
 // release frees everything, and leaves the spool empty and ready for use.
 func (s *spool) release() {
-	for _, chunk := range s.chunks {
-		offheap.Free(chunk)
-	}
-	s.store.free.Add(s.inMemory())
+	s.store.giveChunks(s.chunks)
 	if s.file != nil {
 		_ = s.file.Close() // its contents are no longer wanted
 	}
