@@ -92,21 +92,28 @@ func seconds(d time.Duration) string {
 // timed runs a command until its output is on disk.
 func timed(args []string, out string) (took time.Duration, peakMiB int64) {
 	syscall.Sync()
-	took, peakMiB, err := attempt(context.Background(), args, out)
+	used, err := attempt(context.Background(), args, out)
 	check(err)
-	return took, peakMiB
+	return used.took, used.peakMiB
+}
+
+// A usage is what a command and its children took.
+type usage struct {
+	took, cpu time.Duration
+	peakMiB   int64
 }
 
 // attempt is timed for a command that may fail.
-func attempt(ctx context.Context, args []string, out string) (took time.Duration, peakMiB int64, err error) {
+func attempt(ctx context.Context, args []string, out string) (usage, error) {
 	command := exec.CommandContext(ctx, args[0], args[1:]...)
 	command.WaitDelay = 5 * time.Second
 	start := time.Now()
 	if log, err := command.CombinedOutput(); err != nil {
-		return time.Since(start), 0, fmt.Errorf("%q: %w\n%s", args, err, log[max(len(log)-4000, 0):])
+		return usage{took: time.Since(start)}, fmt.Errorf("%q: %w\n%s", args, err, log[max(len(log)-4000, 0):])
 	}
 	eachPart(out, func(part *os.File) { check(part.Sync()) })
-	return time.Since(start), command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10, nil
+	state := command.ProcessState
+	return usage{time.Since(start), state.UserTime() + state.SystemTime(), state.SysUsage().(*syscall.Rusage).Maxrss >> 10}, nil
 }
 
 func eachPart(out string, visit func(*os.File)) {

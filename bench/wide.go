@@ -195,13 +195,14 @@ func (t *table) race(b *bench, r row, way string, s size, in string, entries ...
 			if e.fast && best > 0 && round == 0 && !t.everywhere {
 				limit = min(limit, time.Duration(t.patience*float64(best)))
 			}
-			took, peak, problem := e.try(in, out, limit)
-			times[i], f.PeakMiB, f.Problem = append(times[i], took), max(f.PeakMiB, peak), problem
+			used, problem := e.try(in, out, limit)
+			times[i], f.PeakMiB, f.Problem = append(times[i], used.took), max(f.PeakMiB, used.peakMiB), problem
+			f.Busy += (used.cpu.Seconds()/used.took.Seconds() - f.Busy) / float64(round+1)
 			if round > 0 || problem != "" {
 				continue
 			}
-			if f.Problem = t.verify(b, r, s, e.name, out); f.Problem == "" && e.fast && (best == 0 || took < best) {
-				best = took
+			if f.Problem = t.verify(b, r, s, e.name, out); f.Problem == "" && e.fast && (best == 0 || used.took < best) {
+				best = used.took
 			}
 			if i == 0 && way == "" {
 				floor = reading + rewrite(out)
@@ -240,7 +241,7 @@ func (t *table) runs(e entry, times []time.Duration) int {
 var outOfMemory = regexp.MustCompile(`(?i)signal: killed|out ?of ?memory|memory.?limit.?exceeded|MemoryError|memory allocation of`)
 
 // try runs an entry once, and says what went wrong, if anything did.
-func (e entry) try(in, out string, limit time.Duration) (took time.Duration, peakMiB int64, problem string) {
+func (e entry) try(in, out string, limit time.Duration) (used usage, problem string) {
 	check(os.RemoveAll(out))
 	args, finish := e.command(in, out), func(bool) int64 { return 0 }
 	syscall.Sync()
@@ -249,11 +250,11 @@ func (e entry) try(in, out string, limit time.Duration) (took time.Duration, pea
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
-	took, peakMiB, err := attempt(ctx, args, out)
+	used, err := attempt(ctx, args, out)
 	switch {
 	case err == nil:
 	case ctx.Err() != nil:
-		took, problem = limit, stopped
+		used.took, problem = limit, stopped
 	case outOfMemory.MatchString(err.Error()):
 		problem = "out of memory"
 	default:
@@ -262,7 +263,8 @@ func (e entry) try(in, out string, limit time.Duration) (took time.Duration, pea
 	if problem != "" && problem != stopped {
 		log.Print(err)
 	}
-	return took, max(peakMiB, finish(err == nil)), problem
+	used.peakMiB = max(used.peakMiB, finish(err == nil))
+	return used, problem
 }
 
 // verify compares an output with the first that the row gave at this size.

@@ -25,6 +25,8 @@ type figure struct {
 	Engine  string  `json:"engine"`
 	Seconds float64 `json:"seconds"`
 	PeakMiB int64   `json:"peakMiB,omitempty"`
+	// Busy is how many cores the command itself kept busy, on average.
+	Busy float64 `json:"busy,omitempty"`
 	// Problem says why the time does not count.
 	Problem string `json:"problem,omitempty"`
 }
@@ -49,6 +51,15 @@ func (f *figure) peak() string {
 		return ""
 	}
 	return fmt.Sprint(f.PeakMiB, " MiB")
+}
+
+// serial is the share of the time that a job in local mode spends on one core, if it spends the rest on all.
+func (f *figure) serial() string {
+	cores := float64(runtime.NumCPU())
+	if f.Way != "" || cores == 1 {
+		return ""
+	}
+	return fmt.Sprintf("%.0f%%", 100*min((cores-f.Busy)/(cores-1), 1))
 }
 
 type figures []figure
@@ -193,24 +204,24 @@ func (t *table) print() {
 	if len(t.figures) == 0 {
 		return
 	}
-	fmt.Printf("\n| Work | %s | %s | %s | Ten times | Peak RSS | Floor | Fastest peer | Spark | Hadoop |\n%s|\n", small, usual, large, strings.Repeat("|---", 10))
+	fmt.Printf("\n| Work | %s | %s | %s | Ten times | Peak RSS | Serial | Floor | Fastest peer | Spark | Hadoop |\n%s|\n", small, usual, large, strings.Repeat("|---", 11))
 	for _, line := range t.figures.lines() {
 		cells := []string{line.Work}
-		var peak, floor, growth string
+		var peak, serial, floor, growth string
 		for _, s := range sizes {
 			f := t.figures.find(line.Row, line.Way, "Bobbin", s)
 			if cells = append(cells, f.time()); f != nil {
-				peak, floor = f.peak(), t.figures.find(line.Row, "", "Floor", s).time()
+				peak, serial, floor = f.peak(), f.serial(), t.figures.find(line.Row, "", "Floor", s).time()
 			}
 		}
 		if ratio := t.figures.tenTimes(line.Row, line.Way); ratio > 0 {
 			growth = fmt.Sprintf("%.1fx", ratio)
 		}
-		cells = append(cells, growth, peak, floor)
+		cells = append(cells, growth, peak, serial, floor)
 		for _, peer := range []string{"", "Spark", "Hadoop"} {
 			cells = append(cells, t.figures.against(line.Row, line.Way, peer).String())
 		}
 		fmt.Printf("| %s |\n", strings.Join(cells, " | "))
 	}
-	fmt.Printf("\nPeak and floor are those of the largest size. The figures are in %s.\n", t.file)
+	fmt.Printf("\nPeak, serial share and floor are those of the largest size. The figures are in %s.\n", t.file)
 }
