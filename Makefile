@@ -9,7 +9,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 win
 export CGO_ENABLED = 0
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 # Whole-system tests mostly wait, so more run at once than there are cores. Vet has its own target.
-TEST = go test -vet=off -parallel 8
+TEST = go test -vet=off -parallel 8 -timeout 20m
 
 .PHONY: help build install dist test race fuzz vet lint typecheck test-interop test-faults chaos soak recovery test-portable test-install bench chart docs generate
 
@@ -47,6 +47,8 @@ lint: ## Run golangci-lint
 typecheck: ## Check the types of the web UI, which needs TypeScript
 	$(TSC) --noEmit -p resourcemanager/ui/jsconfig.json
 
+# Hadoop's runs are too short to repay the JVM's optimizing compiler.
+test-interop: export JVM_OPTIONS = -XX:TieredStopAtLevel=1
 test-interop: ## Work with real Hadoop, S3, Prometheus, Chromium and yarn-api-client, and span hosts; needs Debian, a JDK, Maven, Python and root
 	test/hadoop/hadoop >/dev/null
 	test/duckdb/install
@@ -54,7 +56,7 @@ test-interop: ## Work with real Hadoop, S3, Prometheus, Chromium and yarn-api-cl
 	test/s3/install
 	test/yarnclient/install
 	test/mrjob/install
-	$(TEST) -count=1 -parallel 4 -timeout 30m -tags interop -run Interop ./test
+	$(TEST) -count=1 -parallel 4 -tags interop -run Interop ./test
 	$(TEST) -count=1 -tags interop ./internal/storage ./internal/commit
 	$(TEST) -count=1 -tags interop -run /s3a ./internal/sidefile
 

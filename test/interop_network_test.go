@@ -78,7 +78,7 @@ func TestInteropClientOnAnotherPlatform(t *testing.T) {
 	c := startCluster(t, 1, 1)
 	testkit.Files{"in": "warp warp\n"}.Write(t, c.work)
 	foreign := t.TempDir()
-	build := command(t, root, "go", "build", "-buildvcs=false", "-o", foreign, "./cmd/bobbin", "./examples/tutorial/step5")
+	build := command(t, root, "go", "build", "-buildvcs=false", "-gcflags=all=-N -l", "-o", foreign, "./cmd/bobbin", "./examples/tutorial/step5")
 	build.Env = append(os.Environ(), "GOARCH=386", "CGO_ENABLED=0")
 	build.exits(t, 0)
 	laptop := func(args ...string) *process {

@@ -67,8 +67,13 @@ func TestInteropUISignsInAndOut(t *testing.T) {
 	b.shows("[role=alert]", "token")
 	testkit.Equal(t, b.eval("localStorage.length"), "0")
 	b.inspect("sign-in")
-	b.enter("#token", c.token("ada", "user", "-expires", "5s")+"\r")
+	record, secret, err := c.CreateToken(t.Context(), "ada", "user", nil, time.Hour)
+	testkit.Must(t, err)
+	b.enter("#token", secret+"\r")
 	b.shows(".caller", "ada")
+	testkit.Must(t, c.RevokeToken(t.Context(), record.ID))
+	b.shows("[role=alert]", "revoked")
+	b.enter("#token", c.token("ada", "user", "-expires", "1s")+"\r")
 	b.shows("[role=alert]", "expired")
 
 	anyone := site{t: t, url: b.origin, token: ""}

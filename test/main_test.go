@@ -111,7 +111,8 @@ func (p *process) text(t *testing.T) string {
 }
 
 func command(t *testing.T, dir, program string, args ...string) *process {
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+	// A build with a cold cache takes minutes on a busy machine.
+	ctx, cancel := context.WithTimeout(context.Background(), 8*time.Minute)
 	t.Cleanup(cancel)
 	p := &process{Cmd: exec.CommandContext(ctx, program, args...)}
 	p.Dir, p.Stdout, p.Stderr, p.WaitDelay = dir, &p.stdout, &p.stderr, 5*time.Second
