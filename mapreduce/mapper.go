@@ -9,6 +9,7 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/engine"
 	"github.com/bobbin-mr/bobbin/internal/input"
 	"github.com/bobbin-mr/bobbin/internal/shuffle"
+	"github.com/bobbin-mr/bobbin/internal/view"
 )
 
 // A mapper runs a job's sources into one emitter.
@@ -147,16 +148,13 @@ func (e *encoder[T]) encode(batch []T) []string {
 		for i := range batch {
 			start := len(scratch)
 			scratch = e.codec.Append(scratch, unsafe.Pointer(&batch[i]))
-			encoded[i] = view(scratch[start:])
+			encoded[i] = view.String(scratch[start:])
 		}
 		e.scratch = scratch
 	}
 	e.counted += int64(e.codec.WritableSizes(encoded))
 	return encoded
 }
-
-// view returns b as a string, for a callee that does not keep it.
-func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 func (p *typed[K, V]) combinerFor(s *engine.Scope) func(V, V) V {
 	if p.combine == nil || conf.Combining.Get(s.Settings) == "never" {

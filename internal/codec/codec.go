@@ -17,11 +17,13 @@ import (
 	"runtime"
 	"time"
 	"unsafe"
+
+	"github.com/bobbin-mr/bobbin/internal/view"
 )
 
-// MaxDepth is how deeply slices, maps and pointers may nest in one value. It
+// maxDepth is how deeply slices, maps and pointers may nest in one value. It
 // turns a value that contains itself into an error.
-const MaxDepth = 10_000
+const maxDepth = 10_000
 
 // A coder converts the values of one type.
 type coder struct {
@@ -41,7 +43,7 @@ type Codec struct {
 	writable writableSize
 }
 
-// Append appends the encoding of *p. It panics if nesting passes MaxDepth.
+// Append appends the encoding of *p. It panics if nesting passes maxDepth.
 func (c *Codec) Append(b []byte, p unsafe.Pointer) []byte { return c.encode(b, p, 0) }
 
 // Decode overwrites *p with the value that b encodes. The value does not refer to b.
@@ -82,7 +84,7 @@ func (d *Decoder) SetText(p unsafe.Pointer, isString bool, b []byte) {
 	kept := d.slab[:len(b):len(b)]
 	d.slab = d.slab[copy(kept, b):]
 	if isString {
-		*(*string)(p) = unsafe.String(unsafe.SliceData(kept), len(kept))
+		*(*string)(p) = view.String(kept)
 	} else {
 		*(*[]byte)(p) = kept
 	}
@@ -232,8 +234,8 @@ func marshalerCoder(t reflect.Type, bytes coder) coder {
 }
 
 func deeper(depth int) int {
-	if depth >= MaxDepth {
-		panic(fmt.Errorf("a value nests over %d deep; does it contain itself?", MaxDepth))
+	if depth >= maxDepth {
+		panic(fmt.Errorf("a value nests over %d deep; does it contain itself?", maxDepth))
 	}
 	return depth + 1
 }

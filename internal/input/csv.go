@@ -180,7 +180,7 @@ func (t *table) rows(end int64, yield func([]string) bool) bool {
 			continue
 		}
 		n, more, err := t.parse()
-		if err == nil && len(t.fields) > MaxColumns {
+		if err == nil && len(t.fields) > maxColumns {
 			err = errColumns
 		}
 		switch {
@@ -218,7 +218,7 @@ func (t *table) plainRows(end int64, yield func([]string) bool) bool {
 	}
 	start, from, quotes, fields := 0, 0, 0, t.fields[:0] // of the line, and of its next field
 	defer func() { t.advance(start, 0) }()
-	for at := 0; at < len(text) && len(fields) < MaxColumns-findWindow; at += findWindow {
+	for at := 0; at < len(text) && len(fields) < maxColumns-findWindow; at += findWindow {
 		for _, found := range r.found[:scan.Find(&marks, text[at:min(at+findWindow, len(text))], r.found[:])] {
 			i := at + int(found)
 			switch c := text[i]; {
@@ -238,7 +238,7 @@ func (t *table) plainRows(end int64, yield func([]string) bool) bool {
 			ignored := doubtful[text[start]] && t.ignores(line)
 			fields = append(fields, text[from:i])
 			if t.fields = fields; !ignored && (!simple || quotes > 0 && !t.unwrap(quotes)) {
-				if t.split(line, false) != nil || len(t.fields) > MaxColumns {
+				if t.split(line, false) != nil || len(t.fields) > maxColumns {
 					return true
 				}
 			}

@@ -5,7 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unsafe"
+
+	"github.com/bobbin-mr/bobbin/internal/view"
 )
 
 // A Dialect says how a CSV file is cut into fields.
@@ -21,13 +22,13 @@ type Dialect struct {
 	SkipLines int
 }
 
-// MaxColumns is the most fields that a CSV record may have.
-const MaxColumns = 1 << 16
+// maxColumns is the most fields that a CSV record may have.
+const maxColumns = 1 << 16
 
 var (
 	errOpenQuote  = errors.New("a quote is opened and never closed")
 	errAfterQuote = errors.New("text follows a field's closing quote; double each quote within a quoted field, or set Backslashes or NoQuotes in the format's Dialect")
-	errColumns    = fmt.Errorf("it has over %d fields", MaxColumns)
+	errColumns    = fmt.Errorf("it has over %d fields", maxColumns)
 )
 
 // A splitter cuts text into fields.
@@ -65,7 +66,7 @@ func (s *splitter) split(text string, inside bool) error {
 		} else {
 			field, text, more = strings.Cut(text, s.Separator)
 		}
-		if len(s.fields) <= MaxColumns {
+		if len(s.fields) <= maxColumns {
 			s.fields = append(s.fields, field)
 		}
 	}
@@ -122,7 +123,7 @@ func (s *splitter) unescape(field string) string {
 		}
 		s.unescaped = append(s.unescaped, field[i])
 	}
-	return unsafe.String(&s.unescaped[start], len(s.unescaped)-start)
+	return view.String(s.unescaped[start:])
 }
 
 // ignores reports whether a line is a comment or a blank row, which a spreadsheet saves as separators alone.
@@ -154,7 +155,7 @@ func (s *splitter) certainStart(window []byte, limit int) int {
 	if first < 0 {
 		return -1
 	}
-	text := unsafe.String(&window[0], bytes.LastIndexAny(window, lineEnds)+1)
+	text := view.String(window[:bytes.LastIndexAny(window, lineEnds)+1])
 	if !s.Quotes {
 		return len(text)
 	}

@@ -68,7 +68,7 @@ func (t *table) tryHeader(bind func([]string) error, widest *misfit) (header []s
 		}
 		switch {
 		case err != nil:
-		case len(t.fields) > MaxColumns:
+		case len(t.fields) > maxColumns:
 			err = errColumns
 		case width <= above:
 			err = errors.New("the header has no names")

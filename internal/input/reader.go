@@ -9,13 +9,13 @@ import (
 	"io"
 	"strings"
 	"unicode/utf8"
-	"unsafe"
 
 	vectored "github.com/segmentio/asm/utf8"
 	"golang.org/x/text/encoding"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/scan"
+	"github.com/bobbin-mr/bobbin/internal/view"
 )
 
 const (
@@ -168,7 +168,7 @@ func (r *Reader) nextBlock() (block string, offset int64) {
 			continue
 		}
 		if n := r.wholeLines(); n > 0 {
-			block, offset = unsafe.String(&r.buffer[0], n), r.position
+			block, offset = view.String(r.buffer[:n]), r.position
 			r.drop(n)
 			r.block, r.blockOffset = block, offset
 			r.checkText(block, offset)
@@ -275,7 +275,7 @@ func (r *Reader) checkText(block string, offset int64) {
 			r.BadText(fmt.Sprintf("%s has U+FFFD, which stands for bytes that its encoding does not allow; check %s",
 				at(r.split.Name, r.byteAt(offset+int64(i))), conf.InputEncoding.Name))
 		}
-	case !vectored.Valid(unsafe.Slice(unsafe.StringData(block), len(block))):
+	case !vectored.Valid(view.Bytes(block)):
 		r.warned = true
 		r.BadText(fmt.Sprintf("%s is not UTF-8, and such bytes pass through unchanged; if it is text in another encoding, name that, as in -D %s=gbk",
 			at(r.split.Name, r.byteAt(offset+int64(validPrefix(block)))), conf.InputEncoding.Name))

@@ -3,9 +3,9 @@ package input
 import (
 	"fmt"
 	"io"
-	"unsafe"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/view"
 )
 
 // CutLines returns where each run of n lines starts in the file that r has at hand. Read the splits with CutLinesOf.
@@ -15,7 +15,7 @@ func CutLines(r *Reader, n int) (starts []int64) {
 		if (r.Lines-1)%int64(n) == 0 {
 			starts = append(starts, line.Offset)
 		}
-		return !r.source.transcoded && len(starts) <= MaxSplits
+		return !r.source.transcoded && len(starts) <= maxSplits
 	})
 	return starts
 }
@@ -46,7 +46,7 @@ func Fixed(r *Reader, size int, yield func(string) bool) error {
 		if ignoreEOF(err) != nil {
 			break
 		}
-		block := unsafe.String(&buffer[0], n)
+		block := view.String(buffer[:n])
 		for ; len(block) >= size; block, r.Offset = block[size:], r.Offset+int64(size) {
 			if r.Extra++; !yield(block[:size]) {
 				return nil

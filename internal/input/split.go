@@ -51,10 +51,10 @@ type Layout struct {
 	Most func(total int64, hasReducers bool) int64
 }
 
-// MaxSplits is the most splits that a job may have.
-const MaxSplits = 10_000_000
+// maxSplits is the most splits that a job may have.
+const maxSplits = 10_000_000
 
-var errManySplits = fmt.Errorf("the input has over %d splits; raise %s, or use fewer files", MaxSplits, conf.MinSplit.Name)
+var errManySplits = fmt.Errorf("the input has over %d splits; raise %s, or use fewer files", maxSplits, conf.MinSplit.Name)
 
 // Splits cuts the files by Hadoop's rule. Without reducers the splits are the
 // part files, so they have Hadoop's size. With reducers a small input is cut
@@ -108,8 +108,8 @@ func (l Layout) appendSpans(splits []Split, settings *conf.Settings) ([]Split, e
 	switch {
 	case err != nil:
 		return nil, err
-	case n < 0 || count < 1 || count > MaxSplits-len(splits):
-		return nil, fmt.Errorf("%d numbers cannot be cut into %d splits; want 0 or more numbers, and 1 to %d splits", n, count, MaxSplits)
+	case n < 0 || count < 1 || count > maxSplits-len(splits):
+		return nil, fmt.Errorf("%d numbers cannot be cut into %d splits; want 0 or more numbers, and 1 to %d splits", n, count, maxSplits)
 	}
 	file, start := &File{Name: "the range of numbers"}, int64(0)
 	for i := range uint64(count) {
@@ -133,7 +133,7 @@ func (l Layout) appendSplits(ctx context.Context, splits []Split, settings *conf
 		if err != nil {
 			return nil, err
 		}
-		if len(splits)+len(starts) >= MaxSplits {
+		if len(splits)+len(starts) >= maxSplits {
 			return nil, errManySplits
 		}
 		offset := int64(0)
@@ -152,7 +152,7 @@ func (l Layout) starts(ctx context.Context, settings *conf.Settings, file *File,
 	case l.Whole || !file.splittable():
 		return nil, nil
 	case l.Cut == nil:
-		for offset := int64(0); float64(file.Size-offset)/float64(size) > 1.1 && len(starts) < MaxSplits; offset += size {
+		for offset := int64(0); float64(file.Size-offset)/float64(size) > 1.1 && len(starts) < maxSplits; offset += size {
 			starts = append(starts, offset+size)
 		}
 		return starts, nil

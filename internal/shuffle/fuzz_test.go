@@ -40,7 +40,7 @@ func importAndMerge(t *testing.T, dir string, partition, memory []byte) (records
 	} else if err != nil {
 		return nil, err
 	}
-	segments = segments[:FanIn(segments, len(memory))]
+	segments = segments[:fanIn(segments, len(memory))]
 	spans := Spans(segments, 1, nil)
 	for _, s := range segments {
 		for _, m := range s.marks {

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"unsafe"
+
+	"github.com/bobbin-mr/bobbin/internal/view"
 )
 
 const (
@@ -59,7 +61,7 @@ func layoutOf[S any](slots []S, seeds [2]uint64) layout {
 // which also prefetches each home slot.
 func locateGeneric(l *layout, keys []string, probes []probe) {
 	for i, s := range keys {
-		key, p := bytesOf(s), &probes[i]
+		key, p := view.Bytes(s), &probes[i]
 		var hash uint64
 		if len(key) <= maxInline {
 			var padded [16]byte

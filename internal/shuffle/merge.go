@@ -31,9 +31,9 @@ func (s *Store) unpackRoom() int {
 
 func (s Segment) buffer() int { return s.spool.store.buffer(s.widest) }
 
-// FanIn returns how many of the first segments one merge can read within memory
+// fanIn returns how many of the first segments one merge can read within memory
 // bytes. It is two even if they do not fit, and then take the rest from the heap.
-func FanIn(segments []Segment, memory int) (n int) {
+func fanIn(segments []Segment, memory int) (n int) {
 	for ; n < min(len(segments), maxFanIn); n++ {
 		if memory -= segments[n].buffer(); memory < 0 && n >= 2 {
 			break
@@ -76,7 +76,7 @@ type contender struct {
 }
 
 // NewMerge merges the records that lie within span, of no more segments than
-// FanIn allows. It ends early if ctx does.
+// fanIn allows. It ends early if ctx does.
 func NewMerge(ctx context.Context, segments []Segment, span Span, memory []byte) *Merge {
 	n := len(segments)
 	m := &Merge{ctx: ctx, span: span, cursors: make([]cursor, n), ended: make([]bool, n), tree: make([]contender, n)}

@@ -105,11 +105,11 @@ func (o *Output) compact(ctx context.Context, partitions int, combine CombineFun
 // neighbours as that takes, into o.
 func (o *Output) Narrow(ctx context.Context, segments []Segment, limit int, combine CombineFunc, memory []byte) ([]Segment, error) {
 	reading, to := memory[writeBuffer:], o.level(0)
-	for at := 0; FanIn(segments, limit) < len(segments); at++ {
+	for at := 0; fanIn(segments, limit) < len(segments); at++ {
 		if len(segments)-at < 2 {
 			at = 0
 		}
-		n := min(FanIn(segments[at:], len(reading)), len(segments)-FanIn(segments, limit)+1)
+		n := min(fanIn(segments[at:], len(reading)), len(segments)-fanIn(segments, limit)+1)
 		group := segments[at : at+n]
 		err := o.write(to, memory, TotalSize(group), func(w *runWriter) error {
 			return w.addMerged(ctx, group, combine, reading)

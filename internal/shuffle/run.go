@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/klauspost/compress/s2"
+
+	"github.com/bobbin-mr/bobbin/internal/view"
 )
 
 // A run is sorted records: one Segment for each partition that has any, in the
@@ -45,8 +47,8 @@ const (
 	// After a block that does not shrink, skipPacking others are not tried.
 	skipPacking = 31
 
-	// MaxRecord is the most bytes that a key and its value may take together.
-	MaxRecord = 1<<31 - 1
+	// maxRecord is the most bytes that a key and its value may take together.
+	maxRecord = 1<<31 - 1
 
 	// A run keeps about maxMarks marks, and none with a key over maxMarkKey
 	// bytes, so its index stays small however much it holds.
@@ -162,7 +164,7 @@ func (w *runWriter) offset() int64 { return w.spool.size + int64(len(w.pending))
 
 // addValue is add for a combiner.
 func (w *runWriter) addValue(key, value []byte) {
-	w.values = appendValue(w.values[:0], stringOf(value))
+	w.values = appendValue(w.values[:0], view.String(value))
 	w.add(key, w.values)
 }
 

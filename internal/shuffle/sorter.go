@@ -4,9 +4,9 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"unsafe"
 
 	"github.com/bobbin-mr/bobbin/internal/offheap"
+	"github.com/bobbin-mr/bobbin/internal/view"
 )
 
 // MinMemory is the least memory that a Sorter works in.
@@ -88,16 +88,12 @@ func (s *Sorter) index(offset, keyLen int) {
 
 // addAlone makes a run of a record that is too large for the memory.
 func (s *Sorter) addAlone(key, value string) error {
-	if size := len(key) + len(value); size > MaxRecord {
-		return fmt.Errorf("a key and value of %d bytes are over the limit of %d", size, MaxRecord)
+	if size := len(key) + len(value); size > maxRecord {
+		return fmt.Errorf("a key and value of %d bytes are over the limit of %d", size, maxRecord)
 	}
-	record := &oneRecord{bytesOf(key), appendValue(nil, value), true}
+	record := &oneRecord{view.Bytes(key), appendValue(nil, value), true}
 	return s.writeRun(0, func(w *runWriter) error { return w.addSegment(s.partition(record.key), record, nil) })
 }
-
-// bytesOf and stringOf share memory with their argument, for a callee that neither writes nor keeps it.
-func bytesOf(s string) []byte  { return unsafe.Slice(unsafe.StringData(s), len(s)) }
-func stringOf(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 func (s *Sorter) partition(key []byte) int {
 	if s.config.Partitions == 1 {

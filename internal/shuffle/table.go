@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/bobbin-mr/bobbin/internal/offheap"
+	"github.com/bobbin-mr/bobbin/internal/view"
 )
 
 const (
@@ -89,7 +90,7 @@ func (t *Table[V]) Add(keys []string, values []V) error {
 		if t.used+t.sorter.count == 0 { // the key is larger than the memory
 			t.Drained++
 			t.value = t.config.Encode(t.value[:0], &values[n])
-			if err := t.sorter.addAlone(keys[n], stringOf(t.value)); err != nil {
+			if err := t.sorter.addAlone(keys[n], view.String(t.value)); err != nil {
 				return err
 			}
 			n++
@@ -109,7 +110,7 @@ func (t *Table[V]) passOn(keys []string, values []V) int {
 			return i
 		}
 		t.value = t.config.Encode(t.value[:0], &values[i])
-		t.sorter.add(key, stringOf(t.value))
+		t.sorter.add(key, view.String(t.value))
 		t.Drained++
 	}
 	return len(keys)
@@ -229,11 +230,11 @@ func (t *Table[V]) pass(s *slot[V]) {
 	if tag := s.hi >> tagShift; tag == longTag {
 		key := s.longKey()
 		sorter.index(int(key.offset), int(key.keyLen))
-		appendLast(sorter.arena[:key.offset+key.keyLen], stringOf(t.value))
+		appendLast(sorter.arena[:key.offset+key.keyLen], view.String(t.value))
 	} else {
 		offset, keyLen := len(sorter.arena), int(tag-1)
 		sorter.index(offset, keyLen)
 		b := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(sorter.arena, s.lo), s.hi)
-		sorter.arena = appendLast(b[:offset+keyLen], stringOf(t.value))
+		sorter.arena = appendLast(b[:offset+keyLen], view.String(t.value))
 	}
 }

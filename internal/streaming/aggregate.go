@@ -14,6 +14,7 @@ import (
 	"unsafe"
 
 	"github.com/bobbin-mr/bobbin/internal/codec"
+	"github.com/bobbin-mr/bobbin/internal/view"
 )
 
 // An aggregator folds the values of a key, and is then used for another.
@@ -64,7 +65,7 @@ func (a *aggregation) run(feed func(sink) error) error {
 }
 
 func (a *aggregation) put(key, value string) error {
-	if a.kind == "" || key != view(a.key) {
+	if a.kind == "" || key != view.String(a.key) {
 		if err := a.begin(key); err != nil {
 			return err
 		}
@@ -101,11 +102,11 @@ func (a *aggregation) finish() error {
 	if a.current == nil {
 		return nil
 	}
-	key := view(a.key)
+	key := view.String(a.key)
 	if a.printed = a.current.result(a.printed[:0]); !a.early {
 		key = key[len(a.kind)+1:]
 	}
-	return a.emit(key, view(a.printed))
+	return a.emit(key, view.String(a.printed))
 }
 
 func parseLong(text string) (int64, error) {
@@ -143,7 +144,7 @@ type extreme struct {
 }
 
 func (e *extreme) add(text string) error {
-	if !e.begun || compareUTF16(text, view(e.value)) == e.sign {
+	if !e.begun || compareUTF16(text, view.String(e.value)) == e.sign {
 		e.value, e.begun = append(e.value[:0], text...), true
 	}
 	return nil

@@ -14,6 +14,7 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/engine"
 	"github.com/bobbin-mr/bobbin/internal/input"
 	"github.com/bobbin-mr/bobbin/internal/sequence"
+	"github.com/bobbin-mr/bobbin/internal/view"
 )
 
 // An inputFormat is one of Hadoop's, with its keys and values as text.
@@ -64,7 +65,7 @@ func withOffsets(lines func(*input.Reader, func(line) bool)) func(*input.Reader,
 		var digits []byte
 		lines(r, func(l line) bool {
 			digits = strconv.AppendInt(digits[:0], l.Offset, 10)
-			err = put(view(digits), l.Text)
+			err = put(view.String(digits), l.Text)
 			return err == nil
 		})
 		return err
@@ -106,9 +107,9 @@ func sequenceRecords(raw bool) func(*input.Reader, sink) error {
 		}
 		text := func(class string, printed, stored []byte) string {
 			if raw && class == sequence.ClassPrefix+"BytesWritable" {
-				return view(stored[4:])
+				return view.String(stored[4:])
 			}
-			return view(printed)
+			return view.String(printed)
 		}
 		r.Locate = records.Place
 		for header := records.Header(); records.Next(); {

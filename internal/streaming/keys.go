@@ -15,6 +15,7 @@ import (
 
 	"github.com/bobbin-mr/bobbin/internal/codec"
 	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/view"
 )
 
 // The engine compares nothing but bytes. So with a comparator, the shuffle's key is
@@ -142,14 +143,14 @@ func (c *keyCoder) partition(key string) int {
 	case c.reduces == 1:
 		return 0
 	case c.hash == nil:
-		return textCodec.Partition(bytesOf(key), c.reduces)
+		return textCodec.Partition(view.Bytes(key), c.reduces)
 	}
 	return int(c.hash(key) & 0x7fffffff % uint32(c.reduces))
 }
 
 func (c *keyCoder) partitionOf(encoded []byte) int {
 	if c.order == nil {
-		return c.partition(view(encoded))
+		return c.partition(view.String(encoded))
 	}
 	return int(encoded[0])<<16 | int(encoded[1])<<8 | int(encoded[2])
 }
@@ -178,15 +179,15 @@ func (c *keyCoder) encode(key, value string) (string, string) {
 		}
 	}
 	c.key, c.value = b, append(append(binary.AppendUvarint(c.value[:0], uint64(len(key))), key...), value...)
-	return view(c.key), view(c.value)
+	return view.String(c.key), view.String(c.value)
 }
 
 func (k *keys) decode(key, value []byte) (string, string) {
 	if k.order == nil {
-		return view(key), view(value)
+		return view.String(key), view.String(value)
 	}
 	length, n := binary.Uvarint(value)
-	return view(value[n:][:length]), view(value[n:][length:])
+	return view.String(value[n:][:length]), view.String(value[n:][length:])
 }
 
 func flip(b []byte) {

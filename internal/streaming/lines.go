@@ -6,6 +6,7 @@ import (
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/scan"
+	"github.com/bobbin-mr/bobbin/internal/view"
 )
 
 // A lineCutter is given text in pieces, and passes on its lines, which end with LF, CRLF or CR.
@@ -25,7 +26,7 @@ const window = 2 << 10
 var lineEnds = scan.NewSet("\r\n")
 
 func (c *lineCutter) write(piece []byte) error {
-	text := view(piece)
+	text := view.String(piece)
 	if text == "" {
 		return nil
 	}
@@ -45,7 +46,7 @@ func (c *lineCutter) write(piece []byte) error {
 				if err := c.hold(line); err != nil {
 					return err
 				}
-				line, c.partial = view(c.partial), c.partial[:0]
+				line, c.partial = view.String(c.partial), c.partial[:0]
 			}
 			if err := c.take(line); err != nil {
 				return err
@@ -72,5 +73,5 @@ func (c *lineCutter) flush() error {
 	if len(c.partial) == 0 {
 		return nil
 	}
-	return c.take(view(c.partial))
+	return c.take(view.String(c.partial))
 }

@@ -14,7 +14,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"unsafe"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
 	"github.com/bobbin-mr/bobbin/internal/counters"
@@ -170,8 +169,3 @@ func (p *Program) MapToKeys(*engine.Scope, func([]byte)) engine.Mapper { return 
 
 // OpenPart implements engine.Program, and is never called, since one script reduces all of a partition.
 func (p *Program) OpenPart(*engine.Scope) (io.WriteCloser, error) { return nil, errors.ErrUnsupported }
-
-// view and bytesOf convert without a copy, for a callee that neither keeps nor changes its argument.
-func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
-
-func bytesOf(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }

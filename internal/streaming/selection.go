@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/view"
 )
 
 // A fieldList is some numbered fields, and then perhaps all from one on.
@@ -84,7 +85,7 @@ func selection(settings *conf.Settings, spec conf.Key[string], ignoreKey bool) (
 				fields = fields[:len(fields)-1]
 			}
 			newKey, newValue = keys.join(newKey[:0], fields, separator), values.join(newValue[:0], fields, separator)
-			return emit(view(newKey), view(newValue))
+			return emit(view.String(newKey), view.String(newValue))
 		})
 	}}, nil
 }

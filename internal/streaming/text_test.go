@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/bobbin-mr/bobbin/internal/testkit"
+	"github.com/bobbin-mr/bobbin/internal/view"
 )
 
 func TestSplitsCommands(t *testing.T) {
@@ -54,7 +55,7 @@ func TestRecordsCostNoAllocation(t *testing.T) {
 	coder, c, block := k.newCoder(3), &script{after: "\t", between: "\t", fields: 2}, []byte(nil)
 	lines := &lineCutter{limit: 100, take: func(line string) error {
 		key, value := coder.encode(c.record(line))
-		key, value = k.decode(bytesOf(key), bytesOf(value))
+		key, value = k.decode(view.Bytes(key), view.Bytes(value))
 		block = c.appendRecord(block[:0], key, value)
 		return nil
 	}}

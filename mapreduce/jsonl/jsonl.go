@@ -12,11 +12,11 @@ import (
 	"reflect"
 	"strings"
 	"unicode/utf8"
-	"unsafe"
 
 	"github.com/goccy/go-json"
 
 	"github.com/bobbin-mr/bobbin/internal/conf"
+	"github.com/bobbin-mr/bobbin/internal/view"
 	"github.com/bobbin-mr/bobbin/mapreduce"
 )
 
@@ -51,7 +51,7 @@ func newParser[R any]() func(mapreduce.Line) (R, error) {
 			return zero, fmt.Errorf("it is not UTF-8; if the file has another encoding, name that in %s", conf.InputEncoding.Name)
 		}
 		*record = zero
-		err := json.UnmarshalWithOption(unsafe.Slice(unsafe.StringData(text), len(text)), record, options...)
+		err := json.UnmarshalWithOption(view.Bytes(text), record, options...)
 		if err != nil && strings.Contains(text, ".0") {
 			*record = zero
 			err = json.UnmarshalWithOption(trimWholeNumbers(text), record, options...)

@@ -4,9 +4,10 @@ import (
 	"encoding/binary"
 	"math"
 	"time"
-	"unsafe"
 
 	pq "github.com/parquet-go/parquet-go"
+
+	"github.com/bobbin-mr/bobbin/internal/view"
 )
 
 // A group is a struct's columns in the order of its fields, where the library's sorts them.
@@ -81,7 +82,7 @@ func (c *column) repeats() bool {
 	for data := c.data; len(data) > 0 && n < sample; {
 		var value []byte
 		if _, value, data = c.cut(data); value != nil {
-			distinct[unsafe.String(unsafe.SliceData(value), len(value))] = struct{}{}
+			distinct[view.String(value)] = struct{}{}
 			n++
 		}
 	}
