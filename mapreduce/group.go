@@ -31,8 +31,13 @@ type Group[K, V any] struct {
 func (g Group[K, V]) Values() iter.Seq[V] {
 	return func(yield func(V) bool) {
 		for g.from.open(g.turn); g.from.next(g.turn, false); {
-			if !yield(g.from.value) {
-				return
+			for r := g.from; ; r.again-- {
+				if !yield(r.value) {
+					return
+				}
+				if r.again == 0 || r.turn != g.turn || r.scope.Stopped() {
+					break
+				}
 			}
 		}
 	}
@@ -62,7 +67,7 @@ type reduction[K, V any] struct {
 	ended        bool
 	key          K
 	value, read  V
-	decoded      bool // read is the current value too
+	again        int // how often value comes again
 	wholeKey     []byte
 	// Folds counts the values made of several, and folded the values that this removed.
 	folds, folded int64
@@ -82,7 +87,7 @@ func (r *reduction[K, V]) nextGroup() bool {
 	for r.combiner != nil && r.groups.InGroup {
 		r.readValue()
 	}
-	r.turn, r.decoded = r.turn+1, false
+	r.turn, r.again = r.turn+1, 0
 	r.ended = r.scope.Stopped() || !r.groups.NextGroup()
 	size := r.groups.RecordCount - r.folded - r.passed
 	if r.passed += size; size > 1 && r.scope.Largest.Admits(size) {
@@ -114,6 +119,9 @@ func (r *reduction[K, V]) next(turn int64, withKey bool) bool {
 	if withKey && (r.shape.GroupLen != nil || r.typed.key.Mutable) {
 		r.readKey()
 	}
+	if !withKey && r.combiner == nil && r.typed.value.FlatSize >= 0 {
+		r.again = r.groups.SkipRepeats()
+	}
 	r.readValue()
 	return true
 }
@@ -124,10 +132,7 @@ func (r *reduction[K, V]) readKey() {
 
 // take decodes the current value and moves past it.
 func (r *reduction[K, V]) take() V {
-	if !r.decoded {
-		r.typed.value.Decode(&r.decoder, r.groups.Value, unsafe.Pointer(&r.read))
-	}
-	r.decoded = r.groups.Repeats() && r.typed.value.FlatSize >= 0
+	r.typed.value.Decode(&r.decoder, r.groups.Value, unsafe.Pointer(&r.read))
 	r.groups.Advance()
 	return r.read
 }

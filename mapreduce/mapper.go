@@ -146,6 +146,10 @@ func (e *encoder[T]) encode(batch []T) []string {
 	} else {
 		scratch := e.scratch[:0]
 		for i := range batch {
+			if unsafe.Sizeof(batch[i]) == 8 && i > 0 && *(*[8]byte)(unsafe.Pointer(&batch[i])) == *(*[8]byte)(unsafe.Pointer(&batch[i-1])) {
+				encoded[i] = encoded[i-1]
+				continue
+			}
 			start := len(scratch)
 			scratch = e.codec.Append(scratch, unsafe.Pointer(&batch[i]))
 			encoded[i] = view.String(scratch[start:])

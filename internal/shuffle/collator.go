@@ -31,6 +31,18 @@ type Collator struct {
 // A pair fills a line of the processor's cache.
 type pair [2]slot[list]
 
+// likely returns the slot that holds a key if either does. Which that is cannot be predicted, so there is no branch.
+func (both *pair) likely(p *probe) *slot[list] {
+	lo, i := both[1].lo^p.lo, 0
+	if p.hi>>tagShift == longTag {
+		lo = 0
+	}
+	if lo|(both[1].hi^p.hi) == 0 {
+		i = 1
+	}
+	return &both[i]
+}
+
 // A list is the end of a record's values.
 type list struct {
 	end   uint32 // where the next value goes in the arena
@@ -100,12 +112,10 @@ func (c *Collator) Add(keys, values []string) error {
 			continue
 		}
 		both := (*pair)(p.home)
-		home := &both[0]
+		home := both.likely(p)
 		if !home.holds(p, key, s.arena) {
-			if home = &both[1]; !home.holds(p, key, s.arena) {
-				c.start(both, p, key, value)
-				continue
-			}
+			c.start(both, p, key, value)
+			continue
 		}
 		c.hits++
 		if l, short := &home.value, shortForm(value); short == l.last && l.times-1 < math.MaxUint8-1 {

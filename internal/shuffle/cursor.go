@@ -110,6 +110,14 @@ func (c *cursor) need(n int) error {
 	if int64(n) > left {
 		return c.spool.store.explain(ErrDamaged)
 	}
+	// What is in memory is read where it lies, so only a block that straddles two chunks is copied.
+	at := c.offset - int64(len(c.ahead))
+	if b := c.spool.lying(at, left); len(b) >= n {
+		c.ahead, c.offset = b, at+int64(len(b))
+		return nil
+	} else if b != nil {
+		left = int64(n)
+	}
 	if n > len(c.buffer) {
 		c.buffer = make([]byte, n)
 	}

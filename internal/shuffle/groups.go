@@ -60,8 +60,12 @@ func (g *Groups) Advance() {
 	}
 }
 
-// Repeats reports whether the next record is known to be the same as the current one.
-func (g *Groups) Repeats() bool { return g.again > 0 }
+// SkipRepeats moves to the last of the records that are known to be the same as the current one, and returns how many it has passed.
+func (g *Groups) SkipRepeats() (n int) {
+	n, g.again = g.again, 0
+	g.RecordCount += int64(n)
+	return n
+}
 
 func (g *Groups) nextValue() {
 	if len(g.values) > 0 {

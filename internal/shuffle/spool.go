@@ -117,6 +117,16 @@ func (s *spool) grow() error {
 	return nil
 }
 
+// lying returns up to n bytes from offset on that are side by side in memory, or nil.
+func (s *spool) lying(offset, n int64) []byte {
+	if offset >= s.inMemory() {
+		return nil
+	}
+	b := s.chunks[offset/chunkSize][offset%chunkSize:]
+	n = min(n, int64(len(b)))
+	return b[:n:n]
+}
+
 // read fills p with the bytes from offset on.
 func (s *spool) read(p []byte, offset int64) error {
 	for len(p) > 0 && offset < s.inMemory() {
