@@ -19,8 +19,9 @@ import (
 // as files of any format, or as typed records by [ToNext] and [FromPrevious]. That data
 // lies in a hidden folder beside the output, and is removed however the chain ends.
 //
-// The chain has its jobs' flags, and the sum of their counters. Settings that say how the
-// input is read go to the first job alone, and those for the output to the last.
+// The chain has its jobs' flags, the sum of their counters, and all their lists of skipped
+// input. Settings that say how the input is read go to the first job alone, and those
+// for the output to the last.
 func Chain(name string, jobs []*Job, options ...Option) *Job {
 	j := newJob(name, options)
 	if j.steps = slices.Clone(jobs); len(jobs) < 2 || slices.Contains(jobs, nil) {

@@ -101,8 +101,8 @@ func (d Dialect) table(row reflect.Type) (*columns.Table, error) {
 	return columns.For(row, columns.Options{Null: d.Null, TrimSpaces: d.TrimSpaces, DecimalComma: d.DecimalComma, Ragged: d.Ragged})
 }
 
-// CSVOutput writes values as rows that [CSV] reads, under a header in each file.
-// Rows that are a []string have no header.
+// CSVOutput writes values as rows that [CSV] reads, under a header in each file, whose
+// name ends in .csv. Rows that are a []string have no header.
 func CSVOutput[R any]() Output[None, R] { return DelimitedOutput[R](Dialect{}) }
 
 // TSVOutput is [CSVOutput] with tabs.

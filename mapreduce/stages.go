@@ -128,6 +128,7 @@ func (m Mapped[K, V]) Partition(partitioner func(key K, reducers int) int) Mappe
 // TotalOrder gives each reducer a range of keys, so that the parts, one after another,
 // are in order. With several reducers, the driver first runs the mappers on samples of the
 // input to find ranges of about one size. What they count or write then is dropped.
+// A compressed file is sampled only at its start, and no group is cut.
 func (m Mapped[K, V]) TotalOrder() Mapped[K, V] {
 	m.ordered = true
 	return m
