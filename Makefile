@@ -8,8 +8,9 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 win
 # With the same flags everywhere, each package is compiled once for each platform.
 export CGO_ENABLED = 0
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
-# Whole-system tests mostly wait, so more run at once than there are cores. Vet has its own target.
-TEST = go test -vet=off -parallel 8 -timeout 20m
+# Whole-system tests mostly wait, so more run at once than there are cores. They build the
+# command themselves, which Go's cache of results cannot see. Vet has its own target.
+TEST = go test -count=1 -vet=off -parallel 8 -timeout 20m
 
 .PHONY: help build install dist test race fuzz vet lint typecheck test-interop test-faults chaos soak recovery test-portable test-install bench chart docs generate
 
@@ -56,11 +57,11 @@ test-interop: ## Work with real Hadoop, S3, Prometheus, Chromium and yarn-api-cl
 	test/s3/install
 	test/yarnclient/install
 	test/mrjob/install
-	$(TEST) -count=1 -parallel 4 -tags interop -run Interop ./test
-	$(TEST) -count=1 -tags interop ./internal/storage ./internal/commit
-	$(TEST) -count=1 -tags interop -run /s3a ./internal/sidefile
+	$(TEST) -parallel 4 -tags interop -run Interop ./test
+	$(TEST) -tags interop ./internal/storage ./internal/commit
+	$(TEST) -tags interop -run /s3a ./internal/sidefile
 
-FAULTS = $(TEST) ./test -count=1 -tags faults -timeout 1h -parallel 4
+FAULTS = $(TEST) ./test -tags faults -timeout 1h -parallel 4
 
 test-faults: ## Kill, freeze and cut off daemons, fill disks and run as other users, which needs Debian on amd64, QEMU and root
 	$(FAULTS) -run Fault

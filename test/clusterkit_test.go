@@ -44,9 +44,7 @@ func startCluster(t *testing.T, managers, nodes int, options ...string) *cluster
 		bobbin(t, c.work, "cluster", "stop", "-dir", c.dir).exits(t, 0)
 		logs, _ := filepath.Glob(filepath.Join(c.dir, "*.log"))
 		for _, log := range logs {
-			if _, report, raced := strings.Cut(readFile(t, log), "WARNING: DATA RACE"); raced {
-				t.Errorf("%s has a data race:%.6000s", log, report)
-			}
+			checkNoRace(t, readFile(t, log))
 		}
 		for i := 0; t.Failed() && i < len(logs); i++ {
 			text := readFile(t, logs[i])
@@ -56,6 +54,12 @@ func startCluster(t *testing.T, managers, nodes int, options ...string) *cluster
 	c.start(append([]string{"-resourcemanagers", strconv.Itoa(managers), "-nodemanagers", strconv.Itoa(nodes)}, options...)...)
 	c.Client = c.connect("")
 	return c
+}
+
+func checkNoRace(t *testing.T, log string) {
+	if _, report, raced := strings.Cut(log, "WARNING: DATA RACE"); raced {
+		t.Errorf("a daemon has a data race:%.6000s", report)
+	}
 }
 
 func (c *cluster) start(options ...string) {

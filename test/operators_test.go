@@ -23,6 +23,7 @@ func (c *cluster) extraManager(program, data string) (p *process, address string
 	c.t.Cleanup(func() {
 		_ = p.Process.Kill() // the test may have ended it
 		_ = p.Wait()
+		checkNoRace(c.t, p.stderr.String())
 	})
 	_, rest, _ := strings.Cut(p.stderr.String(), "address=")
 	return p, strings.Fields(rest)[0]

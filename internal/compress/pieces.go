@@ -43,6 +43,7 @@ type piecewise struct {
 	turn   int     // of the one that is being filled
 	sum    hash.Hash32
 	size   uint32
+	closed bool
 	err    error
 }
 
@@ -105,6 +106,10 @@ func (w *piecewise) next() *piece {
 }
 
 func (w *piecewise) Close() error {
+	if w.closed {
+		return w.err
+	}
+	w.closed = true
 	w.pass((*flate.Writer).Close)
 	for range w.pieces {
 		w.next()

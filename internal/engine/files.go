@@ -45,11 +45,10 @@ func (s *Scope) CreatePacked(name FileName) (io.WriteCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	cores := max(s.attempt.task.Cores, 1)
-	if name.Folder != "" { // there may be many open
-		cores = 1
+	if name.Folder != "" || len(s.Outputs) > 0 { // many may be open, and there is no room for all their pieces
+		return packedFile{packing.NewWriter(file), file}, nil
 	}
-	return packedFile{packing.NewFileWriter(file, cores), file}, nil
+	return packedFile{packing.NewFileWriter(file, max(s.attempt.task.Cores, 1)), file}, nil
 }
 
 type packedFile struct {
