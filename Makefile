@@ -31,6 +31,7 @@ test: ## Run the tests that need only Go
 
 RACED = OutlivesIts|KillsAndKeys|OverItsShare|GroupGrows|Preemption|NextMaster|EveryNodeIs|RESTFollows|RESTKills|RESTShowsANode|TokensAndRoles
 
+race: export GORACE = atexit_sleep_ms=0
 race: ## Run the packages' tests, and the daemons under those in RACED, with the race detector, which needs a C compiler
 	CGO_ENABLED=1 $(TEST) -race -short $$(go list ./... | grep -v '/test$$')
 	CGO_ENABLED=1 $(TEST) -race -parallel 4 -run '$(RACED)' ./test
