@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 	// A cluster takes the usual web ports if they are free, and could take them from another whose daemon is down for a moment.
 	for _, port := range []string{"8088", "8042"} {
 		if held, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
-			defer held.Close()
+			defer held.Close() //nolint:errcheck // it has served nothing
 		}
 	}
 	m.Run()

@@ -55,13 +55,14 @@ Example:
 		return func(ctx context.Context, in *invocation) error {
 			chosen, all := oneOf(flags, names...), slices.Equal(in.args, []string{"all"})
 			optional := chosen == "list" && all || chosen == "replay" && len(in.args) == 1
-			if arguments := map[string]int{"counter": 2, "set-priority": 1}[chosen]; chosen == "" || len(in.args) != arguments && !optional {
+			switch arguments := map[string]int{"counter": 2, "set-priority": 1}[chosen]; {
+			case chosen == "" || len(in.args) != arguments && !optional:
 				return in.usagef("give one of -list [all], -status ID, -history ID, -wait ID, -counter ID GROUP NAME, -profile ID, -replay ATTEMPT, -kill ID, -kill-task ATTEMPT and -set-priority ID PRIORITY")
-			} else if *seconds < 1 || *seconds > wire.MaxProbeSeconds {
+			case *seconds < 1 || *seconds > wire.MaxProbeSeconds:
 				return in.usagef("a profile lasts from 1 to %d -seconds", wire.MaxProbeSeconds)
-			} else if chosen == "set-priority" {
+			case chosen == "set-priority":
 				return prioritize(ctx, in, *id, in.args[0], "Changed job priority.")
-			} else if chosen == "replay" {
+			case chosen == "replay":
 				return replay(ctx, in, *id, strings.Join(in.args, ""), *dir, secrets)
 			}
 			return in.withClient(func(c *jobclient.Client) error {
