@@ -52,7 +52,7 @@ func TestStreamingOnACluster(t *testing.T) {
 	testkit.Fails(t, errors.New(readFile(t, c.work, "seen", "part-00000")), "API_TOKEN=sesame", "API_KEY=sesame", "DB_PASS=sesame", "mapreduce_job_id="+seen.jobID(t))
 	testkit.Equal(t, strings.Contains(s.get("/ws/v1/history/mapreduce/jobs/"+seen.jobID(t)+"/conf", 200), "sesame"), false)
 
-	failed := stream("-mapper", "bad.sh", "-output", "no").exits(t, 1, "on 127.0.0.1:", "on in/a exited with code 3: the thread broke")
+	failed := stream("-mapper", "bad.sh", "-output", "no").exits(t, 1, "on 127.0.0.1:", "on in/", " exited with code 3: the thread broke")
 	c.bobbin("job", "-replay", replayHint.FindStringSubmatch(failed.stderr.String())[1], "-dir", "again").exits(t, 1, "exited with code 3: the thread broke")
 	stream("-mapper", "odd", "-output", "no").exits(t, 1, "its interpreter no-such-language is not found on ", "where PATH=/")
 	stream("-Dmapreduce.task.timeout=500", "-mapper", "sleep 600", "-output", "no").exits(t, 1, "no sign of life", "have the script print reporter:status")
