@@ -1,6 +1,6 @@
 module github.com/bobbin-mr/bobbin
 
-go 1.26.0
+go 1.27.0
 
 tool (
 	connectrpc.com/connect/cmd/protoc-gen-connect-go

@@ -7,7 +7,7 @@
   <version>0</version>
   <packaging>pom</packaging>
   <properties>
-    <hadoop.version>3.4.2</hadoop.version>
+    <hadoop.version>3.4.3</hadoop.version>
   </properties>
   <dependencies>
     <dependency>
@@ -26,15 +26,15 @@
     <dependency>
       <groupId>org.apache.hadoop</groupId>
       <artifactId>hadoop-streaming</artifactId>
-      <version>${hadoop.version}</version>
+      <version>3.4.2</version>
       <exclusions>
         <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
       </exclusions>
     </dependency>
     <dependency>
-      <groupId>org.lz4</groupId>
+      <groupId>at.yawk.lz4</groupId>
       <artifactId>lz4-java</artifactId>
-      <version>1.7.1</version>
+      <version>1.14.1</version>
     </dependency>
     <dependency>
       <groupId>junit</groupId>
