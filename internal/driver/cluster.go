@@ -139,19 +139,19 @@ func (p *plan) request(ctx context.Context, prepared *wire.PrepareResponse, work
 		secrets[yarn.SettingsSecret] = secret
 	}
 	return &wire.SubmitRequest{
-			Application: prepared.Application, Secrets: &wire.Secrets{Values: secrets},
-			Spec: &wire.ApplicationSpec{
-				Name: wire.Text(p.name(), 256), Type: wire.TypeMapReduce, Queue: conf.Queue.Get(p.Settings), Key: conf.JobKey.Get(p.Settings),
-				Output: []byte(p.target.Path), Tags: conf.JobTags.Get(p.Settings), Platform: platform, MaxAttempts: int32(conf.MasterAttempts.Get(p.Settings)),
-				Priority: conf.JobPriority.Get(p.Settings), LifetimeSeconds: max(conf.JobLifetime.Get(p.Settings), 0),
-				Master: &wire.Launch{Command: yarn.Command(yarn.MasterRole, program), Size: yarn.MasterSize(p.Settings, len(tasks)+p.reduces)},
-				Worker: &wire.Launch{Command: yarn.Command(yarn.WorkerRole, program), Size: worker},
-			},
-		}, append([]upload{
-			executable,
-			{File: &wire.File{Name: wire.SpecFile, Keep: true}, data: spec},
-			{File: &wire.File{Name: wire.SplitsFile, MasterOnly: true}, data: append([]byte{}, splits...)},
-		}, shipped(p.files)...), err
+		Application: prepared.Application, Secrets: &wire.Secrets{Values: secrets},
+		Spec: &wire.ApplicationSpec{
+			Name: wire.Text(p.name(), 256), Type: wire.TypeMapReduce, Queue: conf.Queue.Get(p.Settings), Key: conf.JobKey.Get(p.Settings),
+			Output: []byte(p.target.Path), Tags: conf.JobTags.Get(p.Settings), Platform: platform, MaxAttempts: int32(conf.MasterAttempts.Get(p.Settings)),
+			Priority: conf.JobPriority.Get(p.Settings), LifetimeSeconds: max(conf.JobLifetime.Get(p.Settings), 0),
+			Master: &wire.Launch{Command: yarn.Command(yarn.MasterRole, program), Size: yarn.MasterSize(p.Settings, len(tasks)+p.reduces)},
+			Worker: &wire.Launch{Command: yarn.Command(yarn.WorkerRole, program), Size: worker},
+		},
+	}, append([]upload{
+		executable,
+		{File: &wire.File{Name: wire.SpecFile, Keep: true}, data: spec},
+		{File: &wire.File{Name: wire.SplitsFile, MasterOnly: true}, data: append([]byte{}, splits...)},
+	}, shipped(p.files)...), err
 }
 
 // executable returns the build of the job that nodes of the given platforms run, and its platform.

@@ -1,11 +1,5 @@
 package engine
 
-import (
-	"sync"
-
-	"github.com/bobbin-mr/bobbin/internal/offheap"
-)
-
 // A Budget divides the memory that a process may have resident.
 type Budget struct {
 	Total int64
@@ -41,37 +35,3 @@ func NewBudget(total int64, cores int, setting string) Budget {
 
 // Tight reports whether the executable's own pages are a large share of the budget.
 func (b Budget) Tight() bool { return b.Total <= 10*program }
-
-// regions lends each core's working memory. They are kept between tasks, since
-// fresh pages are dear.
-type regions struct {
-	size int
-	mu   sync.Mutex // guards idle
-	idle [][]byte
-}
-
-func (r *regions) take() ([]byte, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if n := len(r.idle) - 1; n >= 0 {
-		region := r.idle[n]
-		r.idle = r.idle[:n]
-		return region, nil
-	}
-	return offheap.Alloc(r.size)
-}
-
-func (r *regions) give(region []byte) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.idle = append(r.idle, region)
-}
-
-func (r *regions) free() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, region := range r.idle {
-		offheap.Free(region)
-	}
-	r.idle = nil
-}

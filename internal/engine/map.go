@@ -91,11 +91,11 @@ func (m *mapping) toParts() error {
 
 // toShuffle sorts the records of all the splits, and keeps them for the reducers.
 func (m *mapping) toShuffle() error {
-	region, err := m.regions.take()
+	region, err := m.regions.Take()
 	if err != nil {
 		return err
 	}
-	defer m.regions.give(region)
+	defer m.regions.Give(region)
 	output := m.store.NewOutput()
 	err = m.scope.run(func() error {
 		show := m.traceEmitted()

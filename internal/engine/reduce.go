@@ -32,15 +32,15 @@ func (a *attempt) runReduce(ctx context.Context) error {
 
 	cores := 1
 	// Each lane holds a few copies of a record on the heap, so large ones get one lane.
-	if a.shape.SplitReduce && !a.traces() && shuffle.Widest(segments) < a.regions.size/128 {
+	if a.shape.SplitReduce && !a.traces() && shuffle.Widest(segments) < a.heap.budget.Region/128 {
 		cores = int(max(1, min(int64(a.task.Cores), shuffle.Weight(segments)/spanSize)))
 	}
 	memory := make([][]byte, cores)
 	for i := range memory {
-		if memory[i], err = a.regions.take(); err != nil {
+		if memory[i], err = a.regions.Take(); err != nil {
 			return err
 		}
-		defer a.regions.give(memory[i])
+		defer a.regions.Give(memory[i])
 	}
 	lanes := newLanes(memory)
 

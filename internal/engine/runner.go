@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"os"
 	"strings"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/counters"
 	"github.com/bobbin-mr/bobbin/internal/ids"
 	"github.com/bobbin-mr/bobbin/internal/input"
+	"github.com/bobbin-mr/bobbin/internal/offheap"
 	"github.com/bobbin-mr/bobbin/internal/shuffle"
 	"github.com/bobbin-mr/bobbin/internal/sidefile"
 	"github.com/bobbin-mr/bobbin/internal/storage"
@@ -66,7 +68,7 @@ type Runner struct {
 	shape   Shape
 	store   *shuffle.Store
 	scratch Scratch
-	regions regions
+	regions *offheap.Pool // of each core's working memory
 	heap    heapWatch
 	skips   skips
 }
@@ -105,7 +107,7 @@ func NewRunner(job Job, budget Budget, scratch Scratch) *Runner {
 		job: job, shape: job.Program.Shape(),
 		store:   store,
 		scratch: scratch,
-		regions: regions{size: budget.Region},
+		regions: offheap.NewPool(budget.Region, math.MaxInt64),
 		heap:    heapWatch{budget: budget, before: liveHeap()},
 	}
 }
@@ -117,7 +119,7 @@ func (r *Runner) Cores() int { return r.heap.budget.Cores }
 func (r *Runner) Close() {
 	r.job.Exchange.Close()
 	r.store.Close()
-	r.regions.free()
+	r.regions.Close()
 	r.heap.ballast.Store(nil)
 }
 

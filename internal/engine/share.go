@@ -21,7 +21,7 @@ const (
 // sharers returns how many cores should map a split while another unpacks it, or 0. What
 // belongs to a split as a whole, such as a named output or a list of skips, needs one mapper.
 func (m *mapping) sharers(split input.Split) int {
-	settings, n := m.job.Settings, min(m.task.Cores, m.regions.size/minShare)
+	settings, n := m.job.Settings, min(m.task.Cores, m.heap.budget.Region/minShare)
 	if n < 2 || !split.Packed() || !m.shape.Sources[split.Source].Lines || len(m.shape.Outputs) > 0 ||
 		m.traces() || conf.SkipRecords.Get(settings) || conf.SkipFiles.Get(settings) {
 		return 0

@@ -3,7 +3,6 @@ package shuffle
 import (
 	"fmt"
 	"os"
-	"sync"
 	"sync/atomic"
 
 	"github.com/bobbin-mr/bobbin/internal/offheap"
@@ -20,11 +19,7 @@ type Store struct {
 	written    atomic.Int64
 	createFile func() (*os.File, error)
 	explain    func(error) error
-
-	mu sync.Mutex // guards what follows
-	// idle chunks are kept for the next spool, since fresh pages are dear.
-	idle    [][]byte
-	untaken int64
+	chunks     *offheap.Pool
 }
 
 // NewStore returns a store that holds up to memory bytes, and puts the rest in
@@ -32,41 +27,14 @@ type Store struct {
 // of such a file passes through explain, which can say how to mend it.
 // The caller must Close the store.
 func NewStore(memory int64, createFile func() (*os.File, error), explain func(error) error) *Store {
-	return &Store{createFile: createFile, explain: explain, untaken: memory}
+	return &Store{createFile: createFile, explain: explain, chunks: offheap.NewPool(chunkSize, memory)}
 }
 
 // Close frees the memory of the outputs that have been released.
-func (s *Store) Close() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, chunk := range s.idle {
-		offheap.Free(chunk)
-	}
-	s.idle = nil
-}
+func (s *Store) Close() { s.chunks.Close() }
 
 // Written returns how many bytes have been put in the store, ever.
 func (s *Store) Written() int64 { return s.written.Load() }
-
-// takeChunk returns nil if the store has no more memory.
-func (s *Store) takeChunk() (chunk []byte, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch n := len(s.idle) - 1; {
-	case n >= 0:
-		chunk, s.idle = s.idle[n], s.idle[:n]
-	case s.untaken >= chunkSize:
-		s.untaken -= chunkSize
-		chunk, err = offheap.Alloc(chunkSize)
-	}
-	return chunk, err
-}
-
-func (s *Store) giveChunks(chunks [][]byte) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.idle = append(s.idle, chunks...)
-}
 
 // A spool is an append-only sequence of bytes. It starts in memory, and goes on
 // in a file once the store has no more. Once written, many may read it at once.
@@ -103,7 +71,7 @@ func (s *spool) append(p []byte) error {
 }
 
 func (s *spool) grow() error {
-	if chunk, err := s.store.takeChunk(); err != nil {
+	if chunk, err := s.store.chunks.Take(); err != nil {
 		return err
 	} else if chunk != nil {
 		s.chunks = append(s.chunks, chunk)
@@ -145,7 +113,7 @@ func (s *spool) read(p []byte, offset int64) error {
 
 // release frees everything, and leaves the spool empty and ready for use.
 func (s *spool) release() {
-	s.store.giveChunks(s.chunks)
+	s.store.chunks.Give(s.chunks...)
 	if s.file != nil {
 		_ = s.file.Close() // its contents are no longer wanted
 	}
