@@ -64,7 +64,7 @@ func TestJobKeepsOffANodeThatKeepsFailing(t *testing.T) {
 	c := startCluster(t, 1, 2, "-Dyarn.nodemanager.resource.cpu-vcores=4")
 	writeTrial(t, c.work, 8, "")
 	bad := c.port("nm1", "port")
-	attempts := c.finished(c.job("trial", "-bad="+bad[strings.Index(bad, ":")+1:], "-pace=1000", "-Dmapreduce.job.reduces=40", "in", "out"), "trial")
+	attempts := c.finished(c.job("trial", "-bad="+bad[strings.Index(bad, ":")+1:], "-Dmarker="+openDir(t), "-pace=1000", "-Dmapreduce.job.reduces=40", "in", "out"), "trial")
 	testkit.Equal(t, len(those(attempts, "_m_", "FAILED")) >= 3, true)
 	for _, a := range those(attempts, "_r_", "SUCCEEDED") { // which would not have failed there
 		testkit.Equal(t, a.Node, c.port("nm2", "port"))

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -58,8 +59,10 @@ func dally(task *mr.Task, flag mr.Flag[int]) {
 // undergo counts the words before a line's #, and misbehaves where they tell it to.
 func undergo(line mr.Line, out *mr.Emitter[string, int64]) (err error) {
 	task := out.Task()
-	if port := bad.Get(task.Settings()); port != "" && port == os.Getenv("NM_PORT") {
-		return errors.New("this node is bad")
+	if port := bad.Get(task.Settings()); port != "" {
+		if err := failOn(port, task.Settings().Get("marker")); err != nil {
+			return err
+		}
 	}
 	words, _, _ := strings.Cut(line.Text, "#")
 	for word := range strings.FieldsSeq(words) {
@@ -69,6 +72,19 @@ func undergo(line mr.Line, out *mr.Emitter[string, int64]) (err error) {
 	task.Count("trial", "lines", 1)
 	dally(task, pace)
 	return err
+}
+
+// failOn fails on one node, and adds a file to a folder to show that. On others it waits for three such failures.
+func failOn(port, folder string) error {
+	if port == os.Getenv("NM_PORT") {
+		return errors.Join(errors.New("this node is bad"), os.WriteFile(filepath.Join(folder, rand.Text()), nil, 0o666))
+	}
+	for {
+		if failures, err := os.ReadDir(folder); err != nil || len(failures) >= 3 {
+			return err
+		}
+		time.Sleep(5 * time.Millisecond)
+	}
 }
 
 func misbehave(task *mr.Task, word string) error {
