@@ -97,7 +97,7 @@ func TestInteropHadoopsSettingsPassQuietly(t *testing.T) {
 	lib := strings.TrimSpace(command(t, root, filepath.Join(root, "test", "hadoop", "hadoop")).exits(t, 0).stdout.String())
 	dir := t.TempDir()
 	for name, module := range map[string]string{"core": "common", "hdfs": "hdfs", "mapred": "mapreduce-client-core", "yarn": "yarn-common"} {
-		jar, err := zip.OpenReader(filepath.Join(lib, "hadoop-"+module+"-3.4.2.jar"))
+		jar, err := zip.OpenReader(filepath.Join(lib, "hadoop-"+module+"-3.4.3.jar"))
 		testkit.Must(t, err)
 		text, err := fs.ReadFile(jar, name+"-default.xml")
 		testkit.Must(t, errors.Join(err, jar.Close()))

@@ -6,7 +6,11 @@
   <artifactId>real-hadoop</artifactId>
   <version>0</version>
   <packaging>pom</packaging>
+  <prerequisites>
+    <maven>3.10</maven>
+  </prerequisites>
   <properties>
+    <!-- The first of its line that runs on Java 25. -->
     <hadoop.version>3.4.3</hadoop.version>
   </properties>
   <dependencies>
