@@ -7,12 +7,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/bobbin-mr/bobbin/internal/input"
-	"github.com/bobbin-mr/bobbin/internal/storage"
 	"github.com/bobbin-mr/bobbin/internal/testkit"
 )
 
 func equalSplits(n int, length int64) (splits []input.Split) {
-	file := &input.File{Version: storage.Version{Size: length}}
+	file := &input.File{Size: length}
 	for i := range n {
 		splits = append(splits, input.Split{File: file, Length: length, Index: i})
 	}

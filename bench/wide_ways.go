@@ -59,9 +59,9 @@ var ways = []way{
 			"wordcount": {"-files", b.path("bench", "jobs", "count.awk"), "-mapper", "awk -f count.awk", "-reducer", "aggregate"},
 			"sort":      {"-mapper", "cat", "-reducer", "cat"},
 		}[r.job[0]]
-		return entry{contender: contender{runs: 5, command: func(in, out string) []string {
+		return entry{runs: 5, command: func(in, out string) []string {
 			return append([]string{b.path("bin", "bobbin"), "jar", "streaming", "-input", in, "-output", out}, scripts...)
-		}}}, func() {}
+		}}, func() {}
 	}},
 	clusterWay("client", "on a cluster, from Go", func(t *table, b *bench, r row, c *cluster) contender {
 		return contender{runs: 5, command: func(in, out string) []string {

@@ -4,6 +4,7 @@ package test
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -110,9 +111,7 @@ func TestInteropCompressedText(t *testing.T) {
 	plain := testkit.Read(t, filepath.Join(dir, "plain"))
 	for _, codec := range javaCodecs {
 		testJob(t, dir, "offsets", "-D"+compressKey+"=true", "-D"+compressKey+".codec=org.apache.hadoop.io.compress."+codec, "in", codec).exits(t, 0)
-		for name, content := range testkit.Read(t, filepath.Join(dir, codec)) {
-			ours[name] = content
-		}
+		maps.Copy(ours, testkit.Read(t, filepath.Join(dir, codec)))
 	}
 	delete(ours, "_SUCCESS")
 	testkit.Equal(t, len(ours), 2*len(javaCodecs))

@@ -135,7 +135,7 @@ func (t *Tracker) hasUsable(shunned []string) bool {
 
 func (t *Tracker) start(p *phase, index int, w *worker, outputs []engine.MapOutput) {
 	task := &p.tasks[index]
-	w.attempt = ids.Attempt{Task: ids.Task{Phase: p.kind, Index: index}, Number: task.next}
+	w.attempt = ids.Attempt{Phase: p.kind, Index: index, Number: task.next}
 	task.next++
 	if task.running = append(task.running, w); len(task.running) == 1 {
 		p.running++

@@ -55,7 +55,7 @@ func parseEvent(t *testing.T, d *datadriven.TestData, tracker *Tracker) Event {
 		testkit.Must(t, err)
 		return Limit{Workers: n}
 	case "succeed":
-		e := AttemptSucceeded{Attempt: parseAttempt(t, first), Result: engine.Result{Counters: counters.Set{{Group: "own", Name: d.Input}: 1}}}
+		e := AttemptSucceeded{Attempt: parseAttempt(t, first), Counters: counters.Set{{Group: "own", Name: d.Input}: 1}}
 		if d.HasArg("differently") {
 			e.Digest = 1
 		}

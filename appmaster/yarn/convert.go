@@ -4,7 +4,6 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/commit"
 	"github.com/bobbin-mr/bobbin/internal/engine"
 	"github.com/bobbin-mr/bobbin/internal/input"
-	"github.com/bobbin-mr/bobbin/internal/storage"
 	"github.com/bobbin-mr/bobbin/internal/wire"
 )
 
@@ -29,7 +28,7 @@ func splitsToWire(splits []input.Split) *wire.Splits {
 // splitsFromWire leaves each file system to be found by job.reach.
 func splitsFromWire(splits *wire.Splits) []input.Split {
 	return convert(splits.GetSplits(), func(s *wire.Split) input.Split {
-		file := &input.File{Name: string(s.Name), Path: string(s.Path), Version: storage.Version{Size: s.Size, Modified: s.Modified, Tag: s.Tag}}
+		file := &input.File{Name: string(s.Name), Path: string(s.Path), Size: s.Size, Modified: s.Modified, Tag: s.Tag}
 		return input.Split{File: file, Offset: s.Offset, Length: s.Length, Source: int(s.Source), Number: int(s.Number)}
 	})
 }

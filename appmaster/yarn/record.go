@@ -65,7 +65,7 @@ func firstLine(s string) string {
 func (l *leading) recall(recovery *wire.Recovery, staging *commit.Staging) (earlier []tracker.Past) {
 	l.departures = len(recovery.Departures)
 	for _, a := range recovery.Account.GetAttempts() {
-		past := tracker.Past{Settle: tracker.Settle{Attempt: a.Ref.ID(), State: tracker.Killed}}
+		past := tracker.Past{Attempt: a.Ref.ID(), State: tracker.Killed}
 		switch a.State {
 		case wire.TaskState_TASK_STATE_RUNNING:
 			a = a.CutShort("its application master was lost")

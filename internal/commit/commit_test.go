@@ -31,7 +31,7 @@ func stagePart(t *testing.T, target Target) (*Staging, []Part) {
 }
 
 func write(t *testing.T, staging *Staging, name, text string) Part {
-	w, err := staging.Create(ids.Attempt{Task: ids.Task{Phase: ids.Reduce}}, name)
+	w, err := staging.Create(ids.Attempt{Phase: ids.Reduce}, name)
 	testkit.Must(t, err)
 	defer w.Abort()
 	_, err = io.WriteString(w, text)

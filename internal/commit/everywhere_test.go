@@ -39,7 +39,7 @@ func fill(t *testing.T, staging *Staging, output testkit.Files) (parts []Part) {
 		}
 	}
 	for i, name := range []string{"part-r-00000", "part-r-00007"} {
-		w, err := staging.Create(ids.Attempt{Task: ids.Task{Phase: ids.Reduce}, Number: 1}, name)
+		w, err := staging.Create(ids.Attempt{Phase: ids.Reduce, Number: 1}, name)
 		testkit.Must(t, err)
 		_, err = w.Write([]byte("loser"))
 		if testkit.Must(t, err); i == 0 {

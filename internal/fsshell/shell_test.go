@@ -98,7 +98,7 @@ func (imaginary) IsMountPoint(string) bool             { return false }
 
 func TestTheTopOfThisMachineMustBeCalledLocal(t *testing.T) {
 	for _, link := range []bool{false, true} {
-		s, top := newShell(t, io.Discard), item{name: "/counts", path: "/counts", fs: imaginary{}, exists: true, link: link, Info: storage.Info{Mode: os.ModeDir}}
+		s, top := newShell(t, io.Discard), item{name: "/counts", path: "/counts", fs: imaginary{}, exists: true, link: link, Mode: os.ModeDir}
 		testkit.Fails(t, s.protect(top), "not of HDFS", "write file:///")
 		top.name = "file:///counts"
 		testkit.Must(t, s.protect(top))

@@ -43,7 +43,7 @@ func CSV(r *Reader, dialect Dialect, bind func(header []string) error, yield fun
 	if r.open(); r.err != nil || r.split.Offset > 0 && !r.seekable() {
 		return
 	}
-	t := &table{splitter: splitter{Dialect: dialect}, r: r, limit: conf.MaxQuoted.Get(r.Settings)}
+	t := &table{Dialect: dialect, r: r, limit: conf.MaxQuoted.Get(r.Settings)}
 	mark, end := &r.bookmark, r.source.limit
 	if r.split.Offset == 0 || mark.path != r.split.Path || mark.source != r.split.Source {
 		if r.split.Offset > 0 {

@@ -110,7 +110,7 @@ func TestLinksAreFollowedButLoopsAreNot(t *testing.T) {
 }
 
 func TestSplitsAreHadoops(t *testing.T) {
-	sized := func(name string, size int64) File { return File{Name: name, Version: storage.Version{Size: size}} }
+	sized := func(name string, size int64) File { return File{Name: name, Size: size} }
 	listing := Listing{Sources: [][]File{{sized("a", 12), sized("b", 0)}, {sized("c.gz", 30), sized("d", 5)}}}
 	splits, err := listing.Splits(background, settingsOf(conf.MaxSplit.Name, "5"), []Layout{{}, {}}, false)
 	testkit.Must(t, err)

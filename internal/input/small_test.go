@@ -46,7 +46,7 @@ func TestSmallRemoteFilesAreFetchedSideBySide(t *testing.T) {
 				if i == len(splits)-1 {
 					path = "s3://gone"
 				}
-				splits[i] = Split{File: &File{FS: fsys, Name: path, Path: path, Version: storage.Version{Size: size, Tag: "1"}}, Length: size}
+				splits[i] = Split{File: &File{FS: fsys, Name: path, Path: path, Size: size, Tag: "1"}, Length: size}
 			}
 			r, start := NewReader(t.Context(), settingsOf()), time.Now()
 			defer r.Expect(splits, memory)()

@@ -20,7 +20,7 @@ func (h *HDFS) infoOf(stat fs.FileInfo) Info {
 	return Info{
 		Mode: file.Mode(), Mine: file.Owner() == h.config.user, Owner: file.Owner(), Group: file.OwnerGroup(),
 		Replication: file.Replication(), BlockSize: file.BlockSize(), Accessed: file.AccessTime().UnixNano(),
-		Version: Version{Size: file.Size(), Modified: file.ModTime().UnixNano(), ID: id, Tag: fmt.Sprintf("%d.%d", id, file.ModTime().UnixMilli())},
+		Size: file.Size(), Modified: file.ModTime().UnixNano(), ID: id, Tag: fmt.Sprintf("%d.%d", id, file.ModTime().UnixMilli()),
 	}
 }
 

@@ -21,7 +21,7 @@ func (Local) Scheme() string { return "file" }
 const LocalBlockSize = 32 << 20
 
 func localInfo(stat fs.FileInfo) Info {
-	info := Info{Mode: stat.Mode(), BlockSize: LocalBlockSize, Version: Version{Size: stat.Size(), Modified: stat.ModTime().UnixNano()}}
+	info := Info{Mode: stat.Mode(), BlockSize: LocalBlockSize, Size: stat.Size(), Modified: stat.ModTime().UnixNano()}
 	if !stat.IsDir() {
 		info.Replication = 1
 	}

@@ -50,7 +50,7 @@ func (s *fakeServer) reader(from, to int64, ahead *prefetcher) Reader {
 		time.Sleep(s.delay)
 		return fakeBody{bytes.NewReader(s.data[offset:min(end, offset+s.cutAfter)]), &s.open}, nil
 	}
-	r := &rangedReader{source: source{&link{limits: limits{stranger: time.Second}}, int64(len(s.data)), fetch}, from: from, to: to, ahead: ahead, heads: &s.heads}
+	r := &rangedReader{source: source{&link{stranger: time.Second}, int64(len(s.data)), fetch}, from: from, to: to, ahead: ahead, heads: &s.heads}
 	return r.start()
 }
 

@@ -24,7 +24,7 @@ func objectInfo(object minio.ObjectInfo) Info {
 	modified := object.LastModified.Truncate(time.Second).UnixNano()
 	return Info{
 		Mode: 0o666, Mine: true, Owner: osUser(), Group: osUser(), Replication: 1, BlockSize: LocalBlockSize, Accessed: modified,
-		Version: Version{Size: object.Size, Modified: modified, Tag: strings.Trim(object.ETag, `"`)},
+		Size: object.Size, Modified: modified, Tag: strings.Trim(object.ETag, `"`),
 	}
 }
 

@@ -17,7 +17,7 @@ func RefOf(a ids.Attempt) *AttemptRef {
 
 // ID undoes RefOf.
 func (r *AttemptRef) ID() ids.Attempt {
-	a := ids.Attempt{Task: ids.Task{Phase: ids.Map, Index: int(r.GetIndex())}, Number: int(r.GetNumber())}
+	a := ids.Attempt{Phase: ids.Map, Index: int(r.GetIndex()), Number: int(r.GetNumber())}
 	if r.GetReduce() {
 		a.Phase = ids.Reduce
 	}

@@ -45,7 +45,7 @@ type Claim struct {
 // Open finds which of the wanted controllers this process may use, by trying
 // them. It clears what dead node managers have left. The caller must Close the claim.
 func Open(node string, memory, cpu bool) *Claim {
-	c := &Claim{Tree: Tree{Prefix: "bobbin-" + node + "-"}}
+	c := &Claim{Prefix: "bobbin-" + node + "-"}
 	// Both are found first, since using one may move this process.
 	memoryHome, memoryErr := ownHome("memory")
 	cpuHome, cpuErr := ownHome("cpu")

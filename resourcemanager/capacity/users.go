@@ -50,7 +50,7 @@ func (p *parser) priorityRules(key string) (rules []*state.PriorityRule) {
 		match, fields := priorityRule.FindStringSubmatch(text), map[string]string{}
 		if match != nil {
 			text = text[len(match[0]):]
-			for _, field := range strings.Fields(match[1]) {
+			for field := range strings.FieldsSeq(match[1]) {
 				name, value, _ := strings.Cut(field, "=")
 				fields[name] = value
 			}

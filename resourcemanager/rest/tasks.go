@@ -120,7 +120,7 @@ func decisive(attempts []*wire.TaskAttempt) (best *wire.TaskAttempt) {
 }
 
 func (t *taskSet) taskOf(id ids.Task, attempts []*wire.TaskAttempt) task {
-	view := task{run: run{ID: t.job.Task(id), Type: typeNames[id.Phase], State: "SCHEDULED"}}
+	view := task{ID: t.job.Task(id), Type: typeNames[id.Phase], State: "SCHEDULED"}
 	a := decisive(attempts)
 	switch {
 	case a == nil && t.Application.Over():
@@ -141,7 +141,7 @@ func tasks(t *taskSet) (any, error) {
 	for _, phase := range phases {
 		list = slices.Grow(list, t.count(phase))
 		for i := range t.count(phase) {
-			first, n := ids.Attempt{Task: ids.Task{Phase: phase, Index: i}}, 0
+			first, n := ids.Attempt{Phase: phase, Index: i}, 0
 			for len(left) > 0 && left[0].Ref.ID().Compare(first) < 0 {
 				left = left[1:]
 			}

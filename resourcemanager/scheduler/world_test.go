@@ -69,7 +69,7 @@ func (w *world) join(n *wire.Node) {
 
 func (w *world) refresh(text string) error {
 	properties := map[string]string{}
-	for _, word := range strings.Fields(text) {
+	for word := range strings.FieldsSeq(text) {
 		key, value, _ := strings.Cut(word, "=")
 		properties[conf.QueuePrefix+key] = value
 	}
