@@ -125,6 +125,20 @@ func TestNextMasterOfACommandRunsOnlyWhatHadNotEnded(t *testing.T) {
 	testkit.Equal(t, readFile(t, log), "0\n1\n2\n2\n")
 }
 
+func TestNextMasterOfACommandCountsEarlierFailures(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 1, 1, "-Dyarn.nodemanager.resource.cpu-vcores=2")
+	log := filepath.Join(c.work, "log")
+	// Copy 1 ends only once copy 0 runs again, so its progress shows that the leader has heard of the failure.
+	script := `cd "$0"; [ $BOBBIN_INDEX = 0 ] || { until [ -e again ]; do sleep 0.05; done; exit; }
+		echo $BOBBIN_ATTEMPT >>log; [ $BOBBIN_ATTEMPT != 1 ] || { touch again; sleep 600; }; exit 7`
+	id := c.bobbin("run", "-detach", "-n", "2", "-retries", "1", "--", "sh", "-c", script, c.work).text(t)
+	c.until(id, "has finished a copy", func(a jobclient.Application) bool { return a.Progress > 0.4 })
+	signalAll(t, containerProcesses(masterOf(strings.Replace(id, "application", "job", 1), 1)), syscall.SIGKILL)
+	c.until(id, "has failed", func(a jobclient.Application) bool { return strings.Contains(a.Diagnostics, "copy 0 failed") })
+	testkit.Equal(t, readFile(t, log), "0\n1\n2\n")
+}
+
 func TestRerunOfARandomMapLosesAndDoublesNothing(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 1, 2, oneCore)

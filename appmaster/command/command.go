@@ -103,7 +103,7 @@ func (m *master) Ended(grant *wire.Grant) {
 	c := m.asked[ask]
 	delete(m.asked, ask)
 	if exit.Status != 0 && exit.Blames() {
-		if c.failures++; c.failures == 1 {
+		if c.failures++; c.firstFailure == "" {
 			c.firstFailure = wire.WithTail(fmt.Sprintf("copy %d failed on %s: %s", c.index, node, exit.Cause()), exit.StderrTail)
 			if exit.Status == wire.ExitExcessRSS {
 				c.firstFailure += "\nGive it more with -memory."

@@ -797,9 +797,11 @@ type CommandMemo struct {
 	Open []int32 `protobuf:"varint,2,rep,packed,name=open,proto3" json:"open,omitempty"`
 	Runs []int32 `protobuf:"varint,3,rep,packed,name=runs,proto3" json:"runs,omitempty"`
 	// How many have failed for good, and how the first did.
-	Failed        int32  `protobuf:"varint,4,opt,name=failed,proto3" json:"failed,omitempty"`
-	ExitCode      int32  `protobuf:"varint,5,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
-	Diagnostics   string `protobuf:"bytes,6,opt,name=diagnostics,proto3" json:"diagnostics,omitempty"`
+	Failed      int32  `protobuf:"varint,4,opt,name=failed,proto3" json:"failed,omitempty"`
+	ExitCode    int32  `protobuf:"varint,5,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
+	Diagnostics string `protobuf:"bytes,6,opt,name=diagnostics,proto3" json:"diagnostics,omitempty"`
+	// How often each of the open copies has failed.
+	Failures      []int32 `protobuf:"varint,7,rep,packed,name=failures,proto3" json:"failures,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -876,6 +878,13 @@ func (x *CommandMemo) GetDiagnostics() string {
 	return ""
 }
 
+func (x *CommandMemo) GetFailures() []int32 {
+	if x != nil {
+		return x.Failures
+	}
+	return nil
+}
+
 var File_bobbin_v1_job_proto protoreflect.FileDescriptor
 
 const file_bobbin_v1_job_proto_rawDesc = "" +
@@ -946,14 +955,15 @@ const file_bobbin_v1_job_proto_rawDesc = "" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12/\n" +
 	"\aattempt\x18\x02 \x01(\v2\x15.bobbin.v1.AttemptRefR\aattempt\x12)\n" +
 	"\x06splits\x18\x03 \x01(\v2\x11.bobbin.v1.SplitsR\x06splits\x12\x1b\n" +
-	"\tmap_count\x18\x04 \x01(\x05R\bmapCount\"\xa0\x01\n" +
+	"\tmap_count\x18\x04 \x01(\x05R\bmapCount\"\xbc\x01\n" +
 	"\vCommandMemo\x12\x12\n" +
 	"\x04next\x18\x01 \x01(\x05R\x04next\x12\x12\n" +
 	"\x04open\x18\x02 \x03(\x05R\x04open\x12\x12\n" +
 	"\x04runs\x18\x03 \x03(\x05R\x04runs\x12\x16\n" +
 	"\x06failed\x18\x04 \x01(\x05R\x06failed\x12\x1b\n" +
 	"\texit_code\x18\x05 \x01(\x05R\bexitCode\x12 \n" +
-	"\vdiagnostics\x18\x06 \x01(\tR\vdiagnostics2F\n" +
+	"\vdiagnostics\x18\x06 \x01(\tR\vdiagnostics\x12\x1a\n" +
+	"\bfailures\x18\a \x03(\x05R\bfailures2F\n" +
 	"\rWorkerService\x125\n" +
 	"\x04Work\x12\x17.bobbin.v1.WorkerReport\x1a\x10.bobbin.v1.Order(\x010\x01B+Z)github.com/bobbin-mr/bobbin/internal/wireb\x06proto3"
 
