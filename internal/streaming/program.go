@@ -106,15 +106,16 @@ func (p *Program) MapToOutput(s *engine.Scope) engine.Mapper {
 func (p *Program) MapToSorter(s *engine.Scope, to *shuffle.Sorter, size int64) engine.Mapper {
 	var records, bytes int64
 	coder, collator := p.keys.newCoder(s.Reduces()), shuffle.NewCollator(to, size)
+	waiting := newBatch(collator)
 	emit := func(key, value string) error {
 		records, bytes = records+1, bytes+int64(textCodec.WritableSize(len(key))+textCodec.WritableSize(len(value)))
 		key, value = coder.encode(key, value)
 		if s.Trace != nil {
 			s.Trace([]byte(key), []byte(value))
 		}
-		return collator.Add([]string{key}, []string{value})
+		return waiting.add(key, value)
 	}
-	return &mapper{p.newTask(s), func() (sink, func() error, error) { return emit, nothing, nil }, func() error {
+	return &mapper{p.newTask(s), func() (sink, func() error, error) { return emit, waiting.flush, nil }, func() error {
 		s.Counters.Add(counters.Set{counters.MapOutputRecords: records, counters.MapOutputBytes: bytes, counters.CombineInputRecords: 0, counters.CombineOutputRecords: 0})
 		return collator.Close()
 	}}
