@@ -7,8 +7,6 @@ package rest
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 
@@ -205,22 +203,6 @@ func (a api) about(view appView) func(*http.Request) (any, error) {
 
 func notFound(format string, args ...any) error {
 	return rpc.Errorf(connect.CodeNotFound, format, args...)
-}
-
-// readJSON decodes a request's body, which should be like the example.
-func readJSON(r *http.Request, limit int64, example string, into any) error {
-	body, err := io.ReadAll(io.LimitReader(r.Body, limit+1))
-	if int64(len(body)) > limit {
-		return rpc.Errorf(connect.CodeResourceExhausted, "the body may not pass %d KiB", limit>>10)
-	} else if err == nil {
-		err = json.Unmarshal(body, into)
-	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		return badRequest("%s: it cannot be a JSON %.80s", wrong.Field, wrong.Value)
-	} else if err != nil {
-		return badRequest("the body is not JSON such as %s: %w", example, err)
-	}
-	return nil
 }
 
 // siteOf returns the start of a URL at the member that the caller has reached.

@@ -1,12 +1,9 @@
 package rest
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"net/http"
 	"regexp"
-	"slices"
 	"strings"
 
 	"connectrpc.com/connect"
@@ -28,26 +25,6 @@ func (a api) newApplication(r *http.Request) (any, error) {
 		}
 	}
 	return object{"application-id": prepared.GetApplication(), "maximum-resource-capability": object{"memory": memory, "vCores": vcores}}, err
-}
-
-// many is a list, which YARN's own examples write as its one item.
-type many[T any] []T
-
-func (m *many[T]) UnmarshalJSON(data []byte) error {
-	if data[0] != '[' && string(data) != "null" {
-		data = slices.Concat([]byte("["), data, []byte("]"))
-	}
-	return json.Unmarshal(data, (*[]T)(m))
-}
-
-// loose is a number or a boolean, which YARN also takes in quotes.
-type loose[T int | int32 | int64 | bool] struct{ value T }
-
-func (l *loose[T]) UnmarshalJSON(data []byte) error {
-	if json.Unmarshal(bytes.Trim(data, `"`), &l.value) == nil {
-		return nil
-	}
-	return json.Unmarshal(data, &l.value)
 }
 
 type entries[V any] struct {
