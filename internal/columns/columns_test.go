@@ -91,3 +91,15 @@ func TestARowAllocatesNothing(t *testing.T) {
 	}), 0)
 	testkit.Equal(t, string(b), "\"a,b\",-1,-2.5,3,2027-01-02T03:04:05Z\n")
 }
+
+func FuzzFewDigits(f *testing.F) {
+	for _, text := range []string{"", "7", "007", "1234", "12345", "99999999", "123456789", "12:4", "12/45", "-123", "1234.0", " 1234", "1234\xfa5", "\xff\xff\xff\xff"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		want, err := strconv.ParseUint(text, 10, 64)
+		if got, ok := fewDigits(text); ok != (err == nil && len(text) <= 8) || ok && got != want {
+			t.Fatalf("fewDigits(%q) = %d, %v", text, got, ok)
+		}
+	})
+}

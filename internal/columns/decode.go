@@ -29,7 +29,9 @@ type step struct {
 	index int
 	// verbatim says that the field is a string that takes its text as it is.
 	verbatim bool
-	parse    parser
+	// whole says that it is a plain integer of 64 bits, which any few digits fill.
+	whole bool
+	parse parser
 }
 
 // NewDecoder returns a decoder that takes columns by position, until Bind is called.
@@ -43,7 +45,10 @@ func (t *Table) NewDecoder() (*Decoder, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the column %s: %w", c.name, err)
 		}
-		d.steps = append(d.steps, step{c, i, c.typ == reflect.TypeFor[string]() && !t.TrimSpaces && t.Null == "", parse})
+		d.steps = append(d.steps, step{
+			column: c, index: i, parse: parse, verbatim: c.typ == reflect.TypeFor[string]() && !t.TrimSpaces && t.Null == "",
+			whole: (c.typ == reflect.TypeFor[int64]() || c.typ == reflect.TypeFor[int]()) && c.typ.Size() == 8 && t.Null == "",
+		})
 	}
 	for d.least > 0 && t.columns[d.least-1].optional {
 		d.least--
@@ -149,7 +154,15 @@ func (d *Decoder) Decode(fields []string, p unsafe.Pointer) error {
 		}
 		if s.verbatim {
 			*(*string)(unsafe.Add(p, s.offset)) = text
-		} else if err := s.parse(text, unsafe.Add(p, s.offset)); err != nil {
+			continue
+		}
+		if s.whole {
+			if n, ok := fewDigits(text); ok {
+				*(*uint64)(unsafe.Add(p, s.offset)) = n
+				continue
+			}
+		}
+		if err := s.parse(text, unsafe.Add(p, s.offset)); err != nil {
 			return d.explain(s, text, fields, err)
 		}
 	}

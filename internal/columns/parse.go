@@ -2,6 +2,7 @@ package columns
 
 import (
 	"encoding"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"reflect"
@@ -9,6 +10,8 @@ import (
 	"strings"
 	"time"
 	"unsafe"
+
+	"github.com/bobbin-mr/bobbin/internal/view"
 )
 
 // A parser sets the value at p, which is zero. It is for one goroutine.
@@ -120,6 +123,22 @@ func digits(n uint64, text string) (uint64, int) {
 		n = n*10 + uint64(text[i]-'0')
 	}
 	return n, i
+}
+
+// fewDigits reads a number of one to eight digits. From four on it takes no branch on their count, which a loop would mispredict.
+func fewDigits(text string) (n uint64, ok bool) {
+	b, length := view.Bytes(text), uint(len(text))
+	if length < 4 || length > 8 {
+		n, found := digits(0, text[:min(length, 4)])
+		return n, found == len(text) && found > 0
+	}
+	const zeros, high = 0x3030303030303030, 0xf0f0f0f0f0f0f0f0
+	n = uint64(binary.LittleEndian.Uint32(b)) | uint64(binary.LittleEndian.Uint32(b[length-4:]))<<(8*(length-4)&63)
+	n = (n ^ zeros) << (8 * (8 - length) & 63) // a digit in each byte, after leading zeros
+	ok = (n|(n+0x0606060606060606))&high == 0
+	n = (n*10 + n>>8) & 0x00ff00ff00ff00ff
+	n = (n*100 + n>>16) & 0x0000ffff0000ffff
+	return (n*10000 + n>>32) & 0xffffffff, ok
 }
 
 func integerParser(bits int, signed bool) parser {
