@@ -42,6 +42,14 @@ func drawKeys(t *rapid.T) []string {
 			keys[i] += strings.Repeat("h", MinMemory)
 		}
 	}
+	if order := rapid.SampledFrom([]string{"random", "random", "rising", "falling", "strictly falling"}).Draw(t, "order"); order != "random" {
+		if slices.Sort(keys); order == "strictly falling" {
+			keys = slices.Compact(keys)
+		}
+		if order != "rising" {
+			slices.Reverse(keys)
+		}
+	}
 	return keys
 }
 

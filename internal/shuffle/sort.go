@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 )
 
 // An entry stands for a record while it is sorted.
@@ -35,6 +36,19 @@ const (
 type sorting struct {
 	arena  []byte
 	counts [1 << maxDigitBits]uint32
+}
+
+// inOrder sorts entries whose keys already rise, or strictly fall, and reports whether they did.
+func (s *sorting) inOrder(entries []entry) bool {
+	rising, falling := true, true
+	for i := 1; i < len(entries) && (rising || falling); i++ {
+		falls := string(entries[i].key(s.arena)) < string(entries[i-1].key(s.arena))
+		rising, falling = rising && !falls, falling && falls
+	}
+	if falling {
+		slices.Reverse(entries)
+	}
+	return rising || falling
 }
 
 // byKey sorts entries whose keys agree in their first depth bytes. Spare is at

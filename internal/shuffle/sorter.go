@@ -124,7 +124,9 @@ func (s *Sorter) flush() error {
 	for len(entries) > 0 {
 		partition, same := int(entries[0].rank), entries[:leadingEqual(entries, 0)]
 		entries = entries[len(same):]
-		s.sorting.byKey(same, added, 0)
+		if !s.sorting.inOrder(same) {
+			s.sorting.byKey(same, added, 0)
+		}
 		segments = append(segments, sortedRecords{partition: partition, arena: arena, entries: same})
 	}
 	return s.writeRun(expected, func(w *runWriter) error {
