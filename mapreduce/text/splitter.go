@@ -16,8 +16,9 @@ import (
 type Splitter struct {
 	ascii   scan.Set
 	wide    []rune   // other separators, as sorted pairs of first and last
+	common  []uint64 // a bit for each of those below U+10000
 	leads   scan.Set // the bytes that those may start with, less 128
-	pattern *Pattern // if set, it replaces the three above
+	pattern *Pattern // if set, it replaces all of the above
 	batch   int      // how many matches package regexp finds at a time, or -1 for all
 }
 
@@ -91,6 +92,12 @@ func ofRanges(ranges []rune) *Splitter {
 		}
 		if pair[1] >= utf8.RuneSelf {
 			sp.wide = append(sp.wide, pair...)
+			if sp.common == nil {
+				sp.common = make([]uint64, 1<<10)
+			}
+			for r := pair[0]; r <= min(pair[1], 0xffff); r = r | 63 + 1 {
+				sp.common[r>>6] |= (1<<min(pair[1]-r+1, 64) - 1) << (r & 63)
+			}
 			first, last := lead(pair[0]), lead(pair[1])
 			if pair[0] <= utf8.RuneError && utf8.RuneError <= pair[1] {
 				first, last = 0x80, 0xff
@@ -126,14 +133,25 @@ func (sp *Splitter) wideSeparators(s string, at int) (mask uint64) {
 	}
 	for rest != 0 {
 		i := bits.TrailingZeros64(rest)
-		r, end := runeAround(s, at+i)
+		r, end := utf8.DecodeRuneInString(s[at+i:])
+		if end += at + i; r == utf8.RuneError {
+			r, end = runeAround(s, at+i)
+		}
 		bytes := (uint64(1)<<(end-at-i) - 1) << i
-		if index, isEdge := slices.BinarySearch(sp.wide, r); isEdge || index%2 == 1 {
+		if sp.isWide(r) {
 			mask |= bytes
 		}
 		rest &^= bytes
 	}
 	return mask
+}
+
+func (sp *Splitter) isWide(r rune) bool {
+	if word := int(r >> 6); word < len(sp.common) {
+		return sp.common[word]>>(r&63)&1 != 0
+	}
+	index, isEdge := slices.BinarySearch(sp.wide, r)
+	return isEdge || index%2 == 1
 }
 
 // runeAround returns the character that s[i] is part of, and where it ends.
