@@ -56,7 +56,7 @@ var ways = []way{
 	}},
 	{name: "streaming", about: "by Streaming", open: func(_ *table, b *bench, r row) (entry, func()) {
 		scripts := map[string][]string{
-			"wordcount": {"-files", b.path("bench", "jobs", "count.awk"), "-mapper", "awk -f count.awk", "-reducer", "aggregate"},
+			"wordcount": {"-files", b.path("bench", "jobs", "total.sh"), "-mapper", `tr -s ' \t\f' '\n'`, "-reducer", "total.sh"},
 			"sort":      {"-mapper", "cat", "-reducer", "cat"},
 		}[r.job[0]]
 		return entry{runs: 5, command: func(in, out string) []string {
