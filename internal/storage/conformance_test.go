@@ -72,8 +72,10 @@ func TestWhatIsMissingOrInTheWay(t *testing.T) {
 		}
 		is(t, errorOf(p.FS.List(file, "")), syscall.ENOTDIR)
 		is(t, p.FS.Remove(dir), syscall.ENOTEMPTY)
-		testkit.Fails(t, p.FS.MkdirAll(p.Path("file/new")))
-		testkit.Fails(t, p.FS.Rename(dir, p.Path("dir/inner")))
+		for _, err := range []error{p.FS.MkdirAll(p.Path("file/new")), p.FS.Rename(dir, p.Path("dir/inner"))} {
+			testkit.Fails(t, err)
+			testkit.Equal(t, errors.Is(err, storage.ErrGaveUp), false) // so it was not tried again
+		}
 		testkit.Must(t, p.FS.RemoveAll(absent))
 		testkit.Equal(t, p.Read(""), testkit.Files{"file": "x", "dir/file": "y"})
 	})

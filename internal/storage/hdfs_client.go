@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -153,7 +152,7 @@ func (h *HDFS) explain(err error) error {
 	switch {
 	case h.kerberos.Load():
 		return errKerberos
-	case err == syscall.ENOTEMPTY: //nolint:errorlint // it is a net.Error too
+	case err == syscall.ENOTEMPTY, err == syscall.ENOTDIR: //nolint:errorlint // each is a net.Error too
 		return err
 	case isRemote:
 		return explainException(remote)
@@ -226,13 +225,11 @@ func (c *namenodeConn) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// A datanodeConn mends how the library reads a block. It would take a cut between packets
-// for the block's end, pass on a packet that was cut without checking it, and leave the socket open.
+// A datanodeConn says that it was cut, where the library would take that for the
+// end of a block, and gives a writer time to hear from its datanode.
 type datanodeConn struct {
 	net.Conn
 	used bool
-	// block is set if the connection is for reading one.
-	block *bufio.Reader
 }
 
 // readBlock starts a request to read: the protocol's version, and the operation.
@@ -250,24 +247,16 @@ func (h *HDFS) dialDatanode(ctx context.Context, network, address string) (net.C
 }
 
 func (c *datanodeConn) Write(p []byte) (int, error) {
-	if !c.used {
-		if c.used = true; bytes.HasPrefix(p, []byte(readBlock)) {
-			c.block = bufio.NewReaderSize(c.Conn, 256<<10) // several packets in a call, which saves more than the copy costs
-		} else if watched, ok := c.Conn.(*watchedConn); ok {
-			watched.silence = max(watched.silence, heartbeats)
-		}
+	if watched, ok := c.Conn.(*watchedConn); ok && !c.used && !bytes.HasPrefix(p, []byte(readBlock)) {
+		watched.silence = max(watched.silence, heartbeats)
 	}
+	c.used = true
 	return c.Conn.Write(p)
 }
 
-func (c *datanodeConn) Read(p []byte) (n int, err error) {
-	if c.block == nil {
-		n, err = c.Conn.Read(p)
-	} else if n, err = io.ReadFull(c.block, p); err != nil { // the library asks only for bytes that are due
-		n = 0
-		_ = c.Close() // nothing was written
-	}
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+func (c *datanodeConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if errors.Is(err, io.EOF) {
 		err = fmt.Errorf("the connection to the datanode at %s was cut", c.RemoteAddr())
 	}
 	return n, err

@@ -13,14 +13,8 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/conf"
 )
 
-// checkPlain refuses what the library would read or write as garbage.
-func checkPlain(stat fs.FileInfo) error {
-	if policy := stat.Sys().(*hdfs.FileStatus).GetEcPolicy(); policy != nil {
-		return refusal{fmt.Errorf("it is stored with erasure coding, which Bobbin can neither read nor write; use a folder on which %q has been run",
-			"hdfs ec -setPolicy -replicate")}
-	}
-	return nil
-}
+var errErasureCoded = refusal{errors.New(`it is stored with erasure coding, which Bobbin can neither read nor write; ` +
+	`use a folder on which "hdfs ec -setPolicy -replicate" has been run`)}
 
 // Open implements FS.
 func (h *HDFS) Open(path string) (Reader, error) {
@@ -33,7 +27,10 @@ func (h *HDFS) Open(path string) (Reader, error) {
 		if info = h.infoOf(stat); stat.IsDir() {
 			return refusal{syscall.EISDIR}
 		}
-		return checkPlain(stat)
+		if stat.(*hdfs.FileInfo).IsErasureCoded() {
+			return errErasureCoded
+		}
+		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -61,8 +58,8 @@ type hdfsBody struct {
 }
 
 func (b *hdfsBody) open(c *hdfs.Client, name string, listed Version, offset int64) (err error) {
-	if b.FileReader, err = c.Open(name); err == nil {
-		err = checkPlain(b.Stat())
+	if b.FileReader, err = c.Open(name); errors.Is(err, hdfs.ErrErasureCoded) {
+		return errErasureCoded
 	}
 	if err == nil {
 		_, err = b.FileReader.Read(nil) // which finds the blocks, by the file's name
@@ -102,28 +99,19 @@ func (h *HDFS) Put(path string, replace bool) (Writer, error) {
 func (h *HDFS) Create(path string) (Writer, error) {
 	w := &hdfsWriter{fs: h, path: path}
 	err := h.call("create", path, func(c *hdfs.Client, name string) (err error) {
-		if w.file == nil {
-			replication, blockSize := h.config.replication, h.config.blockSize
-			if replication == conf.Auto {
-				replication = h.defaults.Replication
-			}
-			if blockSize == conf.Auto {
-				blockSize = h.defaults.BlockSize
-			}
-			if w.file, err = c.CreateFile(name, replication, blockSize, 0o666&^h.config.umask); err != nil {
-				return err
-			}
+		replication, blockSize := h.config.replication, h.config.blockSize
+		if replication == conf.Auto {
+			replication = h.defaults.Replication
 		}
-		stat, err := c.Stat(name)
-		if err != nil {
-			return err
+		if blockSize == conf.Auto {
+			blockSize = h.defaults.BlockSize
 		}
-		return checkPlain(stat)
+		if w.file, err = c.CreateFile(name, replication, blockSize, 0o666&^h.config.umask); errors.Is(err, hdfs.ErrErasureCoded) {
+			return errErasureCoded // and the library has removed the file
+		}
+		return err
 	})
 	if err != nil {
-		if w.file != nil {
-			w.Abort()
-		}
 		return nil, err
 	}
 	return w, nil
