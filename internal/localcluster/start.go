@@ -54,9 +54,21 @@ func Start(ctx context.Context, o Options) error {
 	defer unlock()
 	ctx, cancel := context.WithTimeout(ctx, readyTime)
 	defer cancel()
+	// Nodes are told the resource managers' ports as they start, so those must be settled first.
+	if err := l.startRole(ctx, creds.ResourceManager, l.leaderless); err != nil {
+		return err
+	}
+	return l.startRole(ctx, creds.NodeManager, func(ctx context.Context) (string, error) { return l.unusable(ctx, o) })
+}
+
+// A check says what is not ready, or "" if all is.
+type check func(context.Context) (waiting string, err error)
+
+// startRole starts a role's daemons that are down, and returns when they are ready.
+func (l *layout) startRole(ctx context.Context, role creds.Role, ready check) error {
 	// A port that was free may be taken by the time that a daemon wants it.
 	for try := 0; ; try++ {
-		down := slices.DeleteFunc(slices.Clone(l.Daemons), func(m *member) bool { return l.owner(m) != 0 })
+		down := slices.DeleteFunc(l.of(role), func(m *member) bool { return l.owner(m) != 0 })
 		l.assignPorts(down)
 		if err := l.save(); err != nil {
 			return err
@@ -67,7 +79,7 @@ func Start(ctx context.Context, o Options) error {
 				return err
 			}
 		}
-		failed, err := l.await(ctx, o, exited)
+		failed, err := l.await(ctx, ready, exited)
 		if failed == nil {
 			return err
 		} else if try == 3 {
@@ -190,8 +202,8 @@ func (l *layout) spawn(m *member, exited chan<- *member) error {
 	return nil
 }
 
-// await returns once every daemon is well and every node usable, or with a daemon that has exited.
-func (l *layout) await(ctx context.Context, o Options, exited <-chan *member) (*member, error) {
+// await returns once all is ready, or with a daemon that has exited.
+func (l *layout) await(ctx context.Context, ready check, exited <-chan *member) (_ *member, err error) {
 	for waiting := ""; ; {
 		select {
 		case m := <-exited:
@@ -201,29 +213,37 @@ func (l *layout) await(ctx context.Context, o Options, exited <-chan *member) (*
 		if pause(ctx) != nil {
 			return nil, fmt.Errorf("the cluster is not ready: %s; see the logs in %s, and \"bobbin node -list -all\"", waiting, l.dir)
 		}
-		if i := slices.IndexFunc(l.of(creds.ResourceManager), func(m *member) bool { return !health(ctx, m).Healthy }); i >= 0 {
-			waiting = l.of(creds.ResourceManager)[i].Name + " knows of no leader"
-			continue
-		}
-		reports, err := o.Ask(ctx, l.path(creds.ClientDir))
-		if err != nil && ctx.Err() == nil {
+		if waiting, err = ready(ctx); waiting == "" {
 			return nil, err
 		}
-		waiting = ""
-		for _, m := range l.of(creds.NodeManager) {
-			// What the cluster says may be of the node's last process, until this one has joined.
-			switch report, known := reports[address(m.Calls)]; {
-			case known && report == "":
-			case known && health(ctx, m) == daemon.Health{Joined: true}:
-				return nil, fmt.Errorf("the cluster has started, but %s can run nothing: %s", m.Name, report)
-			default:
-				waiting = m.Name + " cannot take containers"
-			}
-		}
-		if waiting == "" {
-			return nil, nil
+	}
+}
+
+func (l *layout) leaderless(ctx context.Context) (waiting string, _ error) {
+	for _, m := range l.of(creds.ResourceManager) {
+		if !health(ctx, m).Healthy {
+			return m.Name + " knows of no leader", nil
 		}
 	}
+	return "", nil
+}
+
+func (l *layout) unusable(ctx context.Context, o Options) (waiting string, _ error) {
+	reports, err := o.Ask(ctx, l.path(creds.ClientDir))
+	if err != nil && ctx.Err() == nil {
+		return "", err
+	}
+	for _, m := range l.of(creds.NodeManager) {
+		// What the cluster says may be of the node's last process, until this one has joined.
+		switch report, known := reports[address(m.Calls)]; {
+		case known && report == "":
+		case known && health(ctx, m) == daemon.Health{Joined: true}:
+			return "", fmt.Errorf("the cluster has started, but %s can run nothing: %s", m.Name, report)
+		default:
+			waiting = m.Name + " cannot take containers"
+		}
+	}
+	return waiting, nil
 }
 
 func lastLine(path string) string {
