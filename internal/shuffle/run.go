@@ -21,7 +21,7 @@ import (
 //
 // Fixed-width numbers are little-endian. A block is closed by the record that
 // takes it to blockSize, so one large record makes one large block. If the version has
-// the bit packedBlock, the records are in S2's block format, and the length and CRC are of that.
+// the bit packedBlock, the records are in Snappy's block format, and the length and CRC are of that.
 type run struct {
 	spool   *spool
 	start   int64
@@ -217,7 +217,7 @@ func (w *runWriter) pack() bool {
 	if w.skipped--; w.skipped >= 0 || len(records) > maxPacked {
 		return false
 	}
-	if w.packed = s2.Encode(w.packed[:cap(w.packed)], records); len(w.packed) > len(records)*3/4 {
+	if w.packed = s2.EncodeSnappy(w.packed[:cap(w.packed)], records); len(w.packed) > len(records)*3/4 {
 		w.skipped = skipPacking
 		return false
 	}
