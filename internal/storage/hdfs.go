@@ -46,19 +46,21 @@ func (h *HDFS) Stat(path string) (info Info, err error) {
 func (h *HDFS) List(dir, prefix string) (entries []Entry, err error) {
 	err = h.call("list", dir, func(c *hdfs.Client, name string) error {
 		folder, err := c.Open(name)
-		if err != nil {
+		if errors.Is(err, hdfs.ErrErasureCoded) || err == nil && !folder.Stat().IsDir() {
+			return refusal{syscall.ENOTDIR}
+		} else if err != nil {
 			return err
 		}
-		if !folder.Stat().IsDir() {
-			return refusal{syscall.ENOTDIR}
-		}
 		stats, err := folder.Readdir(0)
+		if err != nil { // which comes with the pages so far, and the next try lists those again
+			return err
+		}
 		for _, stat := range stats {
 			if strings.HasPrefix(stat.Name(), prefix) {
 				entries = append(entries, Entry{stat.Name(), h.infoOf(stat)})
 			}
 		}
-		return err
+		return nil
 	})
 	return entries, err
 }

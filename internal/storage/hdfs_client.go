@@ -154,11 +154,13 @@ func (h *HDFS) explain(err error) error {
 		return errKerberos
 	case err == syscall.ENOTEMPTY, err == syscall.ENOTDIR: //nolint:errorlint // each is a net.Error too
 		return err
-	case isRemote:
-		return explainException(remote)
-	case strings.Contains(err.Error(), "StandbyException"): // the library keeps only its text
+	case errors.Is(err, hdfs.ErrErasureCoded):
+		return errErasureCoded
+	case isRemote && strings.HasSuffix(remote.Exception(), ".StandbyException"):
 		h.link.answered.Store(true)
 		return transient{fmt.Errorf("no namenode of %s is active", h.config.namenodes)}
+	case isRemote:
+		return explainException(remote)
 	case isNetwork:
 	case errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("%w to the HDFS user %s", err, h.config.user)
@@ -186,7 +188,7 @@ func explainException(remote exception) error {
 	message, _, _ := strings.Cut(remote.Message(), "\n")
 	err := fmt.Errorf("HDFS says: %s (%s)", message, class)
 	switch class {
-	case "RetriableException", "StandbyException":
+	case "RetriableException":
 		return transient{err}
 	case "ParentNotDirectoryException":
 		return syscall.ENOTDIR

@@ -13,8 +13,8 @@ import (
 	"github.com/bobbin-mr/bobbin/internal/conf"
 )
 
-var errErasureCoded = refusal{errors.New(`it is stored with erasure coding, which Bobbin can neither read nor write; ` +
-	`use a folder on which "hdfs ec -setPolicy -replicate" has been run`)}
+var errErasureCoded = errors.New(`it is stored with erasure coding, which Bobbin can neither read nor write; ` +
+	`use a folder on which "hdfs ec -setPolicy -replicate" has been run`)
 
 // Open implements FS.
 func (h *HDFS) Open(path string) (Reader, error) {
@@ -28,7 +28,7 @@ func (h *HDFS) Open(path string) (Reader, error) {
 			return refusal{syscall.EISDIR}
 		}
 		if stat.(*hdfs.FileInfo).IsErasureCoded() {
-			return errErasureCoded
+			return hdfs.ErrErasureCoded
 		}
 		return nil
 	})
@@ -58,10 +58,7 @@ type hdfsBody struct {
 }
 
 func (b *hdfsBody) open(c *hdfs.Client, name string, listed Version, offset int64) (err error) {
-	if b.FileReader, err = c.Open(name); errors.Is(err, hdfs.ErrErasureCoded) {
-		return errErasureCoded
-	}
-	if err == nil {
+	if b.FileReader, err = c.Open(name); err == nil {
 		_, err = b.FileReader.Read(nil) // which finds the blocks, by the file's name
 	}
 	if err == nil || errors.Is(err, io.EOF) { // only now does the version vouch for them
@@ -72,9 +69,6 @@ func (b *hdfsBody) open(c *hdfs.Client, name string, listed Version, offset int6
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return refusal{fmt.Errorf("it %w: it was removed", ErrChanged)}
-	}
-	if remote, ok := errors.AsType[exception](err); ok && remote.Exception() == "org.apache.hadoop.security.AccessControlException" {
-		return fs.ErrPermission
 	}
 	if err == nil {
 		_, err = b.Seek(offset, io.SeekStart)
@@ -106,9 +100,7 @@ func (h *HDFS) Create(path string) (Writer, error) {
 		if blockSize == conf.Auto {
 			blockSize = h.defaults.BlockSize
 		}
-		if w.file, err = c.CreateFile(name, replication, blockSize, 0o666&^h.config.umask); errors.Is(err, hdfs.ErrErasureCoded) {
-			return errErasureCoded // and the library has removed the file
-		}
+		w.file, err = c.CreateFile(name, replication, blockSize, 0o666&^h.config.umask)
 		return err
 	})
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/bobbin-mr/bobbin/internal/input"
@@ -90,6 +91,30 @@ func TestACutNeverPassesForTheEnd(t *testing.T) {
 	})
 }
 
+func TestHDFSListingThatIsCutBetweenPagesHasEachNameOnce(t *testing.T) {
+	p, server := storagetest.OnHDFS(t), servers.SharedHDFS(t)
+	var names []string
+	for i := range 1050 {
+		names = append(names, fmt.Sprintf("f%04d", i))
+	}
+	testkit.Must(t, storage.EachAtOnce(names, func(name string) error { return p.FS.MkdirAll(p.Path(name)) }))
+
+	// The first connection ends after a whole page, and more follow it than the library tries again by itself.
+	var connections atomic.Int64
+	relay := servers.Relay(t, server.Namenodes[0], func(client io.Writer, server io.Reader) {
+		n := connections.Add(1)
+		for size := make([]byte, 4); (n == 1 || n > 3) && errorOf(io.ReadFull(server, size)) == nil; {
+			length := int64(binary.BigEndian.Uint32(size))
+			if _, _ = io.CopyN(client, io.MultiReader(bytes.NewReader(size), server), 4+length); n == 1 && length > 10_000 {
+				return
+			}
+		}
+	})
+	p.Dir = strings.Replace(p.Dir, server.Namenodes[0], relay, 1)
+	testkit.Equal(t, p.With(map[string]string{}).Names(""), names)
+	testkit.Equal(t, connections.Load() > 3, true)
+}
+
 func TestInputIsListedInPagesWithNoRequestForEachFile(t *testing.T) {
 	eachRemote(t, func(t *testing.T, p place) {
 		p.Write("in", testkit.Files{"_SUCCESS": "", "sub/a.log": "x", "sub/deep/b.log": "y", "sub/c.txt": "z"})
@@ -157,6 +182,7 @@ func TestHDFSUsersAndRefusals(t *testing.T) {
 	testkit.Must(t, errorOf(server.Ask("erasure "+p.Path("coded")[len(server.URI()):])))
 	testkit.Fails(t, errorOf(p.FS.Open(p.Path("coded/striped"))), "erasure coding")
 	testkit.Fails(t, errorOf(p.FS.Create(p.Path("coded/new"))), "erasure coding")
+	is(t, errorOf(p.FS.List(p.Path("coded/striped"), "")), syscall.ENOTDIR)
 	testkit.Equal(t, p.Names("coded"), []string{"striped"})
 
 	secure, err := server.Ask("kerberos")
@@ -184,4 +210,7 @@ func TestHDFSFollowsAFailoverAndOutlivesADatanode(t *testing.T) {
 	testkit.Must(t, errors.Join(errorOf(w.Write(data[1500_000:])), w.Close()))
 	testkit.Must(t, errors.Join(errorOf(server.Ask("activate 0")), errorOf(server.Ask("stop 0"))))
 	testkit.Equal(t, p.Read("")["file"] == string(data), true)
+
+	testkit.Must(t, errorOf(server.Ask("activate")))
+	testkit.Fails(t, errorOf(p.With(map[string]string{"bobbin.storage.retry.ms": "200"}).FS.Stat(p.Dir)), "no namenode of", "is active")
 }

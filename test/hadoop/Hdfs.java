@@ -26,7 +26,7 @@ import org.apache.log4j.Logger;
  * three lists. Then it answers each of these lines with a line:
  *
  * <pre>
- * activate N      makes namenode N, from 0, the active one
+ * activate [N]    makes namenode N, from 0, the active one, or else none
  * stop N          stops datanode N
  * erasure PATH    makes an erasure-coded folder that holds the empty file "striped"
  * kerberos        starts a Hadoop RPC server that demands Kerberos, and answers with its address
@@ -80,8 +80,10 @@ public final class Hdfs {
           for (int i = 0; i < namenodes; i++) {
             cluster.transitionToStandby(i);
           }
-          cluster.transitionToActive(Integer.parseInt(words[1]));
-          files = cluster.getFileSystem(Integer.parseInt(words[1]));
+          if (words.length > 1) {
+            cluster.transitionToActive(Integer.parseInt(words[1]));
+            files = cluster.getFileSystem(Integer.parseInt(words[1]));
+          }
         }
         case "stop" -> cluster.stopDataNode(Integer.parseInt(words[1]));
         case "erasure" -> {
